@@ -1,0 +1,33 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir)/include \
+	$(ELF_CFLAGS) $(DW_CFLAGS) $(UNWIND_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla $(WERROR)
+ARFLAGS = cr
+libraries = libcoztrace.a $(DW_LIBS) $(ELF_LIBS) $(UNWIND_LIBS) $(JANSSON_LIBS)
+
+bin_PROGRAMS = coztrace
+coztrace_SOURCES = src/cli/main.c
+coztrace_LDADD = $(libraries)
+
+# Each folder's local.mk adds its sources and its unit tests to these.
+noinst_LIBRARIES = libcoztrace.a
+libcoztrace_a_SOURCES =
+check_PROGRAMS =
+dist_man_MANS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE scripts
+LDADD = $(libraries) $(CMOCKA_LIBS)
+
+include src/base/local.mk
+include src/stats/local.mk
+include src/causal/local.mk
+include src/profile/local.mk
+include src/analysis/local.mk
+include src/report/local.mk
+include src/kernel/local.mk
+include src/symbols/local.mk
+include src/target/local.mk
+include src/record/local.mk
+include src/cli/local.mk
+include tests/local.mk

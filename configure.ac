@@ -1,0 +1,39 @@
+AC_INIT([coztrace], [0.1.0])
+AC_CONFIG_SRCDIR([src/cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AS_CASE([$host], [x86_64-*linux*], [],
+	[AC_MSG_ERROR([coztrace runs on x86-64 Linux only, and this is $host])])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+m4_ifndef([PKG_PROG_PKG_CONFIG],
+	[m4_fatal([pkg-config is missing: install the Debian package pkg-config])])
+PKG_PROG_PKG_CONFIG
+
+dnl MISSING(what, Debian package)
+AC_DEFUN([MISSING], [AC_MSG_ERROR([$1 is missing: install the Debian package $2])])
+
+PKG_CHECK_MODULES([ELF], [libelf], [], [MISSING([libelf], [libelf-dev])])
+PKG_CHECK_MODULES([DW], [libdw], [], [MISSING([libdw], [libdw-dev])])
+PKG_CHECK_MODULES([UNWIND], [libunwind-ptrace libunwind-generic], [],
+	[MISSING([libunwind-ptrace], [libunwind-dev])])
+PKG_CHECK_MODULES([JANSSON], [jansson], [], [MISSING([jansson], [libjansson-dev])])
+AC_CHECK_HEADER([uthash.h], [], [MISSING([uthash], [uthash-dev])])
+AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
+AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis], [], [MISSING([Zydis], [libzydis-dev])])
+AC_SEARCH_LIBS([sqrt], [m])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+	[AC_MSG_WARN([cmocka is missing: "make check" needs the Debian package libcmocka-dev])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

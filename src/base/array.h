@@ -1,0 +1,44 @@
+/* A typed array that grows. All zeroes is an empty one. Growth moves the items. */
+#pragma once
+
+#include "base/memory.h"
+
+#define ARRAY_FIELDS(type)                                    \
+	type *items; /* NOLINT(bugprone-macro-parentheses) */ \
+	size_t count, capacity
+
+#define ARRAY(type)                 \
+	struct {                    \
+		ARRAY_FIELDS(type); \
+	}
+
+#define ARRAY_PUSH(array, ...)                                                          \
+	do {                                                                            \
+		__typeof__(array) grown_ = (array);                                     \
+		if (grown_->count == grown_->capacity) {                                \
+			grown_->capacity = grown_->capacity ? 2 * grown_->capacity : 8; \
+			grown_->items = xreallocarray(grown_->items, grown_->capacity,  \
+						      sizeof *grown_->items);           \
+		}                                                                       \
+		grown_->items[grown_->count] = (__VA_ARGS__);                           \
+		grown_->count++;                                                        \
+	} while (0)
+
+/* `item` points at each item in turn. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define ARRAY_EACH(item, array)                                \
+	for (__typeof__((array)->items) item = (array)->items; \
+	     item && item < (array)->items + (array)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+#define ARRAY_FREE(array)                               \
+	do {                                            \
+		free((array)->items);                   \
+		(array)->items = NULL;                  \
+		(array)->count = (array)->capacity = 0; \
+	} while (0)
+
+/* Borrowed strings. */
+struct words {
+	ARRAY_FIELDS(const char *);
+};

@@ -1,0 +1,19 @@
+/* Strict parsing of numbers and times, and making outside text safe to print. */
+#pragma once
+
+#include "base/common.h"
+
+/* The whole of `text` is a decimal number, with no sign and no space. */
+MUST_USE bool parse_u64(const char *text, uint64_t *value);
+/* "30" and "30s" are seconds; the other units are ns, us, ms, m and h. Fractions are allowed. */
+MUST_USE bool parse_time(const char *text, int64_t *time_ns);
+
+bool starts_with(const char *text, const char *start);
+bool ends_with(const char *text, const char *end);
+/* What follows the last slash. */
+const char *base_name(const char *path);
+
+/* The length of the well-formed UTF-8 character at `text`, or 0. */
+size_t utf8_decode(const char *text, uint32_t *code);
+/* A copy in which control characters and bytes that are not UTF-8 are spelled \xNN. */
+MUST_USE char *text_printable(const char *text);

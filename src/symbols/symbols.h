@@ -1,0 +1,147 @@
+/*
+ * From addresses to the user's source, and back.
+ *
+ * A `symbols` holds what is known of files, and is shared by all processes. A `space` is one
+ * process's address space. Nothing here is safe for two threads at once. Every call may read files
+ * and be slow, unless it says that it is quick.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "kernel/arch.h"
+
+/* Globs, in which Coz's % stands for * and MAIN for the program. Empty lists give the default. */
+struct scope_rules {
+	struct words sources, binaries, excluded;
+};
+
+struct symbols;
+struct space;
+
+struct symbols *symbols_create(const struct scope_rules *rules);
+void symbols_destroy(struct symbols *symbols);
+
+/* Quick. A new space has no mappings, and a forked one has its parent's. */
+struct space *space_create(struct symbols *symbols, pid_t pid);
+struct space *space_fork(const struct space *parent, pid_t pid);
+void space_destroy(struct space *space);
+/* Quick. Replaces whatever the mapping overlaps. */
+void space_map(struct space *space, const struct mapping *mapping);
+/* Takes the mappings from /proc. A process that has vanished has none. */
+void space_read_maps(struct space *space);
+
+/* Something that an experiment can speed up. It never changes, and lives as long as `symbols`. */
+struct site {
+	uint32_t id;          /* dense, from 0, over lines and functions together */
+	const char *location; /* path:line; for a function with no debug data, binary:function */
+	const char *function; /* demangled; may be NULL for a line */
+};
+
+enum {
+	WALK_MOST_SITES = 128
+};
+
+/* The frames of a stack that are in scope, inlined ones included, innermost first. */
+struct walk {
+	const struct site *lines[WALK_MOST_SITES], *functions[WALK_MOST_SITES];
+	size_t line_count, function_count;
+	/* These live as long as `symbols`. */
+	const char *leaf_binary; /* the base name of the file that was running, or "[unknown]" */
+	const char *callee; /* the function that the innermost frame in scope called, or NULL */
+	/* The entries of the functions with a frame of their own, in scope or not; 0 if unknown. */
+	struct live_addr entries[WALK_MOST_SITES];
+	size_t entry_count;
+};
+
+enum walk_effort {
+	WALK_QUICK, /* use only what has been read already */
+	WALK_FULL,
+};
+
+/* False only if a quick walk needs something that has not been read. */
+MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
+			 enum walk_effort effort, struct walk *walk);
+
+/* One instruction whose every execution is a visit. Strings live as long as `symbols`. */
+struct spot {
+	struct live_addr address;
+	const char *open_path; /* by which this process can open the file that holds it */
+	uint64_t file_offset;
+	uint64_t semaphore_offset;                     /* in the file, of a USDT probe; or 0 */
+	struct live_addr semaphore;                    /* the same in the process */
+	struct live_addr function_start, function_end; /* the symbol around it; 0 if unknown */
+	const char *description;                       /* "flush at /src/log.c:12 in app" */
+};
+
+struct spots {
+	ARRAY_FIELDS(struct spot);
+};
+
+/* Checks the spelling of a PLACE, with no binary at hand. */
+MUST_USE struct error *place_check(const char *place);
+/*
+ * Adds the spots of a PLACE, such that each visit passes exactly one. ERROR_NOT_FOUND means that
+ * a file which is not mapped yet might have the place; any other error is final.
+ */
+MUST_USE struct error *space_find_place(struct space *space, const char *place,
+					struct spots *spots);
+/* The spot at one of a walk's entries, and its function's name. False if nothing is mapped there.
+ */
+MUST_USE bool space_spot_at(struct space *space, struct live_addr entry, struct spot *spot,
+			    const char **function);
+/*
+ * The site that walks give for FILE:LINE, or with `by_function` for a function or the function
+ * around FILE:LINE. It is in scope from then on. Fails like space_find_place().
+ */
+MUST_USE struct error *space_find_site(struct space *space, const char *place, bool by_function,
+				       const struct site **site);
+
+/* What is known of a process's main program. Strings live as long as `symbols`. */
+struct program_facts {
+	const char *path;
+	const char *build_id; /* in hex; from the contents where the file has none */
+	bool has_lines;       /* some mapped binary in scope has line tables */
+	bool has_symbols;     /* some mapped binary in scope names its functions */
+	bool is_dynamic;
+	bool loads_code;       /* it uses dlopen, exec*, posix_spawn, system or popen */
+	bool inspects_signals; /* it uses sigpending, sigwait*, sigtimedwait or signalfd */
+};
+
+/* Fails for a program that cannot be read, such as a 32-bit one. */
+MUST_USE struct error *space_program(struct space *space, struct program_facts *facts);
+/* The same of a file, with no process. */
+MUST_USE struct error *symbols_inspect(struct symbols *symbols, const char *path,
+				       struct program_facts *facts);
+
+struct section {
+	struct live_addr start;
+	size_t size;
+};
+
+struct sections {
+	ARRAY_FIELDS(struct section);
+};
+
+/* Adds the loaded sections of that name, from every mapped file. */
+void space_find_sections(struct space *space, const char *name, struct sections *sections);
+
+enum coz_point_kind {
+	COZ_POINT_THROUGHPUT,
+	COZ_POINT_BEGIN,
+	COZ_POINT_END,
+};
+
+/* A use of a macro from Coz's coz.h. */
+struct coz_point {
+	enum coz_point_kind kind;
+	const char *name; /* as Coz would name it */
+	struct spot spot;
+};
+
+struct coz_points {
+	ARRAY_FIELDS(struct coz_point);
+};
+
+/* Cheap for a program that does not use coz.h. */
+void space_find_coz_points(struct space *space, struct coz_points *points);

@@ -1,0 +1,9 @@
+EXTRA_DIST += tests/run tests/cli tests/programs tests/unit/unit.h
+
+check-local: coztrace $(check_PROGRAMS)
+	COZTRACE=$(abs_builddir)/coztrace $(srcdir)/tests/run $(check_PROGRAMS)
+
+check-unit: $(check_PROGRAMS)
+	$(srcdir)/tests/run --unit-only $(check_PROGRAMS)
+
+.PHONY: check-unit
