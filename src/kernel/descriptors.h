@@ -1,0 +1,34 @@
+/*
+ * Who is at the other end of a traced process's descriptor. It is learnt from /proc and sock_diag,
+ * with no privileges, and the descriptor itself is never touched. A map is an immutable snapshot:
+ * it knows nothing of a descriptor that was opened later, and is stale about one that was reused.
+ */
+#pragma once
+
+#include "base/common.h"
+
+enum descriptor_kind {
+	DESCRIPTOR_UNKNOWN,
+	DESCRIPTOR_INSIDE,  /* a traced process holds the other end */
+	DESCRIPTOR_OUTSIDE, /* a file, a timer, a terminal, an untraced server or pipe end */
+	DESCRIPTOR_CLIENTS, /* where untraced clients send requests: to wait here is to be idle */
+	DESCRIPTOR_MIXED,   /* an epoll with inside members and outside traffic */
+};
+
+struct descriptor {
+	enum descriptor_kind kind;
+	/*
+	 * Equal for both ends of an inside pipe, socket pair or connection, and for an epoll whose
+	 * only inside member that is. It stays the same from one map to the next. 0 is none.
+	 */
+	uint64_t channel;
+};
+
+struct descriptor_map;
+
+/* Slow. `traced` lists processes, not threads; one that cannot be read is left out. */
+MUST_USE struct descriptor_map *descriptor_map_scan(const pid_t *traced, size_t count);
+void descriptor_map_free(struct descriptor_map *map);
+
+/* Quick. `map` may be NULL, which knows nothing. */
+struct descriptor descriptor_map_find(const struct descriptor_map *map, pid_t pid, int fd);

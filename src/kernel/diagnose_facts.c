@@ -1,0 +1,142 @@
+/* Gathers what a diagnosis rests on. A fact that cannot be read keeps its harmless value. */
+#include "kernel/diagnose.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+enum {
+	PERFMON_CAPABILITY = 38, /* CAP_PERFMON, which older headers lack */
+	KERNEL_THREAD_FLAG = 0x00200000,
+	SECCOMP_FILTERING = 2,
+};
+
+static char *read_whole(const char *path)
+{
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *text = NULL;
+	size_t capacity = 0;
+	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : NULL;
+}
+
+static char *read_about(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	return read_whole(path);
+}
+
+static int read_setting(const char *path)
+{
+	AUTO_FREE char *text = read_whole(path);
+	return text ? (int)strtol(text, NULL, 10) : SETTING_ABSENT;
+}
+
+/* The `index`th number on a line of /proc/PID/status, or 0. */
+static uint64_t status_number(const char *status, const char *label, size_t index, int base)
+{
+	char *at = status ? strstr(status, label) : NULL;
+	if (!at)
+		return 0;
+	at += strlen(label);
+	for (; index > 0; index--)
+		(void)strtoull(at, &at, base);
+	return strtoull(at, NULL, base);
+}
+
+static bool in_user_namespace(void)
+{
+	AUTO_FREE char *map = read_whole("/proc/self/uid_map");
+	return map && !strstr(map, " 4294967295");
+}
+
+struct host_facts host_facts_gather(void)
+{
+	AUTO_FREE char *status = read_whole("/proc/thread-self/status");
+	uint64_t capabilities = status_number(status, "\nCapEff:", 0, 16);
+	struct host_facts host = {
+		.perf_paranoid = read_setting("/proc/sys/kernel/perf_event_paranoid"),
+		.yama_scope = read_setting("/proc/sys/kernel/yama/ptrace_scope"),
+		.has_proc = access("/proc/sys/kernel", F_OK) == 0,
+		.seccomp_filter = status_number(status, "\nSeccomp:", 0, 10) == SECCOMP_FILTERING,
+		.may_perfmon = capabilities >> PERFMON_CAPABILITY & 1,
+		.may_administer = capabilities >> CAP_SYS_ADMIN & 1,
+		.may_ptrace = capabilities >> CAP_SYS_PTRACE & 1,
+		.in_user_namespace = in_user_namespace(),
+		.uid = getuid(),
+		.gid = getgid(),
+		.pid = getpid(),
+	};
+	struct utsname names;
+	if (uname(&names) == 0)
+		snprintf(host.release, sizeof host.release, "%s", names.release);
+	return host;
+}
+
+static bool is_kernel_thread(pid_t pid)
+{
+	AUTO_FREE char *stat = read_about(pid, "stat");
+	char *after_name = stat ? strrchr(stat, ')') : NULL;
+	if (!after_name || strlen(after_name) < sizeof ") S")
+		return false;
+	return status_number(after_name + strlen(") S"), " ", 5, 10) & KERNEL_THREAD_FLAG;
+}
+
+static bool is_descendant(pid_t pid)
+{
+	while (pid > 1 && pid != getpid()) {
+		AUTO_FREE char *status = read_about(pid, "status");
+		pid = (pid_t)status_number(status, "\nPPid:", 0, 10);
+	}
+	return pid == getpid();
+}
+
+/* The files of a process that is not dumpable belong to root. */
+static bool is_dumpable(pid_t pid, uid_t effective_uid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", pid);
+	struct stat about;
+	return stat(path, &about) != 0 || about.st_uid == effective_uid;
+}
+
+/* TracerPid is a thread; users know its process. */
+static void name_tracer(struct process_facts *process, pid_t tracer_tid)
+{
+	AUTO_FREE char *status = read_about(tracer_tid, "status");
+	pid_t tracer = (pid_t)status_number(status, "\nTgid:", 0, 10);
+	process->tracer = tracer ? tracer : tracer_tid;
+	AUTO_FREE char *name = read_about(process->tracer, "comm");
+	snprintf(process->tracer_name, sizeof process->tracer_name, "%.*s",
+		 name ? (int)strcspn(name, "\n") : -1, name ? name : "unknown");
+}
+
+struct process_facts process_facts_gather(pid_t pid)
+{
+	struct process_facts process = {.pid = pid, .dumpable = true};
+	AUTO_FREE char *status = read_about(pid, "status");
+	AUTO_FREE char *own = read_whole("/proc/thread-self/status");
+	/* With hidepid, /proc hides other users' processes. */
+	process.exists = status || (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM));
+	for (size_t i = 0; i < COUNT_OF(process.uids); i++) {
+		process.uids[i] = (uid_t)status_number(status, "\nUid:", i, 10);
+		process.gids[i] = (gid_t)status_number(status, "\nGid:", i, 10);
+	}
+	if (!status)
+		return process;
+	process.zombie =
+		strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:", 0, 10) <= 1;
+	process.kernel_thread = is_kernel_thread(pid);
+	process.dumpable = is_dumpable(pid, process.uids[1]);
+	process.descendant = is_descendant(pid);
+	process.has_more_capabilities =
+		status_number(status, "\nCapPrm:", 0, 16) & ~status_number(own, "\nCapPrm:", 0, 16);
+	pid_t tracer = (pid_t)status_number(status, "\nTracerPid:", 0, 10);
+	if (tracer)
+		name_tracer(&process, tracer);
+	return process;
+}
