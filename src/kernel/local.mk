@@ -5,3 +5,13 @@ libcoztrace_a_SOURCES += \
 libcoztrace_a_SOURCES += \
 	src/kernel/descriptors.h \
 	src/kernel/diagnose.c src/kernel/diagnose.h src/kernel/diagnose_facts.c
+libcoztrace_a_SOURCES += \
+	src/kernel/arch_registers.c src/kernel/arch_registers.h \
+	src/kernel/calls.c src/kernel/calls.h \
+	src/kernel/clock.c src/kernel/clock.h \
+	src/kernel/perf.c src/kernel/perf.h \
+	src/kernel/perf_record.c src/kernel/perf_record.h \
+	src/kernel/proc.c src/kernel/proc.h \
+	src/kernel/ring.c src/kernel/ring.h \
+	src/kernel/trace.c src/kernel/trace.h \
+	src/kernel/tracefs.c src/kernel/tracefs.h

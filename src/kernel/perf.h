@@ -1,0 +1,62 @@
+/*
+ * Opening and steering perf events. Functions that return a descriptor or a bool leave the reason
+ * for a failure in errno.
+ *
+ * A watching event is bound to one thread and one processor, is inherited by the threads that this
+ * thread creates, and writes into the ring of its processor. An alarm belongs to one thread alone,
+ * writes nothing, and raises a signal in it when it fires.
+ */
+#pragma once
+
+#include "kernel/address.h"
+
+enum perf_source {
+	PERF_SOURCE_TASK_CLOCK,
+	PERF_SOURCE_CPU_CLOCK,
+	PERF_SOURCE_CYCLES,
+	PERF_SOURCE_INSTRUCTIONS,
+};
+
+const char *perf_source_name(enum perf_source source);
+
+enum perf_role {
+	PERF_ROLE_RING,        /* owns a ring, and records context switches */
+	PERF_ROLE_SAMPLER,     /* stacks at a period; also switches, mappings and exits */
+	PERF_ROLE_WAIT_STACKS, /* a stack at every context switch */
+	PERF_ROLE_WAKING,      /* the sched_waking tracepoint */
+	PERF_ROLE_BREAKPOINT,  /* a record for each execution of an address, until exec */
+	PERF_ROLE_UPROBE,      /* the same from a uprobe's tracepoint */
+	PERF_ROLE_COUNTER,     /* no records */
+};
+
+struct perf_spec {
+	enum perf_role role;
+	enum perf_source source; /* of a sampler or counter */
+	uint64_t period;         /* of a sampler, in the source's unit */
+	uint32_t stack_bytes;
+	uint64_t tracepoint;
+	struct live_addr address;
+	bool kernel;       /* also while in the kernel; needs privileges */
+	bool threads_only; /* child processes do not inherit it */
+};
+
+/* A tid of 0 is the caller. A processor of -1 is all, for an event that needs no ring. */
+int perf_open(const struct perf_spec *spec, pid_t tid, int processor);
+MUST_USE bool perf_send_to_ring(int fd, int ring_fd);
+/* The id in the records of this event and of those that inherit it. */
+MUST_USE bool perf_id(int fd, uint64_t *id);
+
+struct perf_count {
+	uint64_t value, lost;
+	bool lost_known; /* from Linux 6.0 */
+};
+
+/* Sums over the inheritors, and interrupts those that are running. */
+MUST_USE bool perf_read(int fd, struct perf_count *count);
+
+/* Both are opened switched off. The first fires after a moment in user mode. */
+int perf_open_clock_alarm(pid_t tid);
+int perf_open_address_alarm(pid_t tid, struct live_addr address);
+MUST_USE bool perf_move_alarm(int fd, struct live_addr address);
+MUST_USE bool perf_set_alarm_signal(int fd, pid_t tid, int signo);
+bool perf_switch(int fd, bool on);

@@ -1,0 +1,132 @@
+#include "kernel/proc.h"
+
+#include <dirent.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static char *read_rest(int fd, size_t *size)
+{
+	size_t room = 4096;
+	char *bytes = xcalloc(1, room + 1);
+	*size = 0;
+	for (ssize_t got; (got = read(fd, bytes + *size, room - *size)) > 0;) {
+		*size += (size_t)got;
+		if (*size == room)
+			bytes = xreallocarray(bytes, 1, (room *= 2) + 1);
+	}
+	bytes[*size] = '\0';
+	return bytes;
+}
+
+char *read_text_at(int folder, const char *path)
+{
+	size_t size;
+	AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? NULL : read_rest(fd, &size);
+}
+
+int proc_open(pid_t tid, const char *name)
+{
+	char path[64];
+	snprintf(path, sizeof path, "/proc/%d/task/%d/%s", tid, tid, name);
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+static const char *status_field(const char *text, const char *label)
+{
+	const char *at = strstr(text, label);
+	return at ? at + strlen(label) : "";
+}
+
+bool proc_status_from(int fd, struct proc_status *status)
+{
+	/* Room for a long list of groups, which comes before the signals. */
+	char text[16384];
+	ssize_t size = pread(fd, text, sizeof text - 1, 0);
+	if (size <= 0)
+		return false;
+	text[size] = '\0';
+	*status = (struct proc_status){
+		.state = *status_field(text, "\nState:\t"),
+		.pid = (pid_t)strtol(status_field(text, "\nTgid:"), NULL, 10),
+		.parent = (pid_t)strtol(status_field(text, "\nPPid:"), NULL, 10),
+		.tracer = (pid_t)strtol(status_field(text, "\nTracerPid:"), NULL, 10),
+		.pending = strtoull(status_field(text, "\nSigPnd:"), NULL, 16),
+		.shared_pending = strtoull(status_field(text, "\nShdPnd:"), NULL, 16),
+		.blocked = strtoull(status_field(text, "\nSigBlk:"), NULL, 16),
+		.caught = strtoull(status_field(text, "\nSigCgt:"), NULL, 16),
+	};
+	return *status_field(text, "\nSigCgt:") != '\0';
+}
+
+bool proc_status(pid_t tid, struct proc_status *status)
+{
+	AUTO_CLOSE int fd = proc_open(tid, "status");
+	return proc_status_from(fd, status);
+}
+
+/* "running", or "-1 SP IP" outside a system call, or "NUMBER six-ARGUMENTS SP IP". */
+bool proc_call_from(int fd, struct call_state *call)
+{
+	char text[256], *at;
+	ssize_t size = pread(fd, text, sizeof text - 1, 0);
+	if (size <= 0)
+		return false;
+	text[size] = '\0';
+	*call = (struct call_state){.number = strtol(text, &at, 10)};
+	for (size_t i = 0; call->number >= 0 && i < COUNT_OF(call->arguments); i++)
+		call->arguments[i] = strtoull(at, &at, 16);
+	call->sp.value = strtoull(at, &at, 16);
+	call->ip.value = strtoull(at, &at, 16);
+	return call->ip.value != 0;
+}
+
+static void list_numbers(const char *path, struct ids *ids)
+{
+	DIR *folder = opendir(path);
+	if (!folder)
+		return;
+	uint64_t number;
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (parse_u64(entry->d_name, &number))
+			ARRAY_PUSH(ids, (pid_t)number);
+	closedir(folder);
+}
+
+void proc_threads(pid_t pid, struct ids *tids)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	list_numbers(path, tids);
+}
+
+void proc_processes(struct ids *pids)
+{
+	list_numbers("/proc", pids);
+}
+
+bool proc_entry_point(pid_t pid, struct live_addr *entry)
+{
+	AUTO_CLOSE int fd = proc_open(pid, "auxv");
+	size_t size;
+	AUTO_FREE char *bytes = read_rest(fd, &size);
+	for (struct cursor pairs = cursor_over(bytes, size); !pairs.overrun;) {
+		uint64_t type = cursor_u64(&pairs);
+		entry->value = cursor_u64(&pairs);
+		if (type == AT_ENTRY)
+			return true;
+	}
+	return false;
+}
+
+void proc_command(pid_t pid, struct words *words)
+{
+	AUTO_CLOSE int fd = proc_open(pid, "cmdline");
+	size_t size;
+	AUTO_FREE char *bytes = read_rest(fd, &size);
+	for (size_t at = 0; at < size; at += strlen(bytes + at) + 1)
+		if (bytes[at])
+			ARRAY_PUSH(words, xstrdup(bytes + at));
+}

@@ -1,0 +1,38 @@
+/* What /proc says of a thread. One that has vanished gives false, NULL or nothing. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/array.h"
+#include "kernel/arch_registers.h"
+
+/* A whole file, for the caller to free. */
+char *read_text_at(int folder, const char *path);
+/* A descriptor for /proc/TID/task/TID/NAME, or -1. */
+int proc_open(pid_t tid, const char *name);
+
+#define SIGNAL_BIT(signo) (UINT64_C(1) << ((signo)-1))
+
+struct proc_status {
+	char state;
+	pid_t pid, parent, tracer;
+	uint64_t pending, shared_pending, blocked, caught; /* sets of SIGNAL_BIT */
+};
+
+MUST_USE bool proc_status(pid_t tid, struct proc_status *status);
+/* From an open "status". */
+MUST_USE bool proc_status_from(int fd, struct proc_status *status);
+/* From an open "syscall". False unless the thread is off the processor and not ready to run. */
+MUST_USE bool proc_call_from(int fd, struct call_state *call);
+
+struct ids {
+	ARRAY_FIELDS(pid_t);
+};
+
+void proc_threads(pid_t pid, struct ids *tids);
+void proc_processes(struct ids *pids);
+
+/* Where the dynamic loader will start the program. */
+MUST_USE bool proc_entry_point(pid_t pid, struct live_addr *entry);
+/* The words of the command line, each for the caller to free. */
+void proc_command(pid_t pid, struct words *words);

@@ -1,0 +1,42 @@
+/*
+ * ptrace. All calls come from one thread, and when that thread ends, in whatever way, every tracee
+ * runs on. A tracee may vanish at any moment, so most calls have nothing to report.
+ */
+#pragma once
+
+#include "base/common.h"
+
+enum stop_kind {
+	STOP_SIGNAL,  /* a signal is about to be delivered */
+	STOP_GROUP,   /* stopped by job control */
+	STOP_TRAP,    /* a new thread, a SIGCONT, or trace_interrupt() */
+	STOP_CALL,    /* entering or leaving a system call */
+	STOP_CLONE,   /* it has created the thread or process `other` */
+	STOP_EXEC,    /* it has a new program, and was `other` before */
+	STOP_EXITING, /* its memory is still there */
+	STOP_GONE,
+};
+
+struct stop {
+	enum stop_kind kind;
+	pid_t tid, other;
+	int signo;
+	int signal_fd; /* the descriptor that raised the signal, or -1 */
+};
+
+/* Leaves the reason for a failure in errno. */
+MUST_USE bool trace_seize(pid_t tid, bool follow_forks);
+
+/*
+ * The next stop, without waiting. A STOP_SIGNAL is not taken from the kernel, so that the signal
+ * survives our death: it is reported again until the thread is resumed or the signal is discarded.
+ */
+MUST_USE bool trace_next_stop(struct stop *stop);
+void trace_discard_signal(pid_t tid);
+
+void trace_resume(pid_t tid, int signo);
+void trace_resume_until_call(pid_t tid, int signo);
+/* Leaves it in its group stop, to be continued by SIGCONT. */
+void trace_listen(pid_t tid);
+/* This breaks the system call that the thread is in. */
+void trace_interrupt(pid_t tid);

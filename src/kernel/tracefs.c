@@ -1,0 +1,94 @@
+#include "kernel/tracefs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "kernel/proc.h"
+
+#define GROUP_PREFIX "coztrace_"
+
+static int mount_detached(void)
+{
+	AUTO_CLOSE int context = fsopen("tracefs", FSOPEN_CLOEXEC);
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+		return -1;
+	return fsmount(context, FSMOUNT_CLOEXEC, 0);
+}
+
+int tracefs_open(void)
+{
+	static const char *const mounts[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
+	int fd = open(mounts[0], O_PATH | O_CLOEXEC);
+	if (faccessat(fd, "events", X_OK, AT_EACCESS) == 0)
+		return fd;
+	close_fd(&fd);
+	/* Looking at the second path mounts it, so that comes last. */
+	fd = mount_detached();
+	return fd >= 0 ? fd : open(mounts[1], O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static bool number_after(const char *text, const char *label, uint64_t *number)
+{
+	const char *at = text ? strstr(text, label) : NULL;
+	if (at)
+		*number = strtoull(at + strlen(label), NULL, 10);
+	return at != NULL;
+}
+
+bool tracefs_waking_layout(int tracefs, struct waking_layout *layout)
+{
+	AUTO_FREE char *format = read_text_at(tracefs, "events/sched/sched_waking/format");
+	return number_after(format, "ID: ", &layout->tracepoint) &&
+	       number_after(format, " common_flags;\toffset:", &layout->flags_offset) &&
+	       number_after(format, " common_pid;\toffset:", &layout->waker_offset) &&
+	       number_after(format, " pid;\toffset:", &layout->woken_offset);
+}
+
+static bool command_uprobes(int tracefs, const char *command)
+{
+	/* Without O_APPEND, a shell's O_TRUNC would remove everybody's uprobes. */
+	AUTO_CLOSE int fd = openat(tracefs, "uprobe_events", O_WRONLY | O_APPEND | O_CLOEXEC);
+	return fd >= 0 && write(fd, command, strlen(command)) > 0;
+}
+
+bool tracefs_add_uprobe(int tracefs, const char *path, uint64_t offset, uint64_t semaphore_offset,
+			uint64_t *tracepoint)
+{
+	static unsigned defined;
+	/* The definition's syntax has no quoting, so the file is named by a descriptor. */
+	AUTO_CLOSE int file = open(path, O_PATH | O_CLOEXEC);
+	AUTO_FREE char *name = xasprintf(GROUP_PREFIX "%d/point%u", getpid(), defined++);
+	AUTO_FREE char *command = xasprintf("p:%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")\n",
+					    name, file, offset, semaphore_offset);
+	if (file < 0 || !command_uprobes(tracefs, command))
+		return false;
+	AUTO_FREE char *format_path = xasprintf("events/%s/format", name);
+	AUTO_FREE char *format = read_text_at(tracefs, format_path);
+	return number_after(format, "ID: ", tracepoint);
+}
+
+static bool is_abandoned(const char *definition)
+{
+	if (!starts_with(definition, "p:" GROUP_PREFIX))
+		return false;
+	pid_t owner = (pid_t)strtol(definition + strlen("p:" GROUP_PREFIX), NULL, 10);
+	return owner == getpid() || (kill(owner, 0) != 0 && errno == ESRCH);
+}
+
+void tracefs_remove_uprobes(int tracefs)
+{
+	AUTO_FREE char *definitions = read_text_at(tracefs, "uprobe_events");
+	for (char *rest = definitions, *line; (line = strsep(&rest, "\n"));) {
+		if (!is_abandoned(line))
+			continue;
+		line[0] = '-';
+		line[strcspn(line, " ")] = '\0';
+		command_uprobes(tracefs, line);
+	}
+}
