@@ -1,0 +1,82 @@
+/* What the ledger and the waker inference know of a thread and of a processor. */
+#pragma once
+
+#include "base/common.h"
+
+enum activity {
+	ACTIVITY_RUNNING,
+	ACTIVITY_PREEMPTED,
+	ACTIVITY_WAITING, /* asleep, stopped, or woken and not yet running */
+};
+
+enum wait_cause {
+	WAIT_UNKNOWN, /* also a wait that either could end */
+	WAIT_FOR_OUTSIDE,
+	WAIT_FOR_PEER, /* unless its deadline passes */
+};
+
+/* What a look at a waiting thread shows. Short waits are over before anybody looks. */
+struct wait_clue {
+	enum wait_cause cause;
+	uint64_t channel;    /* the same for threads that use one lock, pipe or connection; or 0 */
+	int64_t deadline_ns; /* or NEVER */
+};
+
+/* A moment at which a thread may have woken another. */
+struct departure {
+	int64_t time_ns, credit_ns;
+};
+
+enum {
+	ACCOUNT_PARTNERS = 8,
+	PROCESSOR_HISTORY = 4
+};
+
+/* What the inference has learnt from a thread's earlier waits. */
+struct habits {
+	struct wait_clue usual; /* of the last wait that was not a plain sleep */
+	int64_t sleep_ns;       /* the length of the last timeout that expired */
+	int64_t guessed_at_ns;  /* when its waker was last guessed */
+	struct partner {
+		uint64_t serial;
+		double share; /* of the evidence about its recent wake-ups */
+	} partners[ACCOUNT_PARTNERS];
+};
+
+struct account {
+	uint64_t serial;
+	int64_t credit_ns; /* read it with ledger_credit_of() */
+	enum activity activity;
+	int64_t since_ns;
+	size_t processor; /* the last that it ran on */
+
+	/* Of the present wait. */
+	bool described;
+	struct wait_clue clue;
+	int64_t released_ns; /* or 0 */
+	int64_t woken_ns;    /* or 0 */
+	bool woken_by_peer;
+	int64_t waker_credit_ns;
+
+	int64_t last_wait_start_ns, last_wait_end_ns;
+	uint8_t outside_history;    /* a bit for each recent wait that the outside ended */
+	struct departure pre_block; /* its time is 0 outside a hinted wait */
+	bool catching_up;
+	struct habits habits;
+};
+
+/* A thread's last moment on a processor. */
+struct stint {
+	struct account *account; /* or NULL */
+	int64_t end_ns;
+	bool blocked; /* rather than preempted */
+};
+
+struct processor {
+	struct account *holder;                  /* or NULL */
+	struct stint history[PROCESSOR_HISTORY]; /* latest first */
+	struct departure freed;                  /* by the last traced thread */
+	int64_t supervisor_in_ns, supervisor_out_ns;
+	int64_t busy_ns; /* with traced threads */
+	uint64_t switches;
+};

@@ -1,0 +1,98 @@
+/*
+ * The books of virtual time: scheduler events in, pause orders out. Pure.
+ *
+ * Each thread has a credit, and its virtual time is the real time less that credit: the moment at
+ * which the faster program would be where this thread is now. The global delay is the largest
+ * credit there has been, and a thread's debt is how far its own falls short of that. A thread in
+ * debt is ahead of the others, and pays by being paused.
+ *
+ *  - A thread that waited for another resumes at the later of their two virtual times.
+ *  - So does one that waited for a processor, except that its credit never falls: the holder may
+ *    be so far in debt that, in the faster program, it would not have been there yet.
+ *  - A wait for the outside would be no shorter in the faster program, and earns nothing.
+ *  - Time that the profiler takes from a thread is credited in full.
+ *
+ * Events come in the order of their times. A missing one costs accuracy and nothing else.
+ */
+#pragma once
+
+#include "causal/account.h"
+
+/*
+ * Debts are paid late, so that a thread's short waits can absorb them as they would in the faster
+ * program. The price is that threads drift apart by this much.
+ */
+#define LEDGER_THRESHOLD_NS (2 * MILLISECOND)
+#define LEDGER_LONGEST_PAUSE_NS (100 * MILLISECOND)
+
+enum waker_tier {
+	WAKERS_EXACT,    /* ledger_wake() is called for each wake-up by a traced thread */
+	WAKERS_INFERRED, /* it is never called */
+};
+
+struct ledger {
+	enum waker_tier tier;
+	int64_t delay_ns;
+	int64_t floor_ns; /* debts from before this credit are forgiven */
+	struct processor *processors;
+	size_t processor_count;
+	struct departure last_exit, last_catch_up;
+	uint64_t accounts_opened;
+};
+
+void ledger_init(struct ledger *ledger, enum waker_tier tier, size_t processor_count);
+void ledger_deinit(struct ledger *ledger);
+
+/* The thread starts out waiting, where its creator is, or with no debt if that is NULL. */
+void ledger_open(struct ledger *ledger, struct account *account, const struct account *creator,
+		 int64_t now_ns);
+/* The kernel does not say whom an exit wakes, so the exit itself stands for the waker. */
+void ledger_exit(struct ledger *ledger, struct account *account, int64_t now_ns);
+void ledger_close(struct ledger *ledger, struct account *account);
+
+/* The wait that a switch-in ended. */
+struct ended_wait {
+	int64_t length_ns; /* 0 if the thread had been preempted or held */
+	bool outside;
+};
+
+struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t processor,
+				   int64_t now_ns);
+void ledger_switch_out(struct ledger *ledger, struct account *account, bool preempted,
+		       int64_t now_ns);
+/* A NULL waker is the outside. */
+void ledger_wake(struct ledger *ledger, const struct account *waker, struct account *woken,
+		 int64_t now_ns);
+/* Tells what a waiting thread is waiting for. */
+void ledger_describe_wait(struct account *account, struct wait_clue clue);
+/* The profiler had stopped the thread, and lets it go. */
+void ledger_release(struct account *account, int64_t now_ns);
+/* One of the profiler's own threads gets or leaves a processor. */
+void ledger_supervisor_switch(struct ledger *ledger, size_t processor, bool in, int64_t now_ns);
+
+/* The faster program would not have spent this time. */
+void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved_ns);
+/* Puts every thread into debt. */
+void ledger_charge_all(struct ledger *ledger, int64_t debt_ns);
+void ledger_forgive(struct ledger *ledger);
+
+/* Hints, for a wait that the kernel cannot see. A catch-up comes before a thread ends one. */
+void ledger_pre_block(struct ledger *ledger, struct account *account, int64_t now_ns);
+void ledger_catch_up(struct ledger *ledger, struct account *account, int64_t now_ns);
+void ledger_post_block(struct ledger *ledger, struct account *account, bool by_peer,
+		       int64_t now_ns);
+
+int64_t ledger_credit_of(const struct ledger *ledger, const struct account *account);
+int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
+			    int64_t now_ns);
+
+/* Whether to stop the thread as soon as it runs. */
+bool ledger_wants_stop(const struct ledger *ledger, const struct account *account, int64_t now_ns);
+
+struct pause_order {
+	int64_t length_ns; /* from now; 0 to let the thread go */
+};
+
+/* For a thread that has stopped. Ask again when the time is up, since the debt may have grown. */
+struct pause_order ledger_settle(const struct ledger *ledger, const struct account *account,
+				 int64_t now_ns);
