@@ -26,8 +26,8 @@
 
 /* `item` points at each item in turn. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define ARRAY_EACH(item, array)                                \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define ARRAY_EACH(item, array)                                  \
+	for (__typeof__(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 // NOLINTEND(bugprone-macro-parentheses)
 
