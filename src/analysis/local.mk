@@ -1,0 +1,9 @@
+libcoztrace_a_SOURCES += \
+	src/analysis/analysis.c src/analysis/analysis.h \
+	src/analysis/pace.c src/analysis/pace.h \
+	src/analysis/paired.c src/analysis/paired.h \
+	src/analysis/phase.c src/analysis/phase.h \
+	src/analysis/pooled.c src/analysis/pooled.h \
+	src/analysis/ranking.c src/analysis/ranking.h \
+	src/analysis/series.c src/analysis/series.h \
+	src/analysis/emptiness.c src/analysis/warnings.c src/analysis/warnings.h

@@ -32,6 +32,7 @@ struct plan_outcome {
 	double cost_ns;      /* virtual */
 	double real_cost_ns; /* real time per visit */
 	uint64_t selected_samples;
+	bool latency; /* a latency can improve even where the outside sets the rate */
 };
 
 struct planner_leader {

@@ -1,2 +1,3 @@
 libcoztrace_a_SOURCES += \
 	src/cli/option_table.c src/cli/option_table.h
+libcoztrace_a_SOURCES += src/cli/report_command.c src/cli/report_command.h

@@ -7,7 +7,8 @@
 #include "base/common.h"
 
 enum {
-	PROFILE_FORMAT = 1
+	PROFILE_FORMAT = 1,
+	PROFILE_LINE_LIMIT = 1024 * 1024 /* bytes */
 };
 
 /* A count that the machine may be unable to give. */

@@ -1,2 +1,2 @@
 libcoztrace_a_SOURCES += \
-	src/stats/random.h
+	src/stats/estimate.c src/stats/estimate.h src/stats/random.h

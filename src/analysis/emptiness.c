@@ -1,0 +1,110 @@
+/* A profile without results always gets a reason. */
+#include "analysis/warnings.h"
+
+#define LONG_ENOUGH_NS (3.0 * SECOND)
+
+struct tally {
+	bool totals;
+	double visits, samples, samples_in_scope, dropped;
+	const char *point;
+	size_t baselines, trials;
+};
+
+static void tally_run(struct tally *tally, const struct run *run)
+{
+	tally->dropped += (double)run->impossible_count + run->totals.dropped_experiments;
+	if (!run->totals.present)
+		return;
+	tally->totals = true;
+	tally->samples += run->totals.samples;
+	tally->samples_in_scope += run->totals.samples_in_scope;
+	ARRAY_EACH(visits, &run->totals.visits) {
+		tally->visits += (double)visits->count;
+		tally->point = tally->point ? tally->point : visits->name;
+	}
+}
+
+static struct tally tally_of(const struct analysis *analysis)
+{
+	struct tally tally = {0};
+	ARRAY_EACH(run, &analysis->runs)
+		tally_run(&tally, *run);
+	ARRAY_EACH(summary, &analysis->points) {
+		tally.visits += summary->visits;
+		tally.point = tally.point ? tally.point : summary->point->name;
+		if (summary->visits > 0) {
+			tally.baselines = MAX(tally.baselines, summary->baselines);
+			tally.trials = MAX(tally.trials, summary->experiments - summary->baselines);
+		}
+	}
+	return tally;
+}
+
+static void explain_experiments(struct analysis *analysis, const struct tally *tally)
+{
+	if (tally->trials == 0) {
+		analysis->empty = false;
+		warn(analysis, "only-baselines",
+		     "Only baselines were run, so there is no gain to report. Record with a "
+		     "speedup "
+		     "above 0, or for longer.");
+	} else {
+		warn(analysis, "no-baselines",
+		     "No experiment has a baseline to be compared with. Record for longer, with "
+		     "experiments at a speedup of 0 among the others.");
+	}
+}
+
+static void explain_silence(struct analysis *analysis, const struct tally *tally)
+{
+	if (tally->dropped > 0)
+		warn(analysis, "all-experiments-dropped",
+		     "Every experiment was dropped. Record again on a quieter machine, or with a "
+		     "longer --period.");
+	else if (!tally->totals && analysis->experiments == 0)
+		warn(analysis, "run-too-short",
+		     "The run was too short: it ended, or was killed, before its first experiment. "
+		     "Give the program more work, or use --end-to-end.");
+	else if (analysis->time_ns < LONG_ENOUGH_NS)
+		warn(analysis, "run-too-short",
+		     "The run was too short: %.2f s is not enough for an experiment and its "
+		     "baseline. Give the program more work, or use --end-to-end with --runs.",
+		     analysis->time_ns / SECOND);
+	else
+		warn(analysis, "run-too-short",
+		     "The run was too short for its progress point: %.0f visit%s in %.0f s gave no "
+		     "experiment with a baseline. Record for longer or choose a busier point; with "
+		     "--fixed-line, check that the line runs.",
+		     tally->visits, plural(tally->visits), analysis->time_ns / SECOND);
+}
+
+void explain_emptiness(struct analysis *analysis)
+{
+	struct tally tally = tally_of(analysis);
+	analysis->empty = true;
+	if (analysis->profile->runs.count == 0)
+		warn(analysis, "empty-profile",
+		     "The profile is empty. Record one with 'coztrace --progress PLACE COMMAND'.");
+	else if (analysis->runs.count == 0)
+		warn(analysis, "no-such-build",
+		     "No run is of that build. 'coztrace report -v --build all' lists the builds.");
+	else if (tally.point && tally.visits == 0)
+		warn(analysis, "point-never-reached",
+		     "The progress point %s was never reached. Name a place that the program "
+		     "passes "
+		     "once for each unit of work, with --progress.",
+		     tally.point);
+	else if (tally.baselines + tally.trials > 2)
+		explain_experiments(analysis, &tally);
+	else if (tally.samples > 0 && tally.samples_in_scope == 0)
+		warn(analysis, "no-samples-in-scope",
+		     "No sample was in scope: all %.0f fell in other code. Build with -g, or widen "
+		     "--source-scope and --binary-scope.",
+		     tally.samples);
+	else if (tally.samples == 0 && analysis->time_ns >= SECOND)
+		warn(analysis, "no-samples-in-scope",
+		     "No sample was in scope: the program hardly ran in user mode. Put it under "
+		     "load, or try --waits.");
+	else
+		explain_silence(analysis, &tally);
+}

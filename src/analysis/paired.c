@@ -1,0 +1,287 @@
+#include "analysis/paired.h"
+
+/* With these added to each window, a line with hardly any samples counts as evenly spread. */
+#define PRIOR_SAMPLES 2
+#define PRIOR_FREEDOM 4
+#define LEAST_DEVIATION 0.002
+#define FIRST_DEVIATION 0.05
+
+/* Both sides are multiplied by the other's visits, so that a window without visits can take part.
+ */
+struct pair {
+	double trial, offer, baseline;
+};
+
+struct fit {
+	ARRAY(struct pair) pairs;
+	double total_ns, offer_ns, visits;
+	double reach_ns; /* no less than the windows would have cost as baselines */
+	double bound;
+};
+
+/* The pseudo-Huber function: small differences count in full, and none for more than `bound`. */
+static double bounded(double difference, double bound)
+{
+	return difference / sqrt(1 + square(difference / bound));
+}
+
+/* A count is off by a visit or so where the window is aligned on another point. That is no outlier.
+ */
+static double bound_for(double deviation, double visits_per_window)
+{
+	return 2 * MAX(MAX(deviation, LEAST_DEVIATION), 0.5 / MAX(visits_per_window, 0.5));
+}
+
+static bool comparable(const struct series *series, const struct window *a, const struct window *b)
+{
+	if (!b)
+		return false;
+	if (series->point->latency)
+		return a->visits > 0 && b->visits > 0 && b->total_ns > 0;
+	return a->visits > 0 || b->visits > 0;
+}
+
+static struct noise baseline_noise(const struct series *series)
+{
+	AUTO_FREE double *differences = xcalloc(series->count, sizeof *differences);
+	size_t count = 0;
+	double visits = 0;
+	for (const struct window *a = series->windows; a < series->windows + series->count; a++) {
+		const struct window *b = a->neighbours[0];
+		if (!is_baseline(a) || !comparable(series, a, b))
+			continue;
+		differences[count++] =
+			relative_difference(a->total_ns * b->visits, b->total_ns * a->visits);
+		visits += a->visits;
+	}
+	if (count == 0)
+		return (struct noise){FIRST_DEVIATION, {NAN, 0}};
+	double deviation = robust_deviation(differences, count), squares = 0;
+	for (size_t i = 0; i < count; i++)
+		squares += square(
+			bounded(differences[i], bound_for(deviation, visits / (double)count)));
+	return (struct noise){deviation, {squares / (double)count, (double)count / 2}};
+}
+
+void paired_init(struct paired *paired, const struct series *series)
+{
+	*paired = (struct paired){series, baseline_noise(series),
+				  xcalloc(series->count, sizeof *paired->loads)};
+}
+
+void paired_deinit(struct paired *paired)
+{
+	free(paired->loads);
+}
+
+static double offer_ns(const struct series *series, const struct window *window)
+{
+	return window->experiment->speedup * sample_period_ns(series, window) *
+	       (window->experiment->selected_samples + PRIOR_SAMPLES);
+}
+
+static bool add_pairs(struct fit *fit, const struct series *series, const struct window *window)
+{
+	size_t before = fit->pairs.count;
+	double offer = offer_ns(series, window);
+	for (int side = 0; side < 2; side++) {
+		const struct window *baseline = window->neighbours[side];
+		if (!comparable(series, window, baseline))
+			continue;
+		ARRAY_PUSH(&fit->pairs, (struct pair){window->total_ns * baseline->visits,
+						      offer * baseline->visits,
+						      baseline->total_ns * window->visits});
+		fit->reach_ns += fabs(window->total_ns) +
+				 baseline->total_ns * window->visits / MAX(baseline->visits, 1);
+	}
+	if (fit->pairs.count == before)
+		return false;
+	fit->total_ns += window->total_ns;
+	fit->offer_ns += offer;
+	fit->visits += window->visits;
+	return true;
+}
+
+static double residual(const struct pair *pair, double yield)
+{
+	return relative_difference(pair->trial + yield * pair->offer, pair->baseline);
+}
+
+/* Grows with the yield. */
+static double imbalance(const struct fit *fit, double yield)
+{
+	double sum = 0;
+	ARRAY_EACH(pair, &fit->pairs)
+		sum += bounded(residual(pair, yield), fit->bound);
+	return sum;
+}
+
+/* Below the lower end, the windows would have cost less than nothing. */
+static double solve_yield(const struct fit *fit, int halvings)
+{
+	double low = -0.99 * fit->total_ns / fit->offer_ns,
+	       high = 2 * fit->reach_ns / fit->offer_ns;
+	while (halvings-- > 0) {
+		double middle = (low + high) / 2;
+		*(imbalance(fit, middle) < 0 ? &low : &high) = middle;
+	}
+	return (low + high) / 2;
+}
+
+static double fit_deviation(const struct fit *fit, double yield, size_t windows, struct noise prior)
+{
+	AUTO_FREE double *residuals = xcalloc(fit->pairs.count, sizeof *residuals);
+	for (size_t i = 0; i < fit->pairs.count; i++)
+		residuals[i] = residual(&fit->pairs.items[i], yield);
+	struct spread own = {square(robust_deviation(residuals, fit->pairs.count)),
+			     (double)windows - 1};
+	struct spread usual = {square(prior.deviation), MAX(prior.bounded.freedom, 1)};
+	return sqrt(spread_blend(own, usual, PRIOR_FREEDOM).variance);
+}
+
+static struct spread pair_spread(const struct fit *fit, double yield, size_t windows,
+				 struct noise prior)
+{
+	double squares = 0, count = (double)windows;
+	ARRAY_EACH(pair, &fit->pairs)
+		squares += square(bounded(residual(pair, yield), fit->bound));
+	struct spread own = {squares / (double)fit->pairs.count * count / MAX(count - 1, 1),
+			     count - 1};
+	return spread_blend(own, prior.bounded, PRIOR_FREEDOM);
+}
+
+/* The variance that comes from how much of the site happened to fall into the windows. */
+static double share_variance(const struct series *series, const struct cell *cell, double yield,
+			     double whole_ns)
+{
+	double squares = 0, samples = 0, count = (double)cell->count, gain = cell->gain.value;
+	for (size_t i = 0; i < cell->count; i++) {
+		double saved_ns = yield * offer_ns(series, cell->windows[i]);
+		squares += square(saved_ns - gain * (cell->windows[i]->total_ns + saved_ns));
+		samples += cell->windows[i]->experiment->selected_samples + PRIOR_SAMPLES;
+	}
+	double poisson = square(gain * (1 - CLAMP(gain, 0, 1))) / samples;
+	return squares / square(whole_ns) + poisson / count;
+}
+
+/* Pauses cannot make a program faster in real time, so no gain exceeds the share of delay. */
+static void set_ceiling(const struct series *series, struct cell *cell)
+{
+	double delay_ns = 0, all_ns = 0, samples = 0, squares = 0;
+	for (size_t i = 0; i < cell->count; i++) {
+		delay_ns += MAX(cell->windows[i]->experiment->delay_ns, 0);
+		all_ns += real_ns(cell->windows[i]);
+		samples += cell->windows[i]->experiment->selected_samples;
+	}
+	cell->ceiling = delay_ns / all_ns;
+	for (size_t i = 0; i < cell->count; i++)
+		squares += square(cell->windows[i]->experiment->delay_ns -
+				  cell->ceiling * real_ns(cell->windows[i]));
+	double sample_ns = cell->speedup * sample_period_ns(series, cell->windows[0]);
+	cell->ceiling_margin =
+		(2.5 * sqrt(MAX(squares, samples * square(sample_ns))) + 3 * sample_ns) / all_ns;
+}
+
+static void estimate_gain(const struct paired *paired, struct cell *cell, struct fit *fit)
+{
+	double visits_per_window = fit->visits / (double)cell->count;
+	fit->bound = bound_for(paired->noise.deviation, visits_per_window);
+	double deviation = fit_deviation(fit, solve_yield(fit, 16), cell->count, paired->noise);
+	fit->bound = bound_for(deviation, visits_per_window);
+	double yield = solve_yield(fit, 32);
+
+	double whole_ns = fit->total_ns + yield * fit->offer_ns;
+	double step = 0.25 * MIN(fit->bound, 0.5) * whole_ns / fit->offer_ns;
+	double steepness =
+		(imbalance(fit, yield + step) - imbalance(fit, yield - step)) / (2 * step);
+	struct spread spread = pair_spread(fit, yield, cell->count, paired->noise);
+	/* As if the windows' own cost were the baselines', which holds up where it is near 0. */
+	double gain_per_yield =
+		fit->offer_ns * MAX(fabs(fit->total_ns), whole_ns / 2) / square(whole_ns);
+
+	cell->gain = (struct estimate){yield * fit->offer_ns / whole_ns, NAN, spread.freedom};
+	cell->pair_error = gain_per_yield * sqrt(spread.variance) / steepness;
+	cell->own_variance = share_variance(paired->series, cell, yield, whole_ns);
+	if (!(whole_ns > 0 && steepness > 0))
+		cell->count = 0;
+}
+
+static void fit_cell(const struct paired *paired, struct cell *cell)
+{
+	struct fit fit = {0};
+	size_t kept = 0;
+	for (size_t i = 0; i < cell->count; i++)
+		if (add_pairs(&fit, paired->series, cell->windows[i]))
+			cell->windows[kept++] = cell->windows[i];
+	cell->count = fit.visits > 0 ? kept : 0;
+	if (cell->count > 0)
+		estimate_gain(paired, cell, &fit);
+	if (cell->count > 0 && !paired->series->point->latency)
+		set_ceiling(paired->series, cell);
+	ARRAY_FREE(&fit.pairs);
+}
+
+void paired_fit(const struct paired *paired, struct site_cells *site)
+{
+	ARRAY_EACH(cell, &site->cells)
+		fit_cell(paired, cell);
+	site_cells_compact(site);
+}
+
+/*
+ * A pair's noise comes half from each of its windows. A window's load is what its noise counts for
+ * through all of its pairs, so the variance is half the sum of the squared loads.
+ */
+static void add_loads(const struct paired *paired, const struct cell *cell, double weight)
+{
+	for (size_t i = 0; i < cell->count; i++) {
+		const struct window *window = cell->windows[i];
+		for (int side = 0; side < 2; side++) {
+			if (!comparable(paired->series, window, window->neighbours[side]))
+				continue;
+			paired->loads[window - paired->series->windows] += weight;
+			paired->loads[window->neighbours[side] - paired->series->windows] += weight;
+		}
+	}
+}
+
+static double take_loads(const struct paired *paired, const struct cell *cell, size_t *baselines)
+{
+	double variance = 0;
+	for (size_t i = 0; i < cell->count; i++) {
+		const struct window *window = cell->windows[i];
+		const struct window *all[] = {window, window->neighbours[0], window->neighbours[1]};
+		for (size_t k = 0; k < COUNT_OF(all); k++) {
+			if (!all[k])
+				continue;
+			double *load = &paired->loads[all[k] - paired->series->windows];
+			*baselines += k > 0 && *load != 0;
+			variance += square(*load) / 2;
+			*load = 0;
+		}
+	}
+	return variance;
+}
+
+struct estimate paired_errors(const struct paired *paired, struct site_cells *site)
+{
+	size_t *baselines = &site->baseline.count;
+	ARRAY_EACH(cell, &site->cells) {
+		add_loads(paired, cell, cell->pair_error);
+		cell->gain.error = sqrt(take_loads(paired, cell, baselines) + cell->own_variance);
+	}
+
+	/* Cells share their prior, so its freedom counts once. */
+	double variance = 0, freedom = MIN(paired->noise.bounded.freedom, PRIOR_FREEDOM), slope = 0;
+	ARRAY_EACH(cell, &site->cells) {
+		double weight = slope_weight(site, cell);
+		add_loads(paired, cell, weight * MAX(cell->pair_error, 1e-12));
+		slope += weight * cell->gain.value;
+		variance += square(weight) * cell->own_variance;
+		freedom += (double)cell->count - 1;
+	}
+	*baselines = 0;
+	ARRAY_EACH(cell, &site->cells)
+		variance += take_loads(paired, cell, baselines);
+	return (struct estimate){slope, sqrt(variance), freedom};
+}

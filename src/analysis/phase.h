@@ -1,0 +1,29 @@
+/*
+ * A site that runs in one phase only is mostly tried in that phase, so its gains are scaled by its
+ * rate of samples over the whole run against its rate in the windows. Pauses thin out the samples,
+ * so both rates are per second that the work would have taken without them.
+ */
+#pragma once
+
+#include "analysis/series.h"
+
+/* A site's samples, summed over the runs in which it has any. */
+struct site_total {
+	double inclusive_count;
+	double sampled_ns; /* samples x period */
+	double run_ns;
+};
+
+struct phases {
+	const struct series *series;
+	double unpaused_share; /* of real time */
+	double uncounted_ns;   /* windows after the last totals of their run, as in a killed one */
+};
+
+void phases_init(struct phases *phases, const struct series *series);
+/*
+ * Scales the cells of a site that has phases, and removes those that missed it. Returns the share
+ * of the run in which the site is active: 1 if nothing was changed.
+ */
+double phases_correct(const struct phases *phases, struct site_cells *site,
+		      const struct site_total *total);

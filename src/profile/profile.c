@@ -1,0 +1,90 @@
+#include "profile/profile.h"
+
+#include <string.h>
+
+#include "base/table.h"
+
+/* The sites and points of a name are kept as their index + 1, so that 0 is none. */
+struct name_entry {
+	UT_hash_handle hh;
+	uint32_t sites[2][2], points[2], tag;
+	char text[];
+};
+
+static struct name_entry *entry_for(struct profile *profile, const char *text)
+{
+	size_t length = strlen(text);
+	struct name_entry *entry;
+	HASH_FIND(hh, profile->names, text, length, entry);
+	if (!entry) {
+		entry = xcalloc(1, sizeof *entry + length + 1);
+		memcpy(entry->text, text, length + 1);
+		HASH_ADD_KEYPTR(hh, profile->names, entry->text, length, entry);
+	}
+	return entry;
+}
+
+const char *profile_intern(struct profile *profile, const char *text)
+{
+	return text ? entry_for(profile, text)->text : NULL;
+}
+
+uint32_t *profile_tag(struct profile *profile, const char *text)
+{
+	return &entry_for(profile, text)->tag;
+}
+
+uint32_t profile_site(struct profile *profile, const char *location, bool wait, bool whole_function)
+{
+	struct name_entry *entry = entry_for(profile, location);
+	uint32_t *slot = &entry->sites[wait][whole_function];
+	if (!*slot) {
+		ARRAY_PUSH(&profile->sites, (struct site){.location = entry->text,
+							  .wait = wait,
+							  .whole_function = whole_function});
+		*slot = (uint32_t)profile->sites.count;
+	}
+	return *slot - 1;
+}
+
+uint32_t profile_point(struct profile *profile, const char *name, bool latency)
+{
+	struct name_entry *entry = entry_for(profile, name);
+	uint32_t *slot = &entry->points[latency];
+	if (!*slot) {
+		ARRAY_PUSH(&profile->points,
+			   (struct point){.name = entry->text, .latency = latency});
+		*slot = (uint32_t)profile->points.count;
+	}
+	return *slot - 1;
+}
+
+void totals_deinit(struct totals *totals)
+{
+	ARRAY_EACH(counter, &totals->counters)
+		ARRAY_FREE(&counter->by_processor);
+	ARRAY_FREE(&totals->counters);
+	ARRAY_FREE(&totals->visits);
+	ARRAY_FREE(&totals->notices);
+}
+
+void profile_deinit(struct profile *profile)
+{
+	ARRAY_EACH(run, &profile->runs) {
+		ARRAY_FREE(&run->samples);
+		totals_deinit(&run->totals);
+	}
+	ARRAY_FREE(&profile->runs);
+	ARRAY_FREE(&profile->sites);
+	ARRAY_FREE(&profile->points);
+	ARRAY_FREE(&profile->experiments);
+	ARRAY_FREE(&profile->measurements);
+
+	struct name_entry *entry = profile->names;
+	HASH_CLEAR(hh, profile->names);
+	while (entry) {
+		struct name_entry *next = entry->hh.next;
+		free(entry);
+		entry = next;
+	}
+}

@@ -1,0 +1,105 @@
+/*
+ * What was read from one or more profiles. Runs, sites, points and experiments refer to each other
+ * by index. Every number is finite and possible unless its comment allows NAN, which means that the
+ * file does not say. Strings are interned: equal ones are the same pointer, and the profile owns
+ * them.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "profile/records.h"
+
+/* Something that can be sped up. */
+struct site {
+	const char *location;
+	const char *function, *call; /* may be NULL */
+	bool wait, whole_function;
+};
+
+struct point {
+	const char *name;
+	bool latency, guessed;
+};
+
+struct experiment {
+	uint32_t run, site;
+	double speedup;
+	double duration_ns, delay_ns;
+	double selected_samples;
+	bool probe;
+	bool timed; /* its real time is known, which it is not in Coz's files */
+};
+
+/* What one point did during one experiment. Those of a run are in the order of time. */
+struct measurement {
+	uint32_t experiment, point;
+	double visits;
+	double total_ns; /* the duration, or for a latency scope the time that all visits spent in
+			    it */
+};
+
+struct site_samples {
+	uint32_t site;
+	double count, inclusive_count;
+};
+
+struct counter {
+	const char *name;
+	struct reading total;
+	ARRAY(struct reading) by_processor;
+};
+
+/* The last `runtime` record of a run. */
+struct totals {
+	bool present;
+	size_t experiments_before; /* it covers the run's experiments with a lower index */
+	double time_ns;
+	double samples, samples_in_scope;                    /* or NAN */
+	double unseen_kernel_share, unattributed_wait_share; /* or NAN */
+	double dropped_experiments, pauses;
+	struct reading lost_samples;
+	ARRAY(struct named_count) visits;
+	ARRAY(struct counter) counters;
+	ARRAY(struct notice_record) notices;
+};
+
+#define UNKNOWN_BUILD "unknown"
+
+struct run {
+	const char *file;
+	const char *build_id;                                   /* or UNKNOWN_BUILD */
+	const char *command, *host, *event, *waker_tier, *seed; /* may be NULL */
+	double time_ns, pid;                                    /* 0 if unknown */
+	double period_ns;                                       /* Coz's 1 ms if unknown */
+	bool ours, kernel_sampled, end_to_end;
+	bool repeated; /* a second copy of a run that was already read */
+	size_t experiment_count, impossible_count;
+	ARRAY(struct site_samples) samples;
+	struct totals totals;
+};
+
+struct name_entry;
+
+struct profile {
+	ARRAY(struct run) runs;
+	ARRAY(struct site) sites;
+	ARRAY(struct point) points;
+	ARRAY(struct experiment) experiments;
+	ARRAY(struct measurement) measurements;
+	size_t damaged_lines;
+	const char *first_damage; /* "FILE:LINE" */
+	struct name_entry *names;
+};
+
+/* All zeroes is an empty profile. */
+void profile_deinit(struct profile *profile);
+void totals_deinit(struct totals *totals);
+
+/* NULL stays NULL. */
+const char *profile_intern(struct profile *profile, const char *text);
+/* These find or add. */
+uint32_t profile_site(struct profile *profile, const char *location, bool wait,
+		      bool whole_function);
+uint32_t profile_point(struct profile *profile, const char *name, bool latency);
+/* A number that the caller may keep with a string. It starts as 0. */
+uint32_t *profile_tag(struct profile *profile, const char *text);

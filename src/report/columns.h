@@ -1,0 +1,21 @@
+/* Printing outside text within a width. Control characters are escaped; wide ones count twice. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/common.h"
+
+enum {
+	PAGE_WIDTH = 80
+};
+
+enum cut {
+	CUT_END,
+	CUT_START
+};
+
+/* Prints at most `width` columns, with "..." for what is cut. Returns the columns used. */
+int print_cut(FILE *out, const char *text, int width, enum cut cut);
+/* Prints from column `column` on, breaking at spaces and indenting further lines. No final break.
+ */
+void print_wrapped(FILE *out, const char *text, int column, int indent);

@@ -1,0 +1,112 @@
+#include "report/document.h"
+
+#include "profile/json_text.h"
+#include "report/report.h"
+
+static json_t *owned_text(char *text)
+{
+	json_t *value = json_from_bytes(text);
+	free(text);
+	return value;
+}
+
+static json_t *curve_of(const struct result *result)
+{
+	json_t *curve = json_array();
+	ARRAY_EACH(point, &result->curve)
+		json_array_append_new(
+			curve, json_pack("{sf so so so sI}", "line_speedup", point->line_speedup,
+					 "program_speedup", json_from_double(point->gain.value),
+					 "low", json_from_double(point->gain.low), "high",
+					 json_from_double(point->gain.high), "experiments",
+					 (json_int_t)point->experiments));
+	return curve;
+}
+
+struct member {
+	const char *key;
+	json_t *value;
+};
+
+static json_t *object_of(const struct member *members, size_t count)
+{
+	json_t *object = json_object();
+	for (size_t i = 0; i < count; i++)
+		if (json_object_set_new(object, members[i].key, members[i].value) != 0)
+			out_of_memory();
+	return object;
+}
+
+static json_t *result_of(const struct result *result)
+{
+	const struct member members[] = {
+		{"location", json_from_bytes(result->site->location)},
+		{"function", json_from_bytes(result->site->function)},
+		{"kind", json_string(kind_name(result->site))},
+		{"call", json_from_bytes(result->site->call)},
+		{"whole_function", json_boolean(result->site->whole_function)},
+		{"point", json_from_bytes(result->point->point->name)},
+		{"metric", json_string(metric_name(result->point->point))},
+		{"support", json_string(support_name(result->support))},
+		{"verdict", json_string(verdict_name(result->verdict))},
+		{"slope", json_from_double(result->slope.value)},
+		{"slope_low", json_from_double(result->slope.low)},
+		{"slope_high", json_from_double(result->slope.high)},
+		{"sample_share", json_from_double(result->sample_share)},
+		{"phase_share", json_from_double(result->phase_share)},
+		{"level_gain", json_from_double(result->level_gain)},
+		{"level_from", json_from_double(result->level_from)},
+		{"note", owned_text(result_note(result))},
+		{"curve", curve_of(result)},
+	};
+	return object_of(members, COUNT_OF(members));
+}
+
+static json_t *point_of(const struct point_summary *summary)
+{
+	static const char *const paces[] = {[PACE_OWN] = "own",
+					    [PACE_MAYBE_EXTERNAL] = "maybe-external",
+					    [PACE_EXTERNAL] = "external"};
+	bool probed = summary->probes > 1 && !summary->point->latency;
+	const struct member members[] = {
+		{"name", json_from_bytes(summary->point->name)},
+		{"metric", json_string(metric_name(summary->point))},
+		{"baseline_ns", json_from_double(summary->baseline_cost_ns)},
+		{"pace", json_from_bytes(probed ? paces[summary->pace] : NULL)},
+		{"probe_response", json_from_double(summary->probe_response)},
+		{"summary", owned_text(point_text(summary))},
+	};
+	return object_of(members, COUNT_OF(members));
+}
+
+json_t *document_of(const struct analysis *analysis, const struct shown *shown)
+{
+	json_t *results = json_array(), *warnings = json_array(), *points = json_array();
+	ARRAY_EACH(result, shown)
+		json_array_append_new(results, result_of(*result));
+	ARRAY_EACH(warning, &analysis->warnings)
+		json_array_append_new(warnings,
+				      json_pack("{so so}", "kind", json_from_bytes(warning->kind),
+						"message", json_from_bytes(warning->message)));
+	ARRAY_EACH(summary, &analysis->points)
+		json_array_append_new(points, point_of(summary));
+	const struct member members[] = {
+		{"summary", owned_text(headline(analysis))},
+		{"method", json_string(analysis->paired ? "paired" : "pooled")},
+		{"runs", json_integer((json_int_t)analysis->runs.count)},
+		{"experiments", json_integer((json_int_t)analysis->experiments)},
+		{"points", points},
+		{"results", results},
+		{"warnings", warnings},
+	};
+	return object_of(members, COUNT_OF(members));
+}
+
+void report_json(FILE *out, const struct analysis *analysis, struct report_options options)
+{
+	struct shown shown = shown_results(analysis, options.top);
+	json_auto_t *document = document_of(analysis, &shown);
+	json_dumpf(document, out, JSON_INDENT(2) | DOCUMENT_PRECISION);
+	fputc('\n', out);
+	ARRAY_FREE(&shown);
+}

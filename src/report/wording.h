@@ -1,0 +1,28 @@
+/* The words that the reports share. Returned strings are the caller's, and not yet safe to print.
+ */
+#pragma once
+
+#include "analysis/analysis.h"
+
+const char *kind_name(const struct site *site);
+const char *metric_name(const struct point *point);
+const char *support_name(enum support support);
+const char *verdict_name(enum verdict verdict);
+
+/* The one sentence on top. */
+MUST_USE char *headline(const struct analysis *analysis);
+/* "96 experiments in 1 run, 10.2 s" */
+MUST_USE char *coverage_text(const struct analysis *analysis);
+/* "Throughput of frame: 312 visits a second" */
+MUST_USE char *point_text(const struct point_summary *summary);
+/* What there is to say about a result beyond its numbers, or "". */
+MUST_USE char *result_note(const struct result *result);
+/* "1.25 ms" */
+MUST_USE char *time_text(double time_ns);
+
+/* The results that --top lets through, best first. */
+struct shown {
+	ARRAY_FIELDS(const struct result *);
+};
+
+MUST_USE struct shown shown_results(const struct analysis *analysis, size_t top);
