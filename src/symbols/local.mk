@@ -1,0 +1,36 @@
+libcoztrace_a_SOURCES += \
+	src/kernel/arch_flow.c src/kernel/arch_flow.h \
+	src/kernel/maps.c src/kernel/maps.h \
+	src/symbols/binary.c src/symbols/binary.h \
+	src/symbols/cfi.c \
+	src/symbols/code_point.c src/symbols/code_point.h \
+	src/symbols/coz_points.c \
+	src/symbols/debug_file.c src/symbols/debug_file.h \
+	src/symbols/debug_info.c src/symbols/debug_info.h \
+	src/symbols/demangle.c src/symbols/demangle.h \
+	src/symbols/die.c src/symbols/die.h \
+	src/symbols/facts.c \
+	src/symbols/find.h \
+	src/symbols/find_function.c \
+	src/symbols/find_ifunc.c \
+	src/symbols/find_line.c \
+	src/symbols/find_probe.c \
+	src/symbols/flow.c src/symbols/flow.h \
+	src/symbols/frame_rule.c src/symbols/frame_rule.h \
+	src/symbols/hits.c src/symbols/hits.h \
+	src/symbols/image.c src/symbols/image.h \
+	src/symbols/names.c src/symbols/names.h \
+	src/symbols/paths.c src/symbols/paths.h \
+	src/symbols/place.c \
+	src/symbols/pool.c src/symbols/pool.h \
+	src/symbols/routine.c src/symbols/routine.h \
+	src/symbols/scope.c src/symbols/scope.h \
+	src/symbols/sites.c src/symbols/sites.h \
+	src/symbols/space.c src/symbols/space.h \
+	src/symbols/span.h \
+	src/symbols/symbols.h \
+	src/symbols/symtab.c src/symbols/symtab.h \
+	src/symbols/unit.c src/symbols/unit.h \
+	src/symbols/unwinder.c \
+	src/symbols/visits.c src/symbols/visits.h \
+	src/symbols/walk.c

@@ -1,0 +1,194 @@
+#include "kernel/maps.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+#define DELETED " (deleted)"
+
+static bool take_number(const char **text, int base, char separator, uint64_t *value)
+{
+	if (!isxdigit((unsigned char)**text))
+		return false;
+	char *end;
+	*value = strtoull(*text, &end, base);
+	*text = *end ? end + 1 : end;
+	return *end == separator || *end == '\0';
+}
+
+static bool parse_any_line(const char *line, struct mapping *mapping, bool *executable)
+{
+	uint64_t major, minor, inode;
+	if (!take_number(&line, 16, '-', &mapping->start.value) ||
+	    !take_number(&line, 16, ' ', &mapping->end.value) || strnlen(line, 5) < 5)
+		return false;
+	*executable = line[2] == 'x';
+	line += strlen("r-xp ");
+	if (!take_number(&line, 16, ' ', &mapping->offset) ||
+	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
+	    !take_number(&line, 10, ' ', &inode))
+		return false;
+	line += strspn(line, " ");
+	mapping->device = makedev((unsigned)major, (unsigned)minor);
+	mapping->inode = inode;
+	mapping->path = *line ? line : "//anon";
+	return true;
+}
+
+bool maps_parse_line(const char *line, struct mapping *mapping)
+{
+	bool executable;
+	return parse_any_line(line, mapping, &executable) && executable;
+}
+
+static bool next_line(FILE *file, char **line, size_t *capacity)
+{
+	if (!file || getline(line, capacity, file) < 0)
+		return false;
+	(*line)[strcspn(*line, "\n")] = '\0';
+	return true;
+}
+
+/* A newline is the one character that the kernel escapes in a path. */
+static char *unescaped(const char *path)
+{
+	char *copy = xstrdup(path);
+	for (char *at = copy; (at = strstr(at, "\\012"));) {
+		*at++ = '\n';
+		memmove(at, at + 3, strlen(at + 3) + 1);
+	}
+	return copy;
+}
+
+void maps_read(pid_t pid, struct mappings *mappings)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", maps_live_thread(pid));
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	while (next_line(file, &line, &capacity)) {
+		struct mapping mapping;
+		if (!maps_parse_line(line, &mapping))
+			continue;
+		mapping.path = unescaped(mapping.path);
+		ARRAY_PUSH(mappings, mapping);
+	}
+}
+
+void mappings_free(struct mappings *mappings)
+{
+	ARRAY_EACH(mapping, mappings)
+		free((char *)mapping->path);
+	ARRAY_FREE(mappings);
+}
+
+static char *program_of_thread(pid_t tid)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", tid);
+	char target[PATH_MAX + sizeof DELETED];
+	ssize_t length = readlink(link, target, sizeof target);
+	return length > 0 ? xstrndup(target, (size_t)length) : NULL;
+}
+
+static bool has_memory(pid_t tid)
+{
+	AUTO_FREE char *program = program_of_thread(tid);
+	return program != NULL;
+}
+
+pid_t maps_live_thread(pid_t pid)
+{
+	if (has_memory(pid))
+		return pid;
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	DIR *tasks = opendir(path);
+	if (!tasks)
+		return pid;
+	pid_t live = pid;
+	for (struct dirent *entry; live == pid && (entry = readdir(tasks));) {
+		uint64_t tid;
+		if (parse_u64(entry->d_name, &tid) && has_memory((pid_t)tid))
+			live = (pid_t)tid;
+	}
+	closedir(tasks);
+	return live;
+}
+
+char *maps_program_path(pid_t pid)
+{
+	return program_of_thread(maps_live_thread(pid));
+}
+
+char *maps_plain_path(const char *path)
+{
+	return xstrndup(path, strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0));
+}
+
+int open_regular_file(const char *path)
+{
+	struct stat status;
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+/* On overlayfs, stat and maps may give one file two inodes. Mapping it shows the second. */
+static ino_t inode_when_mapped(int fd)
+{
+	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (page == MAP_FAILED)
+		return 0;
+	AUTO_FCLOSE FILE *file = fopen("/proc/self/maps", "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	ino_t inode = 0;
+	while (!inode && next_line(file, &line, &capacity)) {
+		struct mapping own;
+		bool executable;
+		if (parse_any_line(line, &own, &executable) && own.start.value == (uintptr_t)page)
+			inode = own.inode;
+	}
+	munmap(page, 1);
+	return inode;
+}
+
+/* Devices are not compared: btrfs and overlayfs tell stat another one than they tell maps. */
+static int open_if_mapped(const char *path, const struct mapping *mapping)
+{
+	int fd = open_regular_file(path);
+	struct stat status;
+	if (fd >= 0 && (fstat(fd, &status) != 0 || (status.st_ino != mapping->inode &&
+						    inode_when_mapped(fd) != mapping->inode)))
+		close_fd(&fd);
+	return fd;
+}
+
+int maps_open(pid_t pid, const struct mapping *mapping, char **open_path)
+{
+	pid_t tid = maps_live_thread(pid);
+	AUTO_FREE char *plain = maps_plain_path(mapping->path);
+	/* Only a privileged user may follow map_files, and only the last outlives the process. */
+	char *paths[] = {
+		xasprintf("/proc/%d/root%s", tid, plain),
+		xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid, mapping->start.value,
+			  mapping->end.value),
+		xasprintf("/proc/%d/exe", tid),
+		xstrdup(plain),
+	};
+	int fd = -1;
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		if (fd < 0 && (fd = open_if_mapped(paths[i], mapping)) >= 0)
+			*open_path = TAKE(paths[i]);
+		free(paths[i]);
+	}
+	return fd;
+}

@@ -1,0 +1,280 @@
+#include "symbols/binary.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "kernel/maps.h"
+#include "symbols/code_point.h"
+#include "symbols/die.h"
+#include "symbols/names.h"
+#include "symbols/paths.h"
+
+/* Start-up files and static libraries bring a few lines into programs that were built with none. */
+enum {
+	BARE_BYTES_PER_OWN_BYTE = 50
+};
+
+static struct binary *add_binary(struct symbols *symbols, const struct file_identity *identity,
+				 const char *path)
+{
+	struct binary *binary = NEW(struct binary);
+	binary->symbols = symbols;
+	binary->identity = *identity;
+	binary->path = pool_add(&symbols->pool, path);
+	binary->name = pool_add(&symbols->pool, base_name(path));
+	binary->origin.owner = OWNER_SYSTEM;
+	HASH_ADD(hh, symbols->binaries, identity, sizeof *identity, binary);
+	return binary;
+}
+
+struct binary *binary_of_file(struct symbols *symbols, int fd, const char *path)
+{
+	struct stat status = {0};
+	fstat(fd, &status);
+	AUTO_FREE struct file_identity *identity = NEW(struct file_identity);
+	*identity = (struct file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size,
+					   (uint64_t)status.st_mtim.tv_sec * SECOND +
+						   (uint64_t)status.st_mtim.tv_nsec};
+	struct binary *binary;
+	HASH_FIND(hh, symbols->binaries, identity, sizeof *identity, binary);
+	if (!binary) {
+		binary = add_binary(symbols, identity, path);
+		binary->failure = image_init(&binary->image, fd, path);
+		image_detach(&binary->image);
+	}
+	return binary;
+}
+
+static struct binary *newest_binary(struct symbols *symbols, const char *path, ino_t inode)
+{
+	struct binary *newest = NULL;
+	for (struct binary *binary = symbols->binaries; binary; binary = binary->hh.next)
+		if (binary->identity.inode == inode && strcmp(binary->path, path) == 0)
+			newest = binary;
+	return newest;
+}
+
+static struct binary *binary_without_file(struct symbols *symbols, pid_t pid,
+					  const struct mapping *mapping, const char *path)
+{
+	struct binary *binary = newest_binary(symbols, path, mapping->inode);
+	if (binary)
+		return binary;
+	binary = add_binary(symbols, &(struct file_identity){.inode = mapping->inode}, path);
+	if (path[0] == '[' && image_init_vdso(&binary->image))
+		return binary;
+	bool copied = image_init_from_process(&binary->image, maps_live_thread(pid), mapping);
+	binary->failure = error_remedy(
+		error_new(ERROR_INPUT,
+			  "cannot open %s: it was deleted or replaced, or is not readable", path),
+		"%srun coztrace as root, or start the program again",
+		copied ? "its time goes to its callers; to see inside it, " : "");
+	return binary;
+}
+
+struct binary *binary_of_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping)
+{
+	AUTO_FREE char *path = maps_plain_path(mapping->path);
+	char *open_path = NULL;
+	AUTO_CLOSE int fd = path[0] == '/' ? maps_open(pid, mapping, &open_path) : -1;
+	if (fd < 0)
+		return binary_without_file(symbols, pid, mapping, path);
+	struct binary *binary = binary_of_file(symbols, fd, path);
+	free(binary->open_path);
+	binary->open_path = open_path;
+	binary->pid = maps_live_thread(pid);
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	binary_forget_code_points(binary);
+	pool_deinit(&binary->missing_functions);
+	dwarf_cfi_end(binary->unindexed_frames);
+	debug_info_deinit(&binary->debug);
+	symtab_deinit(&binary->symtab);
+	debug_file_deinit(&binary->reopened);
+	debug_file_deinit(&binary->separate);
+	image_deinit(&binary->image);
+	error_free(binary->failure);
+	free(binary->open_path);
+	free(binary);
+}
+
+void binary_forget_code_points(struct binary *binary)
+{
+	FREE_TABLE(binary->code_points);
+}
+
+void binary_claim(struct binary *binary, enum owner owner)
+{
+	binary->origin.owner = MIN(binary->origin.owner, owner);
+	bool in_scope =
+		scope_has_binary(&binary->symbols->rules, binary->path, binary->origin.owner);
+	if (in_scope != binary->in_scope)
+		binary_forget_code_points(binary);
+	binary->in_scope = in_scope;
+}
+
+bool binary_has_sites(const struct binary *binary)
+{
+	return binary->in_scope || binary->has_pins;
+}
+
+static bool wants_debug(const struct binary *binary)
+{
+	return binary->in_scope || binary->origin.owner != OWNER_SYSTEM;
+}
+
+static struct debug_search search_for(const struct binary *binary, const char *path)
+{
+	return (struct debug_search){.path = path,
+				     .pid = binary->pid,
+				     .may_download = wants_debug(binary),
+				     .is_quiet = !wants_debug(binary)};
+}
+
+static void find_go_root(struct binary *binary)
+{
+	const struct symbol *main = symtab_named(&binary->symtab, "runtime.main");
+	struct unit *unit = main ? binary_unit_at(binary, FILE_ADDR(main->span.start)) : NULL;
+	const char *path = unit ? unit_position_at(unit, FILE_ADDR(main->span.start)).path : NULL;
+	if (path && ends_with(path, "runtime/proc.go"))
+		binary->origin.go_root =
+			pool_take(&binary->symbols->pool,
+				  xstrndup(path, strlen(path) - strlen("runtime/proc.go")));
+}
+
+static bool is_own_unit(const struct binary *binary, struct unit *unit)
+{
+	const char *name = dwarf_diename(&unit->die);
+	if (!name || strcmp(name, "<artificial>") == 0)
+		return true;
+	AUTO_FREE char *path = path_resolved(die_string(&unit->die, DW_AT_comp_dir), name);
+	return is_own_source(path, (struct origin){.owner = binary->origin.owner});
+}
+
+static bool has_own_lines(const struct binary *binary)
+{
+	const struct debug_info *debug = &binary->debug;
+	AUTO_FREE bool *is_own = xcalloc(debug->units.count + 1, sizeof *is_own);
+	for (size_t i = 0; i < debug->units.count; i++)
+		is_own[i] = is_own_unit(binary, &debug->units.items[i]);
+	uint64_t own_bytes = 0, bare_bytes = 0;
+	ARRAY_EACH(span, &debug->spans)
+		own_bytes += is_own[span->unit] ? span->span.end - span->span.start : 0;
+	ARRAY_EACH(symbol, &binary->symtab.symbols)
+		if (!debug_info_unit_at(debug, FILE_ADDR(symbol->span.start)))
+			bare_bytes += symbol->span.end - symbol->span.start;
+	const struct symbol *main = symtab_named(&binary->symtab, "main");
+	struct unit *main_unit =
+		main ? debug_info_unit_at(debug, FILE_ADDR(main->span.start)) : NULL;
+	return (main_unit && is_own[main_unit - debug->units.items]) ||
+	       own_bytes * BARE_BYTES_PER_OWN_BYTE > bare_bytes;
+}
+
+/* libdw looks for .dwo files beside the descriptor that it is given, so it must get one. */
+static const struct image *image_for_debug(struct binary *binary)
+{
+	struct debug_file *again = &binary->reopened;
+	const struct image *image =
+		binary->separate.path ? &binary->separate.image : &binary->image;
+	if (!image_has_debug_section(image, "info") && !image_has_debug_section(image, "frame"))
+		return NULL;
+	const char *path = binary->separate.path ? binary->separate.path : binary->open_path;
+	return debug_file_reopen(again, image, path) ? &again->image : image;
+}
+
+static void read_debug(struct binary *binary)
+{
+	binary->is_debug_loaded = true;
+	const struct image *image = image_for_debug(binary);
+	if (!image)
+		return;
+	struct debug_search search =
+		search_for(binary, binary->separate.path ? binary->separate.path : binary->path);
+	debug_info_init(&binary->debug, &binary->symbols->pool, image, &search);
+	debug_file_detach(&binary->reopened);
+	if (binary->debug.dwarf)
+		binary->debug_frames = cfi_indexed(dwarf_getcfi(binary->debug.dwarf));
+	find_go_root(binary);
+	binary->has_own_lines = has_own_lines(binary);
+}
+
+/* A JIT compiler's code may live in a file, but not in one that anybody could read. */
+static bool is_memory(const char *path)
+{
+	return starts_with(path, "/memfd:") || starts_with(path, "/dev/") ||
+	       starts_with(path, "/SYSV") || starts_with(path, "/anon_hugepage");
+}
+
+static void say_what_is_wrong(const struct binary *binary)
+{
+	if (binary->failure && !is_memory(binary->path))
+		say_error_as_warning(binary->failure);
+	if (binary->image.is_truncated)
+		say_warning("%s is truncated: its symbols and debug information are lost\n"
+			    "build or copy it again",
+			    binary->path);
+}
+
+void binary_load(struct binary *binary)
+{
+	if (binary->is_loaded)
+		return;
+	binary->is_loaded = true;
+	say_what_is_wrong(binary);
+	struct debug_search search = search_for(binary, binary->path);
+	if (!image_has_debug_section(&binary->image, "info") &&
+	    debug_file_find(&binary->separate, &binary->image, &search))
+		debug_file_detach(&binary->separate);
+	symtab_init(&binary->symtab, &binary->image, &binary->separate.image);
+	if (binary->image.elf && !unwinder_can_read(&binary->image))
+		binary->unindexed_frames = cfi_indexed(dwarf_getcfi_elf(binary->image.elf));
+	if (image_has_debug_section(&binary->image, "frame"))
+		read_debug(binary);
+}
+
+void binary_load_debug(struct binary *binary)
+{
+	binary_load(binary);
+	if (!binary->is_debug_loaded && wants_debug(binary))
+		read_debug(binary);
+}
+
+struct unit *binary_unit_at(struct binary *binary, struct file_addr address)
+{
+	struct unit *unit = debug_info_unit_at(&binary->debug, address);
+	if (!unit)
+		return NULL;
+	debug_info_read(&binary->debug, unit);
+	const struct body *body = unit_body_at(unit, address);
+	if (body)
+		unit_describe(unit, body);
+	return unit;
+}
+
+const char *binary_symbol_name(struct binary *binary, struct symbol *symbol)
+{
+	if (symbol && !symbol->plain_name)
+		symbol->plain_name =
+			pool_take(&binary->symbols->pool, symbol_plain_name(symbol->name));
+	return symbol ? symbol->plain_name : NULL;
+}
+
+bool binary_function_key(struct binary *binary, const struct body *body, struct file_addr address,
+			 struct site_key *key)
+{
+	if (body && body->declared.path && body->declared.line) {
+		*key = (struct site_key){body->declared.path, body->name, body->declared.line};
+		return true;
+	}
+	const char *name =
+		body && body->depth > 0
+			? body->name
+			: binary_symbol_name(binary, symtab_at(&binary->symtab, address));
+	*key = (struct site_key){binary->name, name, 0};
+	return name != NULL;
+}

@@ -1,0 +1,83 @@
+/*
+ * One executable or library, shared by every process that maps it.
+ *
+ * It is read in stages, each only when needed: the headers when it is opened, the symbols by
+ * binary_load(), the table of units by binary_load_debug(), and then single units. One that cannot
+ * be read has a `failure`, and is otherwise a binary with nothing in it.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "symbols/debug_info.h"
+#include "symbols/frame_rule.h"
+#include "symbols/scope.h"
+#include "symbols/sites.h"
+#include "symbols/symtab.h"
+
+/* With the size and the time, since a rebuilt program often gets its predecessor's inode. */
+struct file_identity {
+	uint64_t device, inode, size, modified_ns;
+};
+
+struct binary {
+	struct symbols *symbols;
+	struct file_identity identity;
+	const char *path, *name; /* pooled; as its first process saw it */
+	struct error *failure;
+	struct image image;
+	/* How it was last reached; or NULL and 0. */
+	char *open_path;
+	pid_t pid;
+
+	struct origin origin;
+	bool in_scope;
+	bool has_pins; /* a site in it was named by the user */
+
+	bool is_loaded;
+	struct debug_file separate;
+	struct symtab symtab;
+	Dwarf_CFI *unindexed_frames, *debug_frames;
+
+	bool is_debug_loaded;
+	struct debug_file reopened;
+	struct debug_info debug;
+	bool has_own_lines;
+
+	struct code_point *code_points;
+	struct pool missing_functions;
+	UT_hash_handle hh;
+};
+
+struct symbols {
+	struct pool pool;
+	struct scope_rules rules;
+	struct sites sites;
+	struct binary *binaries;
+	struct unwinder *unwinder;
+	uint64_t walks;
+};
+
+/* Never NULL. */
+struct binary *binary_of_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping);
+struct binary *binary_of_file(struct symbols *symbols, int fd, const char *path);
+void binary_destroy(struct binary *binary);
+
+/* A binary keeps the closest owner that any process gave it. */
+void binary_claim(struct binary *binary, enum owner owner);
+/* Names a `failure` in a warning. */
+void binary_load(struct binary *binary);
+/* Leaves the debug information of a system library empty, unless that library is in scope. */
+void binary_load_debug(struct binary *binary);
+/* Whether walks look for sites in it. */
+bool binary_has_sites(const struct binary *binary);
+/* Drops what walks have remembered, after a change of scope. */
+void binary_forget_code_points(struct binary *binary);
+
+/* The unit at an address, read, and with that address's body described; or NULL. */
+struct unit *binary_unit_at(struct binary *binary, struct file_addr address);
+/* Plain and pooled; NULL for no symbol. */
+const char *binary_symbol_name(struct binary *binary, struct symbol *symbol);
+/* The key of the function in that body, or failing that, of the symbol. False if neither names one.
+ */
+MUST_USE bool binary_function_key(struct binary *binary, const struct body *body,
+				  struct file_addr address, struct site_key *key);

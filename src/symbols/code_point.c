@@ -1,0 +1,195 @@
+#include "symbols/code_point.h"
+
+#include "symbols/names.h"
+
+struct attribution {
+	struct binary *binary;
+	struct file_addr address;
+	struct site_entry *lines[WALK_MOST_SITES], *functions[WALK_MOST_SITES];
+	uint32_t line_count, function_count;
+	const char *inlined;
+};
+
+static bool is_in_scope(const struct binary *binary, const char *source)
+{
+	return binary->in_scope && source &&
+	       scope_has_source(&binary->symbols->rules, source, binary->origin);
+}
+
+/* In a static program with line tables, what has none is the C library. */
+static bool is_bare_function_in_scope(const struct binary *binary, const char *name)
+{
+	bool is_static = binary->origin.owner == OWNER_PROGRAM && !binary->image.has_interpreter;
+	return binary->in_scope && !(is_static && binary->has_own_lines) &&
+	       scope_has_bare_function(&binary->symbols->rules, name, binary->origin);
+}
+
+static struct site_entry *site_if_wanted(struct symbols *symbols, struct site_key key,
+					 const char *function, bool in_scope)
+{
+	if (in_scope)
+		return sites_add(&symbols->sites, &symbols->pool, key, function);
+	struct site_entry *entry = sites_find(&symbols->sites, key);
+	return entry && entry->is_pinned ? entry : NULL;
+}
+
+static void add_line(struct attribution *result, struct position position, const char *function)
+{
+	if (!position.path || !position.line || result->line_count == WALK_MOST_SITES)
+		return;
+	struct site_entry *entry =
+		site_if_wanted(result->binary->symbols, line_key(position), function,
+			       is_in_scope(result->binary, position.path));
+	if (entry)
+		result->lines[result->line_count++] = entry;
+}
+
+/* `source` speaks for a function whose own entry names no file. */
+static void add_function(struct attribution *result, const struct body *body, const char *source)
+{
+	struct binary *binary = result->binary;
+	struct site_key key;
+	if (!binary_function_key(binary, body, result->address, &key) ||
+	    result->function_count == WALK_MOST_SITES)
+		return;
+	bool in_scope = key.line || source ? is_in_scope(binary, key.line ? key.path : source)
+					   : is_bare_function_in_scope(binary, key.function);
+	struct site_entry *entry = site_if_wanted(binary->symbols, key, NULL, in_scope);
+	if (entry)
+		result->functions[result->function_count++] = entry;
+}
+
+static void attribute(struct attribution *result, const char *symbol_name)
+{
+	struct unit *unit = binary_unit_at(result->binary, result->address);
+	const struct body *body = unit ? unit_body_at(unit, result->address) : NULL;
+	struct position position =
+		unit ? unit_position_at(unit, result->address) : (struct position){0};
+	if (!body) {
+		add_line(result, position, symbol_name);
+		add_function(result, NULL, position.path);
+	}
+	for (; body; body = unit_parent(unit, body)) {
+		add_line(result, position, body->name);
+		add_function(result, body, position.path);
+		if (result->line_count + result->function_count == 0)
+			result->inlined = body->name;
+		position = unit_is_rejoined_part(unit, body) ? (struct position){0} : body->called;
+	}
+}
+
+static const char *slot_name(struct binary *binary, struct file_addr address)
+{
+	const struct slot *slot = symtab_slot_at(&binary->symtab, address);
+	if (slot && slot->name)
+		return pool_take(&binary->symbols->pool, symbol_plain_name(slot->name));
+	return slot ? binary_symbol_name(binary, symtab_at(&binary->symtab, slot->resolver)) : NULL;
+}
+
+static const char *target_name(struct binary *binary, struct file_addr target)
+{
+	struct effect effect;
+	if (!image_is_stub(&binary->image, target)) {
+		struct symbol *symbol = symtab_at(&binary->symtab, target);
+		return symbol && symbol->span.start == target.value
+			       ? binary_symbol_name(binary, symbol)
+			       : NULL;
+	}
+	for (; image_effect_at(&binary->image, target, &effect); target.value += effect.length)
+		if (effect.kind != FLOW_ONWARD && effect.kind != FLOW_PADDING)
+			return slot_name(binary, effect.slot);
+	return NULL;
+}
+
+/* The call names what the user wrote; the stack names what that led to, after tail calls. */
+static const char *called_name(struct binary *binary, struct file_addr last_byte)
+{
+	static const uint8_t lengths[] = ARCH_CALL_LENGTHS;
+	const char *name = NULL;
+	for (size_t i = 0; i < COUNT_OF(lengths) && !name; i++) {
+		struct effect call;
+		if (image_effect_at(&binary->image, FILE_ADDR(last_byte.value + 1 - lengths[i]),
+				    &call) &&
+		    call.kind == FLOW_CALL && call.length == lengths[i])
+			name = call.target.value ? target_name(binary, call.target)
+						 : slot_name(binary, call.slot);
+	}
+	return name;
+}
+
+/* With no symbols, a piece of code is taken for a function if it begins with an empty frame. */
+static bool begins_function(struct binary *binary, struct file_addr start)
+{
+	struct frame_rule rule;
+	return start.value && !image_is_stub(&binary->image, start) &&
+	       unwinder_find_rule(binary->symbols->unwinder, &binary->image, start, &rule,
+				  &start) &&
+	       rule.sp.base == rule_at_entry.sp.base && rule.sp.offset == rule_at_entry.sp.offset;
+}
+
+static void find_frame(struct binary *binary, const struct symbol *symbol, struct code_point *point)
+{
+	struct file_addr address = {point->address}, start = {symbol ? symbol->span.start : 0};
+	if (!unwinder_find_rule(binary->symbols->unwinder, &binary->image, address, &point->rule,
+				&start) &&
+	    !cfi_find_rule(binary->unindexed_frames, address, &point->rule) &&
+	    !cfi_find_rule(binary->debug_frames, address, &point->rule))
+		point->rule = image_is_stub(&binary->image, address) || start.value == address.value
+				      ? rule_at_entry
+				      : rule_by_frame_pointer;
+	frame_rule_measure(&point->rule, &binary->image, start, address);
+	if (symbol && symbol_clone_kind(symbol->name) != CLONE_ASIDE)
+		point->entry.value = symbol->span.start;
+	else if (!symbol && begins_function(binary, start))
+		point->entry = start;
+}
+
+static struct code_point *work_out(struct binary *binary, struct file_addr address)
+{
+	struct symbol *symbol = symtab_at(&binary->symtab, address);
+	const char *name = binary_symbol_name(binary, symbol);
+	struct attribution found = {.binary = binary, .address = address};
+	if (binary_has_sites(binary))
+		attribute(&found, name);
+
+	size_t count = found.line_count + found.function_count, size = sizeof found.lines[0];
+	struct code_point *point = xcalloc(1, sizeof *point + count * size);
+	point->address = address.value;
+	point->name = name;
+	point->called = count > 0 ? called_name(binary, address) : NULL;
+	point->inlined = found.inlined;
+	point->line_count = found.line_count;
+	point->function_count = found.function_count;
+	memcpy(point->sites, found.lines, found.line_count * size);
+	memcpy(point->sites + found.line_count, found.functions, found.function_count * size);
+	find_frame(binary, symbol, point);
+	return point;
+}
+
+static bool is_all_read(const struct binary *binary, struct file_addr address)
+{
+	if (!binary->is_loaded || (binary->in_scope && !binary->is_debug_loaded))
+		return false;
+	const struct unit *unit = debug_info_unit_at(&binary->debug, address);
+	if (!unit || !binary_has_sites(binary))
+		return true;
+	const struct body *body = unit_body_at(unit, address);
+	return unit->has_rows && unit->has_bodies && (!body || body->name);
+}
+
+const struct code_point *code_point_at(struct binary *binary, struct file_addr address,
+				       enum walk_effort effort)
+{
+	struct code_point *point;
+	unsigned hash = (unsigned)((address.value * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+	HASH_FIND_BYHASHVALUE(hh, binary->code_points, &address.value, sizeof address.value, hash,
+			      point);
+	if (point || (effort == WALK_QUICK && !is_all_read(binary, address)))
+		return point;
+	binary_load(binary);
+	if (binary->in_scope)
+		binary_load_debug(binary);
+	point = work_out(binary, address);
+	HASH_ADD_BYHASHVALUE(hh, binary->code_points, address, sizeof point->address, hash, point);
+	return point;
+}

@@ -1,0 +1,178 @@
+/*
+ * The uses of Coz's macros, found without Coz. Each declares a static `_counter`, which gives its
+ * line, and on its first visit passes its kind and its name to a lookup function.
+ */
+#include <dwarf.h>
+
+#include "base/message.h"
+#include "symbols/die.h"
+#include "symbols/find.h"
+#include "symbols/routine.h"
+
+#define LOOKUP "_coz_get_counter"
+
+enum {
+	DEEPEST_BLOCK = 64
+};
+
+struct positions {
+	ARRAY_FIELDS(struct position);
+};
+
+struct arguments {
+	struct held kind, name;
+};
+
+static bool uses_coz(const struct binary *binary)
+{
+	struct cursor constants = image_section_bytes(&binary->image, ".rodata");
+	return constants.left > 0 && memmem(constants.at, constants.left, LOOKUP, sizeof LOOKUP);
+}
+
+static void add_once(struct positions *lines, struct position line)
+{
+	ARRAY_EACH(known, lines)
+		if (same_line(*known, line))
+			return;
+	if (line.path)
+		ARRAY_PUSH(lines, line);
+}
+
+static void find_counters(struct pool *pool, Dwarf_Die *die, int level, struct positions *lines)
+{
+	Dwarf_Die child;
+	if (level > DEEPEST_BLOCK || dwarf_child(die, &child) != 0)
+		return;
+	do {
+		const char *name =
+			dwarf_tag(&child) == DW_TAG_variable ? dwarf_diename(&child) : NULL;
+		if (name && strcmp(name, "_counter") == 0)
+			add_once(lines, die_declared(pool, &child));
+		find_counters(pool, &child, level + 1, lines);
+	} while (dwarf_siblingof(&child, &child) == 0);
+}
+
+static struct held seen_from_caller(struct held held, const struct flow *caller, size_t call)
+{
+	return held.kind == HELD_ARGUMENT ? flow_register_before(caller, call, (uint8_t)held.value)
+					  : held;
+}
+
+static struct arguments arguments_at(const struct flow *flow, size_t call)
+{
+	return (struct arguments){flow_register_before(flow, call, ARCH_REG_FIRST_ARGUMENT),
+				  flow_register_before(flow, call, ARCH_REG_SECOND_ARGUMENT)};
+}
+
+static bool is_indirect(const struct effect *effect)
+{
+	return (effect->kind == FLOW_CALL || effect->kind == FLOW_JUMP) && !effect->target.value;
+}
+
+/* The compiler may have moved either argument into a specialised copy of coz.h's wrapper. */
+static struct arguments arguments_through(const struct image *image, struct span wrapper,
+					  const struct flow *caller, size_t call)
+{
+	struct arguments arguments = arguments_at(caller, call);
+	struct flow flow;
+	flow_init(&flow, image, &(struct spans){.items = &wrapper, .count = 1});
+	for (size_t i = 0; i < flow.instructions.count; i++) {
+		if (!is_indirect(&flow.instructions.items[i]))
+			continue;
+		struct arguments inner = arguments_at(&flow, i);
+		if (inner.kind.kind != HELD_UNKNOWN && inner.name.kind != HELD_UNKNOWN)
+			arguments = (struct arguments){seen_from_caller(inner.kind, caller, call),
+						       seen_from_caller(inner.name, caller, call)};
+	}
+	flow_deinit(&flow);
+	return arguments;
+}
+
+static bool read_lookup(const struct routine *routine, size_t call, struct coz_point *point)
+{
+	static const enum coz_point_kind kinds[] = {COZ_POINT_THROUGHPUT, COZ_POINT_BEGIN,
+						    COZ_POINT_END};
+	struct binary *binary = routine->file->binary;
+	const struct effect *effect = &routine->flow.instructions.items[call];
+	const struct symbol *callee = symtab_at(&binary->symtab, effect->target);
+	struct arguments arguments;
+	if (is_indirect(effect))
+		arguments = arguments_at(&routine->flow, call);
+	else if (callee && strstr(callee->name, LOOKUP))
+		arguments = arguments_through(&binary->image, callee->span, &routine->flow, call);
+	else
+		return false;
+	struct cursor text = image_at(&binary->image, FILE_ADDR(arguments.name.value));
+	const char *name = arguments.name.kind == HELD_CONSTANT ? cursor_string(&text) : NULL;
+	if (!name || arguments.kind.kind != HELD_CONSTANT ||
+	    arguments.kind.value - 1 >= COUNT_OF(kinds))
+		return false;
+	point->kind = kinds[arguments.kind.value - 1];
+	point->name = pool_add(&binary->symbols->pool, name);
+	return true;
+}
+
+static bool identify(const struct hit *hit, struct coz_point *point)
+{
+	struct routine routine;
+	routine_init(&routine, hit->file, binary_unit_at(hit->file->binary, hit->address),
+		     hit->address);
+	bool found = false;
+	for (size_t i = 0; i < routine.flow.instructions.count && !found; i++) {
+		const struct effect *effect = &routine.flow.instructions.items[i];
+		found = effect->kind == FLOW_CALL &&
+			routine_is_at_line(&routine, effect->address, hit->position) &&
+			read_lookup(&routine, i, point);
+	}
+	routine_deinit(&routine);
+	return found;
+}
+
+static void add_points(struct space *space, struct region *file, struct position line,
+		       struct coz_points *points)
+{
+	AUTO_HITS struct hits hits = {0};
+	find_line_in(file, line, &hits);
+	struct coz_point point = {0};
+	bool is_known = false;
+	ARRAY_EACH(hit, &hits)
+		is_known = is_known || identify(hit, &point);
+	if (!is_known && hits.count > 0)
+		say_warning("cannot tell the kind and name of the coz.h point at %s:%u\n"
+			    "give that line to --progress, --begin or --end",
+			    line.path, line.line);
+	for (size_t i = 0; is_known && i < hits.count; i++) {
+		point.spot = hit_spot(space, &hits.items[i]);
+		ARRAY_PUSH(points, point);
+	}
+}
+
+static void add_points_of(struct space *space, struct region *file, struct coz_points *points)
+{
+	struct debug_info *debug = &file->binary->debug;
+	struct units units = {0};
+	struct positions lines = {0};
+	binary_load_debug(file->binary);
+	debug_info_units_with_file(debug, "coz.h", &units);
+	ARRAY_EACH(unit, &units) {
+		debug_info_read(debug, *unit);
+		find_counters(&space->symbols->pool, &(*unit)->tree, 0, &lines);
+	}
+	if (debug->units.count == 0)
+		say_warning("%s uses coz.h, but its points cannot be found without debug "
+			    "information\nbuild it with -g",
+			    file->binary->path);
+	ARRAY_EACH(line, &lines)
+		add_points(space, file, *line, points);
+	ARRAY_FREE(&lines);
+	ARRAY_FREE(&units);
+}
+
+void space_find_coz_points(struct space *space, struct coz_points *points)
+{
+	AUTO_REGIONS struct regions files = {0};
+	space_files(space, &files);
+	ARRAY_EACH(file, &files)
+		if ((*file)->binary->origin.owner != OWNER_SYSTEM && uses_coz((*file)->binary))
+			add_points_of(space, *file, points);
+}

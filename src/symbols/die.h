@@ -1,0 +1,16 @@
+/* Reading single entries of the debug information. Attributes are followed to an entry's origin. */
+#pragma once
+
+#include "symbols/unit.h"
+
+/* 0 or NULL if absent. */
+uint64_t die_number(Dwarf_Die *die, unsigned attribute);
+const char *die_string(Dwarf_Die *die, unsigned attribute);
+/* Adds the code that the entry covers, less what the linker has discarded. */
+void die_spans(Dwarf_Die *die, struct spans *spans);
+
+const char *die_file_path(struct pool *pool, Dwarf_Files *files, size_t number);
+struct position die_declared(struct pool *pool, Dwarf_Die *die);
+struct position die_called(struct pool *pool, Dwarf_Die *die);
+/* A function's mangled name, or else its name with its namespaces and classes. */
+MUST_USE char *die_symbol(Dwarf_Die *die);

@@ -1,0 +1,107 @@
+/* What can be told of a program from its files alone. */
+#include "kernel/maps.h"
+#include "symbols/space.h"
+
+#define USES_ANY(binary, names) uses_any(binary, names, COUNT_OF(names))
+
+/* A static program defines what it uses, since the linker takes nothing else from the library. */
+static bool uses_any(const struct binary *binary, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (symtab_imports(&binary->symtab, names[i]) ||
+		    (binary->origin.owner == OWNER_PROGRAM &&
+		     symtab_named(&binary->symtab, names[i])))
+			return true;
+	return false;
+}
+
+static const char *build_id_of(const struct binary *binary)
+{
+	char *id = image_build_id(&binary->image);
+	if (!id)
+		id = xasprintf("%08x%08zx", image_checksum(&binary->image), binary->image.size);
+	return pool_take(&binary->symbols->pool, id);
+}
+
+static void add_facts(struct binary *binary, struct program_facts *facts)
+{
+	static const char *const loaders[] = {
+		"dlopen",      "dlmopen",     "execl",        "execle",
+		"execlp",      "execv",       "execve",       "execvp",
+		"execvpe",     "execveat",    "fexecve",      "system",
+		"popen",       "posix_spawn", "posix_spawnp", "syscall.forkExec",
+		"syscall.Exec"};
+	static const char *const inspectors[] = {"sigpending", "sigwait", "sigwaitinfo",
+						 "sigtimedwait", "signalfd"};
+	if (binary->origin.owner == OWNER_SYSTEM && !binary->in_scope)
+		return;
+	binary_load(binary);
+	facts->loads_code |= USES_ANY(binary, loaders);
+	facts->inspects_signals |= USES_ANY(binary, inspectors);
+	facts->has_symbols |= binary->in_scope && binary->symtab.symbols.count > 0;
+	if (binary->in_scope && !facts->has_lines) {
+		binary_load_debug(binary);
+		facts->has_lines = binary->has_own_lines;
+	}
+}
+
+static struct error *begin_facts(struct binary *program, struct program_facts *facts)
+{
+	const struct error *failure = program->failure;
+	if (failure) {
+		struct error *error = error_new(failure->kind, "%s", failure->cause);
+		return failure->remedy ? error_remedy(error, "%s", failure->remedy) : error;
+	}
+	*facts = (struct program_facts){.path = program->path,
+					.build_id = build_id_of(program),
+					.is_dynamic = program->image.has_interpreter};
+	return NULL;
+}
+
+struct error *space_program(struct space *space, struct program_facts *facts)
+{
+	AUTO_REGIONS struct regions files = {0};
+	space_files(space, &files);
+	if (files.count == 0)
+		return error_new(ERROR_NO_SUCH_PROCESS, "process %d has no program", space->pid);
+	TRY(begin_facts(files.items[0]->binary, facts));
+	ARRAY_EACH(file, &files)
+		add_facts((*file)->binary, facts);
+	return NULL;
+}
+
+struct error *symbols_inspect(struct symbols *symbols, const char *path,
+			      struct program_facts *facts)
+{
+	AUTO_FREE char *real = realpath(path, NULL);
+	if (!real)
+		return error_errno(ERROR_INPUT, "cannot read %s", path);
+	AUTO_CLOSE int fd = open_regular_file(real);
+	if (fd < 0)
+		return error_new(ERROR_INPUT, "%s is not a readable file", path);
+	struct binary *binary = binary_of_file(symbols, fd, real);
+	if (!binary->open_path)
+		binary->open_path = TAKE(real);
+	binary_claim(binary, OWNER_PROGRAM);
+	TRY(begin_facts(binary, facts));
+	add_facts(binary, facts);
+	return NULL;
+}
+
+void space_find_sections(struct space *space, const char *name, struct sections *sections)
+{
+	AUTO_REGIONS struct regions files = {0};
+	space_files(space, &files);
+	ARRAY_EACH(file, &files) {
+		GElf_Shdr header;
+		const char *found;
+		for (Elf_Scn *at = NULL;
+		     (at = image_next_section(&(*file)->binary->image, at, &header, &found));)
+			if (strcmp(found, name) == 0 && (header.sh_flags & SHF_ALLOC))
+				ARRAY_PUSH(
+					sections,
+					(struct section){
+						region_live_addr(*file, FILE_ADDR(header.sh_addr)),
+						header.sh_size});
+	}
+}

@@ -1,0 +1,286 @@
+#include <dwarf.h>
+
+#include "base/text.h"
+#include "symbols/die.h"
+#include "symbols/find.h"
+#include "symbols/names.h"
+#include "symbols/paths.h"
+#include "symbols/routine.h"
+
+/* A unit that mentions a file of the wanted base name. It has been read. */
+struct lead {
+	struct region *file;
+	struct unit *unit;
+};
+
+struct leads {
+	ARRAY_FIELDS(struct lead);
+};
+
+/* A line that has code at an address, itself or through a call that was inlined. */
+struct trace {
+	struct file_addr address;
+	struct position position;
+	struct lead lead;
+	const struct body *body; /* that holds the line; may be NULL */
+	bool is_empty;
+};
+
+struct traces {
+	ARRAY_FIELDS(struct trace);
+};
+
+static void add_leads(struct region *file, const char *base, struct leads *leads)
+{
+	struct units units = {0};
+	binary_load_debug(file->binary);
+	debug_info_units_with_file(&file->binary->debug, base, &units);
+	ARRAY_EACH(unit, &units) {
+		debug_info_read(&file->binary->debug, *unit);
+		ARRAY_PUSH(leads, (struct lead){file, *unit});
+	}
+	ARRAY_FREE(&units);
+}
+
+static bool has_base(struct position position, const char *base)
+{
+	return position.path && position.line && strcmp(base_name(position.path), base) == 0;
+}
+
+static void add_traces(struct lead lead, const char *base, struct traces *traces)
+{
+	struct unit *unit = lead.unit;
+	for (size_t i = 0; i < unit->row_count; i++) {
+		struct row row = unit_row(unit, i);
+		if (has_base(row.position, base) && (row.is_statement || !row.is_empty) &&
+		    debug_info_unit_at(&lead.file->binary->debug, row.address) == unit)
+			ARRAY_PUSH(traces,
+				   (struct trace){row.address, row.position, lead,
+						  unit_body_at(unit, row.address), row.is_empty});
+	}
+	ARRAY_EACH(span, &unit->spans) {
+		struct body *body = &unit->bodies.items[span->body];
+		struct position called = {
+			body->depth ? unit_file(unit, die_number(&body->die, DW_AT_call_file))
+				    : NULL,
+			(uint32_t)die_number(&body->die, DW_AT_call_line), 0};
+		if (has_base(called, base))
+			ARRAY_PUSH(traces, (struct trace){FILE_ADDR(span->span.start), called, lead,
+							  unit_parent(unit, body), false});
+	}
+}
+
+static bool is_declared_at(struct unit *unit, struct body *body, struct position line)
+{
+	if (die_number(&body->die, DW_AT_decl_line) != line.line)
+		return false;
+	unit_describe(unit, body);
+	return same_line(body->declared, line) && !name_is_anonymous(body->name) &&
+	       !die_number(&body->die, DW_AT_artificial) && !name_is_toolchain(body->name);
+}
+
+static void add_start(struct lead lead, const struct body *body, struct hits *hits)
+{
+	struct file_addr entry = body_entry(unit_root(lead.unit, body));
+	if (body->depth == 0) {
+		const struct symbol *symbol = symtab_at(&lead.file->binary->symtab, entry);
+		if (!symbol || symbol_clone_kind(symbol->name) == CLONE_WHOLE)
+			hits_add_entry(hits, lead.file, entry);
+	} else if (!unit_is_rejoined_part(lead.unit, body)) {
+		struct routine routine;
+		routine_init(&routine, lead.file, lead.unit, entry);
+		routine_find_copies(&routine, body, hits);
+		routine_deinit(&routine);
+	}
+}
+
+/* The line that names a function stands for the function, whether it has code or not. */
+static void find_starts(const struct leads *leads, struct position line, struct hits *hits)
+{
+	ARRAY_EACH(lead, leads)
+		ARRAY_EACH(body, &lead->unit->bodies)
+			if (is_declared_at(lead->unit, body, line))
+				add_start(*lead, body, hits);
+}
+
+static const struct body *described_root(const struct trace *trace)
+{
+	if (!trace->body)
+		return NULL;
+	unit_describe(trace->lead.unit, trace->body);
+	return unit_root(trace->lead.unit, trace->body);
+}
+
+/* An opening brace has code only in the copies that are not inlined, so it needs the same care. */
+static struct position name_for_brace(const struct traces *traces, struct position line)
+{
+	ARRAY_EACH(trace, traces) {
+		const struct body *root =
+			same_line(trace->position, line) ? described_root(trace) : NULL;
+		struct unit *unit = trace->lead.unit;
+		if (!root || body_entry(root).value != trace->address.value)
+			continue;
+		size_t index = unit_rows_before(unit, trace->address);
+		while (index + 1 < unit->row_count && !unit_row(unit, index).position.line)
+			index++;
+		if (same_line(unit_row(unit, index).position, line) &&
+		    root->declared.path == line.path)
+			return root->declared;
+	}
+	return line;
+}
+
+/* A lambda that is written on the line runs any number of times for one visit to the line. */
+static void find_arrivals(const struct traces *traces, struct position line, bool in_lambdas,
+			  struct hits *hits)
+{
+	struct routine routine = {0};
+	ARRAY_EACH(trace, traces) {
+		size_t index;
+		if (!same_line(trace->position, line) ||
+		    (routine.file == trace->lead.file &&
+		     flow_index_of(&routine.flow, trace->address, &index)))
+			continue;
+		const struct body *root = described_root(trace);
+		if (!in_lambdas && root && name_is_anonymous(trace->body->name) &&
+		    same_line(trace->body->declared, line))
+			continue;
+		routine_deinit(&routine);
+		routine_init(&routine, trace->lead.file, trace->lead.unit, trace->address);
+		routine_find_line(&routine, line, hits);
+	}
+	routine_deinit(&routine);
+}
+
+static void find_code(const struct traces *traces, struct position line, bool even_empty,
+		      struct hits *hits)
+{
+	ARRAY_EACH(trace, traces) {
+		if (!same_line(trace->position, line) || (trace->is_empty && !even_empty))
+			continue;
+		described_root(trace);
+		hits_add(hits, trace->lead.file, trace->address, trace->body, line);
+		return;
+	}
+}
+
+static void find_visits(const struct leads *leads, const struct traces *traces,
+			struct position line, struct hits *hits)
+{
+	find_starts(leads, name_for_brace(traces, line), hits);
+	if (hits->count == 0)
+		find_arrivals(traces, line, false, hits);
+	if (hits->count == 0)
+		find_arrivals(traces, line, true, hits);
+	if (hits->count == 0)
+		find_code(traces, line, true, hits);
+}
+
+void find_line_in(struct region *file, struct position line, struct hits *hits)
+{
+	struct leads leads = {0};
+	struct traces traces = {0};
+	add_leads(file, base_name(line.path), &leads);
+	ARRAY_EACH(lead, &leads)
+		add_traces(*lead, base_name(line.path), &traces);
+	find_arrivals(&traces, line, true, hits);
+	ARRAY_FREE(&traces);
+	ARRAY_FREE(&leads);
+}
+
+static struct error *no_code(const struct traces *traces, struct position line, enum line_use use)
+{
+	uint32_t before = 0, after = UINT32_MAX;
+	ARRAY_EACH(trace, traces) {
+		uint32_t number = trace->position.line;
+		if (trace->position.path != line.path ||
+		    (trace->is_empty && use == LINE_TO_SPEED_UP))
+			continue;
+		before = number < line.line ? MAX(before, number) : before;
+		after = number > line.line ? MIN(after, number) : after;
+	}
+	struct error *error = error_new(ERROR_INPUT, "%s:%u has no code", line.path, line.line);
+	if (before && after != UINT32_MAX)
+		return error_remedy(error, "the nearest lines that have some are %u and %u", before,
+				    after);
+	if (before || after != UINT32_MAX)
+		return error_remedy(error, "the nearest line that has some is %u",
+				    before ? before : after);
+	return error_remedy(error, "choose another line");
+}
+
+static struct error *no_file(const struct regions *files, const char *wanted,
+			     const struct words *namesakes)
+{
+	AUTO_FREE char *where = searched_files(files);
+	AUTO_FREE char *others = words_listed(namesakes);
+	bool has_lines = false;
+	ARRAY_EACH(file, files)
+		has_lines |= (*file)->binary->has_own_lines;
+	if (!has_lines && namesakes->count == 0)
+		return error_remedy(error_new(ERROR_NOT_FOUND,
+					      "cannot find %s: there is no debug information in %s",
+					      wanted, where),
+				    "build with -g, install the debug package or set "
+				    "DEBUGINFOD_URLS; or name a "
+				    "function instead of a line");
+	struct error *error =
+		error_new(ERROR_NOT_FOUND, "no source file %s has code in %s", wanted, where);
+	if (namesakes->count > 0)
+		return error_remedy(error, "did you mean %s?", others);
+	return error_remedy(error, "check the name, and that this file was built with -g");
+}
+
+static struct error *choose_path(const struct regions *files, const struct traces *traces,
+				 const char *wanted, const char **path)
+{
+	struct words namesakes = {0}, matches = {0};
+	ARRAY_EACH(trace, traces)
+		words_add_once(&namesakes, trace->position.path);
+	ARRAY_EACH(namesake, &namesakes)
+		if (path_ends_with(*namesake, wanted))
+			ARRAY_PUSH(&matches, *namesake);
+	AUTO_FREE char *list = words_listed(&matches);
+	struct error *error = NULL;
+	if (matches.count == 0)
+		error = no_file(files, wanted, &namesakes);
+	else if (matches.count == 1)
+		*path = matches.items[0];
+	else
+		error = error_remedy(
+			error_new(ERROR_INPUT, "%s is ambiguous: it matches %s", wanted, list),
+			"give more of the path");
+	ARRAY_FREE(&namesakes);
+	ARRAY_FREE(&matches);
+	return error;
+}
+
+struct error *find_line(struct space *space, const char *file, uint32_t line, enum line_use use,
+			struct hits *hits)
+{
+	AUTO_FREE char *resolved = path_resolved(NULL, file);
+	const char *wanted = resolved;
+	while (starts_with(wanted, "../"))
+		wanted += strlen("../");
+	AUTO_REGIONS struct regions files = {0};
+	struct leads leads = {0};
+	struct traces traces = {0};
+	space_files(space, &files);
+	ARRAY_EACH(each, &files)
+		if ((*each)->binary->origin.owner != OWNER_SYSTEM || (*each)->binary->in_scope)
+			add_leads(*each, base_name(wanted), &leads);
+	ARRAY_EACH(lead, &leads)
+		add_traces(*lead, base_name(wanted), &traces);
+
+	struct position position = {.line = line};
+	struct error *error = choose_path(&files, &traces, wanted, &position.path);
+	if (!error && use == LINE_TO_COUNT)
+		find_visits(&leads, &traces, position, hits);
+	else if (!error)
+		find_code(&traces, position, false, hits);
+	if (!error && hits->count == 0)
+		error = no_code(&traces, position, use);
+	ARRAY_FREE(&traces);
+	ARRAY_FREE(&leads);
+	return error;
+}

@@ -1,0 +1,112 @@
+#include "symbols/flow.h"
+
+struct indexes {
+	ARRAY_FIELDS(size_t);
+};
+
+void flow_init(struct flow *flow, const struct image *image, const struct spans *spans)
+{
+	*flow = (struct flow){.entry = {spans->count > 0 ? spans->items[0].start : 0}};
+	struct effect effect;
+	ARRAY_EACH(span, spans)
+		for (struct file_addr at = {span->start};
+		     at.value < span->end && image_effect_at(image, at, &effect);
+		     at.value += effect.length)
+			ARRAY_PUSH(&flow->instructions, effect);
+	SORT(&flow->instructions, by_leading_address);
+	flow_connect(flow);
+}
+
+void flow_deinit(struct flow *flow)
+{
+	ARRAY_FREE(&flow->instructions);
+	ARRAY_FREE(&flow->edges);
+}
+
+bool flow_index_of(const struct flow *flow, struct file_addr address, size_t *index)
+{
+	size_t count = COUNT_UP_TO(&flow->instructions, address.value);
+	*index = count - 1;
+	return count > 0 && flow->instructions.items[*index].address.value == address.value;
+}
+
+static void add_edge(struct flow *flow, size_t from, struct file_addr address, bool *reached)
+{
+	size_t to;
+	if (!flow_index_of(flow, address, &to))
+		return;
+	ARRAY_PUSH(&flow->edges, (struct edge){to, from});
+	reached[to] = true;
+}
+
+static void add_jumps(struct flow *flow, bool *reached, struct indexes *indirect)
+{
+	for (size_t i = 0; i < flow->instructions.count; i++) {
+		const struct effect *effect = &flow->instructions.items[i];
+		if (effect->kind == FLOW_JUMP && !effect->target.value && !effect->slot.value)
+			ARRAY_PUSH(indirect, i);
+		else if (effect->kind == FLOW_JUMP || effect->kind == FLOW_BRANCH)
+			add_edge(flow, i, effect->target, reached);
+	}
+}
+
+void flow_connect(struct flow *flow)
+{
+	AUTO_FREE bool *reached = xcalloc(flow->instructions.count + 1, sizeof *reached);
+	struct indexes indirect = {0};
+	add_jumps(flow, reached, &indirect);
+	for (size_t i = 0; i < flow->instructions.count; i++) {
+		const struct effect *effect = &flow->instructions.items[i];
+		bool has_no_way_in = !reached[i] && effect->address.value != flow->entry.value;
+		if (has_no_way_in && effect->kind == FLOW_PADDING)
+			continue;
+		for (size_t j = 0; has_no_way_in && j < indirect.count; j++)
+			ARRAY_PUSH(&flow->edges, (struct edge){i, indirect.items[j]});
+		if (effect->kind != FLOW_JUMP && effect->kind != FLOW_END)
+			add_edge(flow, i, FILE_ADDR(effect->address.value + effect->length),
+				 reached);
+	}
+	ARRAY_FREE(&indirect);
+	SORT(&flow->edges, by_leading_address);
+}
+
+struct edges flow_edges_to(const struct flow *flow, size_t index)
+{
+	size_t first = index ? COUNT_UP_TO(&flow->edges, index - 1) : 0;
+	size_t count = COUNT_UP_TO(&flow->edges, index) - first;
+	return (struct edges){count ? flow->edges.items + first : NULL, count};
+}
+
+/* Searches breadth first. False if only the function's entry is found. */
+static bool find_writer(const struct flow *flow, size_t *index, uint8_t reg)
+{
+	AUTO_FREE bool *seen = xcalloc(flow->instructions.count, sizeof *seen);
+	AUTO_FREE size_t *queue = xcalloc(flow->instructions.count + 1, sizeof *queue);
+	size_t length = 0;
+	queue[length++] = *index;
+	for (size_t next = 0; next < length; next++) {
+		struct edges edges = flow_edges_to(flow, queue[next]);
+		ARRAY_EACH(edge, &edges) {
+			*index = edge->from;
+			if (flow->instructions.items[*index].written_regs & 1U << reg)
+				return true;
+			if (!seen[*index])
+				queue[length++] = *index;
+			seen[*index] = true;
+		}
+	}
+	return false;
+}
+
+struct held flow_register_before(const struct flow *flow, size_t index, uint8_t reg)
+{
+	for (int copies = 0; copies < ARCH_REG_COUNT && reg != ARCH_REG_NONE; copies++) {
+		if (!find_writer(flow, &index, reg))
+			return (struct held){HELD_ARGUMENT, reg};
+		const struct effect *writer = &flow->instructions.items[index];
+		if (writer->sets_constant)
+			return (struct held){HELD_CONSTANT, writer->constant};
+		reg = writer->copied_reg;
+	}
+	return (struct held){HELD_UNKNOWN, 0};
+}

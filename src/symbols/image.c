@@ -1,0 +1,291 @@
+#include "symbols/image.h"
+
+#include <elfutils/libdwelf.h>
+#include <sys/auxv.h>
+
+#include "base/text.h"
+#include "kernel/remote.h"
+
+enum {
+	PAGE_BYTES = 4096,
+	MOST_COPIED_BYTES = 1 << 30,
+	MOST_PAGES_BEFORE_CODE = 1 << 14,
+};
+
+static void add_segment(struct image *image, const GElf_Phdr *header)
+{
+	uint64_t present = header->p_offset < image->size ? image->size - header->p_offset : 0;
+	struct segment segment = {
+		.span = {header->p_vaddr, header->p_vaddr + MIN(header->p_filesz, present)},
+		.offset = header->p_offset,
+		.executable = header->p_flags & PF_X};
+	ARRAY_PUSH(&image->segments, segment);
+}
+
+static void read_segments(struct image *image)
+{
+	GElf_Phdr header;
+	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD)
+			add_segment(image, &header);
+		else if (header.p_type == PT_INTERP)
+			image->has_interpreter = true;
+		else if (header.p_type == PT_GNU_EH_FRAME)
+			image->unwind_index =
+				(struct span){header.p_vaddr, header.p_vaddr + header.p_filesz};
+	}
+}
+
+static void find_stubs(struct image *image)
+{
+	GElf_Shdr header;
+	const char *name;
+	for (Elf_Scn *at = NULL; (at = image_next_section(image, at, &header, &name));)
+		if (starts_with(name, ".plt") || strcmp(name, ".iplt") == 0)
+			ARRAY_PUSH(&image->stubs,
+				   (struct span){header.sh_addr, header.sh_addr + header.sh_size});
+}
+
+static struct error *check_header(const struct image *image, const char *name, GElf_Ehdr *header)
+{
+	if (!image->elf || !gelf_getehdr(image->elf, header))
+		return error_new(ERROR_INPUT, "%s is not an ELF file, or is damaged", name);
+	if (header->e_ident[EI_CLASS] != ELFCLASS64)
+		return error_remedy(error_new(ERROR_INPUT, "%s is a 32-bit program", name),
+				    "only 64-bit programs can be profiled: build it for x86-64");
+	if (header->e_machine != EM_X86_64)
+		return error_remedy(error_new(ERROR_INPUT, "%s is for another processor", name),
+				    "build it for x86-64");
+	return NULL;
+}
+
+static struct error *read_headers(struct image *image, const char *name)
+{
+	GElf_Ehdr header = {0};
+	struct error *error = check_header(image, name, &header);
+	if (error) {
+		image_deinit(image);
+		return error;
+	}
+	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	image->is_truncated =
+		header.e_shoff > image->size ||
+		(uint64_t)header.e_shnum * header.e_shentsize > image->size - header.e_shoff;
+	read_segments(image);
+	find_stubs(image);
+	return NULL;
+}
+
+struct error *image_init(struct image *image, int fd, const char *name)
+{
+	elf_version(EV_CURRENT);
+	*image = (struct image){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
+	return read_headers(image, name);
+}
+
+void image_detach(struct image *image)
+{
+	if (image->elf)
+		elf_cntl(image->elf, ELF_C_FDDONE);
+}
+
+static bool adopt_bytes(struct image *image, void *bytes, size_t size)
+{
+	elf_version(EV_CURRENT);
+	*image = (struct image){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
+	AUTO_ERROR struct error *error = read_headers(image, "memory");
+	return !error;
+}
+
+/* Linkers leave the code at its offset from the file's start, or some pages further on. */
+static bool find_loaded_header(pid_t pid, const struct mapping *mapping, struct live_addr *start,
+			       Elf64_Ehdr *header)
+{
+	start->value = mapping->start.value - mapping->offset;
+	for (int page = 0; page < MOST_PAGES_BEFORE_CODE; page++, start->value -= PAGE_BYTES) {
+		if (!remote_read(pid, *start, header, sizeof *header))
+			return false;
+		if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
+			return header->e_phentsize == sizeof(Elf64_Phdr);
+	}
+	return false;
+}
+
+static bool is_constant_segment(const Elf64_Phdr *segment)
+{
+	return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
+	       segment->p_offset < MOST_COPIED_BYTES && segment->p_filesz < MOST_COPIED_BYTES;
+}
+
+bool image_init_from_process(struct image *image, pid_t pid, const struct mapping *mapping)
+{
+	struct live_addr start;
+	Elf64_Ehdr header;
+	if (!find_loaded_header(pid, mapping, &start, &header))
+		return false;
+	AUTO_FREE Elf64_Phdr *segments = xcalloc(header.e_phnum + 1U, sizeof *segments);
+	if (!remote_read(pid, (struct live_addr){start.value + header.e_phoff}, segments,
+			 header.e_phnum * sizeof *segments))
+		return false;
+	uint64_t size = sizeof header, lowest = UINT64_MAX;
+	for (const Elf64_Phdr *at = segments; at < segments + header.e_phnum; at++) {
+		if (is_constant_segment(at)) {
+			size = MAX(size, at->p_offset + at->p_filesz);
+			lowest = MIN(lowest, at->p_vaddr);
+		}
+	}
+	uint8_t *bytes = xcalloc(size, 1);
+	for (const Elf64_Phdr *at = segments; at < segments + header.e_phnum; at++)
+		if (is_constant_segment(at))
+			remote_read_some(pid,
+					 (struct live_addr){start.value + at->p_vaddr - lowest},
+					 bytes + at->p_offset, at->p_filesz);
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	memcpy(bytes, &header, sizeof header);
+	return adopt_bytes(image, bytes, size);
+}
+
+bool image_init_vdso(struct image *image)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return false;
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return adopt_bytes(image, xmemdup(header, size), size);
+}
+
+void image_deinit(struct image *image)
+{
+	elf_end(image->elf);
+	free(image->owned_bytes);
+	ARRAY_FREE(&image->segments);
+	ARRAY_FREE(&image->stubs);
+	*image = (struct image){0};
+}
+
+static const struct segment *segment_at(const struct image *image, struct file_addr address)
+{
+	ARRAY_EACH(segment, &image->segments)
+		if (span_holds(segment->span, address))
+			return segment;
+	return NULL;
+}
+
+struct cursor image_at(const struct image *image, struct file_addr address)
+{
+	const struct segment *segment = segment_at(image, address);
+	if (!segment)
+		return cursor_over(NULL, 0);
+	return cursor_over(image->bytes + segment->offset + (address.value - segment->span.start),
+			   segment->span.end - address.value);
+}
+
+bool image_effect_at(const struct image *image, struct file_addr address, struct effect *effect)
+{
+	struct cursor code = image_at(image, address);
+	return code.left > 0 && arch_effect(code.at, code.left, address, effect);
+}
+
+uint64_t image_offset_of(const struct image *image, struct file_addr address)
+{
+	const struct segment *segment = segment_at(image, address);
+	return segment ? segment->offset + (address.value - segment->span.start) : 0;
+}
+
+bool image_is_code(const struct image *image, struct file_addr address)
+{
+	const struct segment *segment = segment_at(image, address);
+	return segment && segment->executable;
+}
+
+bool image_is_stub(const struct image *image, struct file_addr address)
+{
+	ARRAY_EACH(span, &image->stubs)
+		if (span_holds(*span, address))
+			return true;
+	return false;
+}
+
+/* lld lets segments share a page of the file, so an offset alone does not name one. */
+bool image_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
+{
+	uint64_t end = mapping->offset + (mapping->end.value - mapping->start.value);
+	ARRAY_EACH(segment, &image->segments) {
+		uint64_t size = segment->span.end - segment->span.start;
+		if (segment->executable && segment->offset < end &&
+		    mapping->offset < segment->offset + size) {
+			*bias = mapping->start.value - mapping->offset + segment->offset -
+				segment->span.start;
+			return true;
+		}
+	}
+	return false;
+}
+
+Elf_Scn *image_next_section(const struct image *image, Elf_Scn *previous, GElf_Shdr *header,
+			    const char **name)
+{
+	size_t names;
+	if (!image->elf || elf_getshdrstrndx(image->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *at = previous; (at = elf_nextscn(image->elf, at));)
+		if (gelf_getshdr(at, header) &&
+		    (*name = elf_strptr(image->elf, names, header->sh_name)))
+			return at;
+	return NULL;
+}
+
+Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
+{
+	const char *found;
+	for (Elf_Scn *at = NULL; (at = image_next_section(image, at, header, &found));)
+		if (strcmp(found, name) == 0)
+			return at;
+	return NULL;
+}
+
+struct cursor image_section_bytes(const struct image *image, const char *name)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = image_section(image, name, &header);
+	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+}
+
+bool image_has_debug_section(const struct image *image, const char *kind)
+{
+	AUTO_FREE char *plain = xasprintf(".debug_%s", kind);
+	AUTO_FREE char *packed = xasprintf(".zdebug_%s", kind);
+	GElf_Shdr header;
+	return (image_section(image, plain, &header) || image_section(image, packed, &header)) &&
+	       header.sh_type != SHT_NOBITS;
+}
+
+char *hex_of(const void *bytes, size_t size)
+{
+	char *hex = xcalloc(2 * size + 1, 1);
+	for (size_t i = 0; i < size; i++)
+		snprintf(hex + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	return hex;
+}
+
+char *image_build_id(const struct image *image)
+{
+	const void *id;
+	ssize_t size = image->elf ? dwelf_elf_gnu_build_id(image->elf, &id) : 0;
+	return size > 0 ? hex_of(id, (size_t)size) : NULL;
+}
+
+/* libiberty's CRC runs from the other end of each byte, so this one is spelled out. */
+uint32_t image_checksum(const struct image *image)
+{
+	uint32_t table[256], crc = UINT32_MAX;
+	for (uint32_t byte = 0; byte < COUNT_OF(table); byte++) {
+		table[byte] = byte;
+		for (int bit = 0; bit < 8; bit++)
+			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
+	}
+	for (size_t i = 0; i < image->size; i++)
+		crc = table[(crc ^ image->bytes[i]) & 0xff] ^ crc >> 8;
+	return ~crc;
+}

@@ -1,0 +1,206 @@
+/* A PLACE, as the user spells it. */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "symbols/find.h"
+#include "symbols/paths.h"
+
+#define PLACE_FORMS "a place is FILE:LINE, FUNCTION, LIBRARY:FUNCTION or usdt:PROVIDER:NAME"
+
+enum place_kind {
+	PLACE_LINE,
+	PLACE_FUNCTION,
+	PLACE_PROBE,
+};
+
+struct place {
+	enum place_kind kind;
+	char *holder; /* the file, the library (or NULL), or the provider */
+	const char *name;
+	uint32_t line;
+};
+
+static void place_deinit(struct place *place)
+{
+	free(place->holder);
+}
+
+#define AUTO_PLACE __attribute__((cleanup(place_deinit)))
+
+/* The last colon that is not half of C++'s "::". */
+static const char *last_separator(const char *text)
+{
+	const char *last = NULL;
+	for (const char *at = text; (at = strchr(at, ':')); at += strspn(at, ":"))
+		if (strspn(at, ":") != 2)
+			last = at;
+	return last;
+}
+
+static bool looks_like_source(const char *name)
+{
+	static const char *const endings[] = {".c",   ".h",   ".cc", ".cpp",
+					      ".cxx", ".hpp", ".rs", ".go"};
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (ends_with(name, endings[i]))
+			return true;
+	return false;
+}
+
+static struct error *misspelled(const char *text, const char *problem)
+{
+	return error_remedy(error_new(ERROR_USAGE, "'%s' is not a place: %s", text, problem),
+			    PLACE_FORMS);
+}
+
+static struct error *parse_line(const char *text, struct place *place)
+{
+	uint64_t line;
+	const char *column = last_separator(place->holder);
+	if (!parse_u64(place->name, &line) || line == 0 || line > INT32_MAX)
+		return misspelled(text, "a line is a number from 1 up");
+	if (column && parse_u64(column + 1, &(uint64_t){0}))
+		return misspelled(text, "leave out the column");
+	place->kind = PLACE_LINE;
+	place->line = (uint32_t)line;
+	return NULL;
+}
+
+static struct error *parse_place(const char *text, struct place *place)
+{
+	bool is_probe = starts_with(text, "usdt:") && !starts_with(text, "usdt::");
+	const char *rest = is_probe ? text + strlen("usdt:") : text, *colon = last_separator(rest);
+	*place = (struct place){.kind = is_probe ? PLACE_PROBE : PLACE_FUNCTION,
+				.holder = colon ? xstrndup(rest, (size_t)(colon - rest)) : NULL,
+				.name = colon ? colon + 1 : rest};
+	if (!*place->name || colon == rest || (is_probe && !colon))
+		return misspelled(text, "a part is missing");
+	if (is_probe)
+		return NULL;
+	if (colon && (isdigit((unsigned char)*place->name) || looks_like_source(place->holder)))
+		return parse_line(text, place);
+	if (isdigit((unsigned char)*text) && !colon)
+		return misspelled(text, "a line needs its file");
+	return NULL;
+}
+
+struct error *place_check(const char *place)
+{
+	AUTO_PLACE struct place parsed;
+	return parse_place(place, &parsed);
+}
+
+char *searched_files(const struct regions *files)
+{
+	bool has_libraries = false;
+	for (size_t i = 1; i < files->count; i++)
+		has_libraries |= !path_is_loader(files->items[i]->binary->path) &&
+				 files->items[i]->binary->path[0] == '/';
+	return xasprintf("%s%s", files->count > 0 ? files->items[0]->binary->name : "the program",
+			 has_libraries ? " or its libraries" : "");
+}
+
+static struct error *find(struct space *space, const struct place *place, enum line_use use,
+			  struct hits *hits)
+{
+	switch (place->kind) {
+	case PLACE_LINE:
+		return find_line(space, place->holder, place->line, use, hits);
+	case PLACE_FUNCTION:
+		return find_function(space, place->holder, place->name, hits);
+	case PLACE_PROBE:
+		return find_probe(space, place->holder, place->name, hits);
+	}
+	abort();
+}
+
+struct error *space_find_place(struct space *space, const char *place, struct spots *spots)
+{
+	AUTO_PLACE struct place parsed;
+	AUTO_HITS struct hits hits = {0};
+	TRY(parse_place(place, &parsed));
+	TRY(find(space, &parsed, LINE_TO_COUNT, &hits));
+	ARRAY_EACH(hit, &hits)
+		ARRAY_PUSH(spots, hit_spot(space, hit));
+	return NULL;
+}
+
+bool space_spot_at(struct space *space, struct live_addr entry, struct spot *spot,
+		   const char **function)
+{
+	struct region *region = space_region_at(space, entry);
+	if (region)
+		space_bind(space, region);
+	if (!region || !region->binary)
+		return false;
+	AUTO_HITS struct hits hits = {0};
+	hits_add_entry(&hits, region, region_file_addr(region, entry));
+	*spot = hit_spot(space, &hits.items[0]);
+	*function = hits.items[0].function.function;
+	if (!*function)
+		*function = spot->description;
+	return true;
+}
+
+static struct error *check_one_function(struct pool *pool, const char *place,
+					const struct hits *hits)
+{
+	struct words locations = {0};
+	ARRAY_EACH(hit, hits)
+		if (hit->function.function)
+			words_add_once(&locations,
+				       pool_take(pool, site_key_location(hit->function)));
+	AUTO_FREE char *list = words_listed(&locations);
+	size_t count = locations.count;
+	ARRAY_FREE(&locations);
+	if (count > 1)
+		return error_remedy(
+			error_new(ERROR_INPUT, "%s is ambiguous: it matches %s", place, list),
+			"give one of those instead");
+	if (count == 0 || !hits->items[0].function.function)
+		return error_remedy(
+			error_new(ERROR_INPUT, "the function at %s has no symbol", place),
+			"install the debug package of its binary");
+	return NULL;
+}
+
+/* A function is known by the line that names it, which may have no code. */
+static struct error *find_for_site(struct space *space, const struct place *place, bool by_function,
+				   struct hits *hits)
+{
+	struct error *error = find(space, place, LINE_TO_SPEED_UP, hits);
+	if (!error || !by_function || place->kind != PLACE_LINE)
+		return error;
+	error_free(error);
+	return find(space, place, LINE_TO_COUNT, hits);
+}
+
+static const struct site *pin(struct space *space, const struct hit *hit, struct site_key key)
+{
+	struct symbols *symbols = space->symbols;
+	struct site_entry *entry =
+		sites_add(&symbols->sites, &symbols->pool, key, hit->function.function);
+	if (!entry->is_pinned || !hit->file->binary->has_pins)
+		for (struct binary *binary = symbols->binaries; binary; binary = binary->hh.next)
+			binary_forget_code_points(binary);
+	entry->is_pinned = hit->file->binary->has_pins = true;
+	return &entry->site;
+}
+
+struct error *space_find_site(struct space *space, const char *place, bool by_function,
+			      const struct site **site)
+{
+	AUTO_PLACE struct place parsed;
+	AUTO_HITS struct hits hits = {0};
+	TRY(parse_place(place, &parsed));
+	if (parsed.kind != PLACE_LINE && !by_function)
+		return error_remedy(error_new(ERROR_INPUT, "%s is not a line", place),
+				    "give FILE:LINE, or add --by function");
+	TRY(find_for_site(space, &parsed, by_function, &hits));
+	if (by_function)
+		TRY(check_one_function(&space->symbols->pool, place, &hits));
+	ARRAY_EACH(hit, &hits)
+		*site = pin(space, hit,
+			    by_function ? hits.items[0].function : line_key(hit->position));
+	return NULL;
+}

@@ -1,0 +1,38 @@
+/* A function with a frame of its own, decoded, for finding the visits to what lies inside it. */
+#pragma once
+
+#include "symbols/hits.h"
+#include "symbols/visits.h"
+
+struct rows {
+	ARRAY_FIELDS(struct row);
+};
+
+struct bodies {
+	ARRAY_FIELDS(const struct body *);
+};
+
+struct routine {
+	struct region *file;
+	struct unit *unit;
+	const struct body *root; /* NULL where only a symbol and rows describe it */
+	struct bodies bodies;    /* the root and all that is inlined into it, described */
+	struct rows rows;        /* by address */
+	struct flow flow;
+};
+
+/* The unit has been read. Where it has no function at the address, the routine is empty. */
+void routine_init(struct routine *routine, struct region *file, struct unit *unit,
+		  struct file_addr address);
+void routine_deinit(struct routine *routine);
+
+/* Where a body's code starts, or for an inlined one with no code, where it would; or 0. */
+struct file_addr body_entry(const struct body *body);
+/* Whether the instruction is the line's own, or was inlined into the line. */
+bool routine_is_at_line(const struct routine *routine, struct file_addr address,
+			struct position line);
+
+/* One hit for each arrival at the line. */
+void routine_find_line(const struct routine *routine, struct position line, struct hits *hits);
+/* One hit for each start of an inlined copy of the function in that body. */
+void routine_find_copies(const struct routine *routine, const struct body *body, struct hits *hits);

@@ -1,0 +1,39 @@
+#include "symbols/sites.h"
+
+#include <inttypes.h>
+
+char *site_key_location(struct site_key key)
+{
+	return key.line ? xasprintf("%s:%" PRIu64, key.path, key.line)
+			: xasprintf("%s:%s", key.path, key.function);
+}
+
+struct site_entry *sites_find(const struct sites *sites, struct site_key key)
+{
+	/* The analyser cannot follow a hash over the bytes of a struct that came by value. */
+	uint8_t bytes[sizeof key];
+	memcpy(bytes, &key, sizeof key);
+	struct site_entry *entry;
+	HASH_FIND(hh, sites->table, bytes, sizeof bytes, entry);
+	return entry;
+}
+
+struct site_entry *sites_add(struct sites *sites, struct pool *pool, struct site_key key,
+			     const char *function)
+{
+	struct site_entry *entry = sites_find(sites, key);
+	if (entry)
+		return entry;
+	entry = NEW(struct site_entry);
+	memcpy(&entry->key, &key, sizeof key);
+	entry->site = (struct site){.id = HASH_COUNT(sites->table),
+				    .location = pool_take(pool, site_key_location(key)),
+				    .function = key.function ? key.function : function};
+	HASH_ADD(hh, sites->table, key, sizeof key, entry);
+	return entry;
+}
+
+void sites_deinit(struct sites *sites)
+{
+	FREE_TABLE(sites->table);
+}

@@ -1,0 +1,38 @@
+/* The one table of sites. A line or a function is the same site in every binary and process. */
+#pragma once
+
+#include "base/table.h"
+#include "symbols/symbols.h"
+#include "symbols/unit.h"
+
+/* Its strings are pooled. A line has no `function`; a function with no source has line 0. */
+struct site_key {
+	const char *path; /* of the source, or else the binary's base name */
+	const char *function;
+	uint64_t line;
+};
+
+struct site_entry {
+	struct site site;
+	uint64_t last_walk; /* keeps a site from entering one walk twice */
+	bool is_pinned;     /* the user named it, so it is in any scope */
+	struct site_key key;
+	UT_hash_handle hh;
+};
+
+struct sites {
+	struct site_entry *table;
+};
+
+static inline struct site_key line_key(struct position position)
+{
+	return (struct site_key){position.path, NULL, position.line};
+}
+
+MUST_USE char *site_key_location(struct site_key key);
+
+struct site_entry *sites_find(const struct sites *sites, struct site_key key);
+/* `function` is the one around a line. */
+struct site_entry *sites_add(struct sites *sites, struct pool *pool, struct site_key key,
+			     const char *function);
+void sites_deinit(struct sites *sites);

@@ -1,0 +1,181 @@
+#include "symbols/space.h"
+
+#include "kernel/maps.h"
+#include "symbols/paths.h"
+
+static void copy_globs(struct pool *pool, struct words *to, const struct words *from)
+{
+	ARRAY_EACH(glob, from)
+		ARRAY_PUSH(to, pool_add(pool, *glob));
+}
+
+struct symbols *symbols_create(const struct scope_rules *rules)
+{
+	struct symbols *symbols = NEW(struct symbols);
+	copy_globs(&symbols->pool, &symbols->rules.sources, &rules->sources);
+	copy_globs(&symbols->pool, &symbols->rules.binaries, &rules->binaries);
+	copy_globs(&symbols->pool, &symbols->rules.excluded, &rules->excluded);
+	symbols->unwinder = unwinder_create();
+	return symbols;
+}
+
+void symbols_destroy(struct symbols *symbols)
+{
+	if (!symbols)
+		return;
+	struct binary *binary = symbols->binaries;
+	HASH_CLEAR(hh, symbols->binaries);
+	for (struct binary *next; binary; binary = next) {
+		next = binary->hh.next;
+		binary_destroy(binary);
+	}
+	unwinder_destroy(symbols->unwinder);
+	sites_deinit(&symbols->sites);
+	ARRAY_FREE(&symbols->rules.sources);
+	ARRAY_FREE(&symbols->rules.binaries);
+	ARRAY_FREE(&symbols->rules.excluded);
+	pool_deinit(&symbols->pool);
+	free(symbols);
+}
+
+struct space *space_create(struct symbols *symbols, pid_t pid)
+{
+	struct space *space = NEW(struct space);
+	*space = (struct space){.symbols = symbols, .pid = pid};
+	return space;
+}
+
+struct space *space_fork(const struct space *parent, pid_t pid)
+{
+	struct space *space = space_create(parent->symbols, pid);
+	space->program_path = parent->program_path;
+	ARRAY_EACH(region, &parent->regions)
+		ARRAY_PUSH(&space->regions, *region);
+	return space;
+}
+
+void space_destroy(struct space *space)
+{
+	if (space)
+		ARRAY_FREE(&space->regions);
+	free(space);
+}
+
+struct region *space_region_at(const struct space *space, struct live_addr address)
+{
+	struct region *region = LAST_UP_TO(&space->regions, address.value);
+	return region && address.value < region->mapping.end.value ? region : NULL;
+}
+
+static bool is_file(const char *path)
+{
+	return path[0] == '/' && path[1] != '/';
+}
+
+static void insert_region(struct space *space, struct region region)
+{
+	size_t index = COUNT_UP_TO(&space->regions, region.mapping.start.value);
+	ARRAY_PUSH(&space->regions, region);
+	struct region *at = &space->regions.items[index];
+	memmove(at + 1, at, (space->regions.count - 1 - index) * sizeof *at);
+	*at = region;
+}
+
+/* Makes `address` a boundary between regions. */
+static void split_at(struct space *space, struct live_addr address)
+{
+	struct region *lower = space_region_at(space, address);
+	if (!lower || lower->mapping.start.value == address.value)
+		return;
+	struct region upper = *lower;
+	upper.mapping.offset += address.value - upper.mapping.start.value;
+	upper.mapping.start = lower->mapping.end = address;
+	insert_region(space, upper);
+}
+
+static void unmap(struct space *space, struct live_addr start, struct live_addr end)
+{
+	split_at(space, start);
+	split_at(space, end);
+	size_t first = start.value ? COUNT_UP_TO(&space->regions, start.value - 1) : 0;
+	size_t past = COUNT_UP_TO(&space->regions, end.value - 1);
+	if (past == first)
+		return;
+	memmove(&space->regions.items[first], &space->regions.items[past],
+		(space->regions.count - past) * sizeof *space->regions.items);
+	space->regions.count -= past - first;
+}
+
+static void set_program(struct space *space, const struct mapping *mapping)
+{
+	space->program_path = pool_take(&space->symbols->pool, maps_plain_path(mapping->path));
+}
+
+void space_map(struct space *space, const struct mapping *mapping)
+{
+	if (mapping->end.value <= mapping->start.value)
+		return;
+	struct region region = {.mapping = *mapping};
+	region.mapping.path = pool_add(&space->symbols->pool, mapping->path);
+	region.is_bound = !is_file(mapping->path) && strcmp(mapping->path, "[vdso]") != 0;
+	/* The kernel maps the program before its loader. */
+	if (!space->program_path && is_file(mapping->path))
+		set_program(space, mapping);
+	unmap(space, mapping->start, mapping->end);
+	insert_region(space, region);
+}
+
+void space_read_maps(struct space *space)
+{
+	struct mappings mappings = {0};
+	AUTO_FREE char *program = maps_program_path(space->pid);
+	maps_read(space->pid, &mappings);
+	if (mappings.count > 0)
+		space->regions.count = 0;
+	ARRAY_EACH(mapping, &mappings) {
+		if (program && strcmp(mapping->path, program) == 0)
+			set_program(space, mapping);
+		space_map(space, mapping);
+	}
+	mappings_free(&mappings);
+}
+
+static enum owner owner_of(const struct space *space, const struct mapping *mapping)
+{
+	AUTO_FREE char *path = maps_plain_path(mapping->path);
+	const char *program = space->program_path ? space->program_path : "";
+	if (strcmp(path, program) == 0)
+		return OWNER_PROGRAM;
+	return path_is_system_library(path, program) ? OWNER_SYSTEM : OWNER_USER;
+}
+
+void space_bind(struct space *space, struct region *region)
+{
+	if (region->is_bound)
+		return;
+	region->is_bound = true;
+	region->binary = binary_of_mapping(space->symbols, space->pid, &region->mapping);
+	binary_claim(region->binary, owner_of(space, &region->mapping));
+	if (!image_bias(&region->binary->image, &region->mapping, &region->bias))
+		region->bias = region->mapping.start.value - region->mapping.offset;
+}
+
+static bool is_listed(const struct regions *files, const struct region *region)
+{
+	ARRAY_EACH(file, files)
+		if ((*file)->binary == region->binary && (*file)->bias == region->bias)
+			return true;
+	return false;
+}
+
+void space_files(struct space *space, struct regions *files)
+{
+	for (enum owner owner = OWNER_PROGRAM; owner <= OWNER_SYSTEM; owner++) {
+		ARRAY_EACH(region, &space->regions) {
+			space_bind(space, region);
+			if (region->binary && owner_of(space, &region->mapping) == owner &&
+			    !is_listed(files, region))
+				ARRAY_PUSH(files, region);
+		}
+	}
+}

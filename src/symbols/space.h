@@ -1,0 +1,46 @@
+/* A process's executable mappings, and the binary behind each once somebody has asked for it. */
+#pragma once
+
+#include "symbols/binary.h"
+
+struct region {
+	struct mapping mapping; /* its path is pooled */
+	bool is_bound;
+	struct binary *binary; /* NULL for code that is in no file */
+	uint64_t bias;
+};
+
+struct space {
+	struct symbols *symbols;
+	pid_t pid;
+	ARRAY(struct region) regions; /* by address, and without overlap */
+	const char *program_path;     /* pooled, or NULL */
+};
+
+/* They point into the space, and so last until its next mapping. */
+struct regions {
+	ARRAY_FIELDS(struct region *);
+};
+
+struct region *space_region_at(const struct space *space, struct live_addr address);
+/* Opens the region's file. */
+void space_bind(struct space *space, struct region *region);
+/* One bound region for each loaded file, in the order of `enum owner`. */
+void space_files(struct space *space, struct regions *files);
+
+static inline struct file_addr region_file_addr(const struct region *region, struct live_addr live)
+{
+	return FILE_ADDR(live.value - region->bias);
+}
+
+static inline struct live_addr region_live_addr(const struct region *region, struct file_addr file)
+{
+	return (struct live_addr){file.value + region->bias};
+}
+
+static inline void regions_free(struct regions *regions)
+{
+	ARRAY_FREE(regions);
+}
+
+#define AUTO_REGIONS __attribute__((cleanup(regions_free)))

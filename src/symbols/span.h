@@ -1,0 +1,81 @@
+/* Ranges of a file's addresses, and sorted arrays of things that begin with an address. */
+#pragma once
+
+#include <string.h>
+
+#include "base/array.h"
+#include "kernel/address.h"
+
+#define FILE_ADDR(number) ((struct file_addr){number})
+
+struct span {
+	uint64_t start, end;
+};
+
+struct spans {
+	ARRAY_FIELDS(struct span);
+};
+
+struct file_addrs {
+	ARRAY_FIELDS(struct file_addr);
+};
+
+static inline bool span_holds(struct span span, struct file_addr address)
+{
+	return span.start <= address.value && address.value < span.end;
+}
+
+static inline int compare_numbers(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline uint64_t leading_address(const void *item)
+{
+	uint64_t address;
+	memcpy(&address, item, sizeof address);
+	return address;
+}
+
+static inline int by_leading_address(const void *a, const void *b)
+{
+	return compare_numbers(leading_address(a), leading_address(b));
+}
+
+static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t address)
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		if (leading_address((const char *)items + middle * size) <= address)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+#define SORT(array, compare)                                                                    \
+	do {                                                                                    \
+		if ((array)->count > 1)                                                         \
+			qsort((array)->items, (array)->count, sizeof *(array)->items, compare); \
+	} while (0)
+
+/* How many items begin at or before the address. */
+#define COUNT_UP_TO(array, address) \
+	count_up_to((array)->items, (array)->count, sizeof *(array)->items, address)
+
+/* The last of those, or NULL. */
+#define LAST_UP_TO(array, address)                           \
+	({                                                   \
+		size_t up_to_ = COUNT_UP_TO(array, address); \
+		up_to_ ? &(array)->items[up_to_ - 1] : NULL; \
+	})
+
+static inline void file_addrs_add_once(struct file_addrs *addresses, struct file_addr address)
+{
+	ARRAY_EACH(known, addresses)
+		if (known->value == address.value)
+			return;
+	ARRAY_PUSH(addresses, address);
+}

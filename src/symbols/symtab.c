@@ -1,0 +1,146 @@
+#include "symbols/symtab.h"
+
+enum {
+	VERSION_HIDDEN = 0x8000
+};
+
+struct table {
+	Elf *elf;
+	Elf_Data *entries;
+	size_t names;
+};
+
+static struct table table_of(Elf *elf, Elf_Scn *section)
+{
+	GElf_Shdr header;
+	if (!section || !gelf_getshdr(section, &header))
+		return (struct table){0};
+	return (struct table){elf, elf_getdata(section, NULL), header.sh_link};
+}
+
+/* NULL past the end. */
+static const char *read_entry(const struct table *table, size_t index, GElf_Sym *entry)
+{
+	if (!table->entries || !gelf_getsym(table->entries, (int)index, entry))
+		return NULL;
+	const char *name = elf_strptr(table->elf, table->names, entry->st_name);
+	return name ? name : "";
+}
+
+static bool is_old_version(Elf_Data *versions, size_t index)
+{
+	GElf_Versym version;
+	return versions && gelf_getversym(versions, (int)index, &version) &&
+	       (version & VERSION_HIDDEN);
+}
+
+/* .symtab spells versions into its names; .dynsym has the same symbols without them. */
+static void add_table(struct symtab *symtab, const struct table *table, Elf_Data *versions)
+{
+	GElf_Sym entry;
+	const char *name;
+	for (size_t i = 0; (name = read_entry(table, i, &entry)); i++) {
+		int type = GELF_ST_TYPE(entry.st_info);
+		if (!*name || strchr(name, '@'))
+			continue;
+		if (entry.st_shndx == SHN_UNDEF)
+			ARRAY_PUSH(&symtab->imports, name);
+		else if (type == STT_FUNC || type == STT_GNU_IFUNC)
+			ARRAY_PUSH(&symtab->symbols,
+				   (struct symbol){
+					   .span = {entry.st_value, entry.st_value + entry.st_size},
+					   .name = name,
+					   .is_global = GELF_ST_BIND(entry.st_info) != STB_LOCAL,
+					   .is_indirect = type == STT_GNU_IFUNC,
+					   .is_old_version = is_old_version(versions, i)});
+	}
+}
+
+static void add_slots(struct symtab *symtab, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+{
+	struct table table = table_of(elf, elf_getscn(elf, header->sh_link));
+	Elf_Data *relocations = elf_getdata(section, NULL);
+	GElf_Rela relocation;
+	for (int i = 0; relocations && gelf_getrela(relocations, i, &relocation); i++) {
+		struct slot slot = {.address = {relocation.r_offset}};
+		uint64_t type = GELF_R_TYPE(relocation.r_info);
+		GElf_Sym entry;
+		if (type == R_X86_64_IRELATIVE)
+			slot.resolver.value = (uint64_t)relocation.r_addend;
+		else if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+			slot.name = read_entry(&table, GELF_R_SYM(relocation.r_info), &entry);
+		if (slot.name || slot.resolver.value)
+			ARRAY_PUSH(&symtab->slots, slot);
+	}
+}
+
+static uint64_t obscurity(const struct symbol *symbol)
+{
+	uint64_t underscores = strspn(symbol->name, "_");
+	return (uint64_t)symbol->is_old_version << 48 | underscores << 32 |
+	       (uint64_t)!symbol->is_global << 31 | strlen(symbol->name);
+}
+
+static int by_address_then_fame(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	if (a->span.start != b->span.start)
+		return compare_numbers(a->span.start, b->span.start);
+	if (a->span.end != b->span.end)
+		return compare_numbers(a->span.end, b->span.end);
+	return compare_numbers(obscurity(b), obscurity(a));
+}
+
+void symtab_init(struct symtab *symtab, const struct image *image, const struct image *separate)
+{
+	*symtab = (struct symtab){0};
+	GElf_Shdr header;
+	const struct image *holder = image_section(image, ".symtab", &header) ? image : separate;
+	struct table full = table_of(holder->elf, image_section(holder, ".symtab", &header));
+	struct table dynamic = table_of(image->elf, image_section(image, ".dynsym", &header));
+	Elf_Scn *versions = image_section(image, ".gnu.version", &header);
+	add_table(symtab, &full, NULL);
+	add_table(symtab, &dynamic, versions ? elf_getdata(versions, NULL) : NULL);
+
+	const char *name;
+	for (Elf_Scn *at = NULL; (at = image_next_section(image, at, &header, &name));)
+		if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
+			add_slots(symtab, image->elf, at, &header);
+	SORT(&symtab->symbols, by_address_then_fame);
+	SORT(&symtab->slots, by_leading_address);
+}
+
+void symtab_deinit(struct symtab *symtab)
+{
+	ARRAY_FREE(&symtab->symbols);
+	ARRAY_FREE(&symtab->slots);
+	ARRAY_FREE(&symtab->imports);
+}
+
+struct symbol *symtab_at(const struct symtab *symtab, struct file_addr address)
+{
+	struct symbol *symbol = LAST_UP_TO(&symtab->symbols, address.value);
+	return symbol && span_holds(symbol->span, address) ? symbol : NULL;
+}
+
+const struct symbol *symtab_named(const struct symtab *symtab, const char *name)
+{
+	ARRAY_EACH(symbol, &symtab->symbols)
+		if (strcmp(symbol->name, name) == 0)
+			return symbol;
+	return NULL;
+}
+
+const struct slot *symtab_slot_at(const struct symtab *symtab, struct file_addr address)
+{
+	const struct slot *slot = LAST_UP_TO(&symtab->slots, address.value);
+	return slot && slot->address.value == address.value ? slot : NULL;
+}
+
+bool symtab_imports(const struct symtab *symtab, const char *name)
+{
+	ARRAY_EACH(import, &symtab->imports)
+		if (strcmp(*import, name) == 0)
+			return true;
+	return false;
+}
