@@ -97,10 +97,15 @@ void say_error_as_warning(const struct error *error)
 	say_cause_and_remedy("warning: ", error);
 }
 
+bool say_wanted(void)
+{
+	return level >= VERBOSITY_NORMAL;
+}
+
 bool status_wanted(void)
 {
 	const char *terminal = getenv("TERM");
-	return level >= VERBOSITY_NORMAL && isatty(STDERR_FILENO) &&
+	return say_wanted() && isatty(STDERR_FILENO) &&
 	       !(terminal && strcmp(terminal, "dumb") == 0);
 }
 

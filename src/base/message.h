@@ -27,6 +27,8 @@ void say_error(const struct error *error);
 /* A failure that the run survives. */
 void say_error_as_warning(const struct error *error);
 
+/* False under -q. */
+bool say_wanted(void);
 /* Whether a status line would be seen: standard error is a terminal, and there is no -q. */
 bool status_wanted(void);
 /* Rewrites the status line in place; "" removes it. */

@@ -1,4 +1,11 @@
-int main(void)
+#include <string.h>
+
+#include "cli/record_command.h"
+#include "cli/report_command.h"
+
+int main(int argc, char **argv)
 {
-	return 125;
+	if (argc > 1 && strcmp(argv[1], "report") == 0)
+		return report_command(argc - 1, argv + 1);
+	return record_command(argc, argv);
 }

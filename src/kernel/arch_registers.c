@@ -66,3 +66,8 @@ bool arch_set_call_result(pid_t tid, int64_t result)
 {
 	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result) == 0;
 }
+
+bool arch_forget_call(pid_t tid)
+{
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L) == 0;
+}

@@ -27,3 +27,5 @@ struct call_state {
 /* For a thread in a ptrace stop. */
 MUST_USE bool arch_get_call(pid_t tid, struct call_state *call);
 bool arch_set_call_result(pid_t tid, int64_t result);
+/* Makes the result final: nothing restarts the call after this. */
+bool arch_forget_call(pid_t tid);

@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <elf.h>
 #include <fcntl.h>
+#include <linux/kcmp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -129,4 +131,9 @@ void proc_command(pid_t pid, struct words *words)
 	for (size_t at = 0; at < size; at += strlen(bytes + at) + 1)
 		if (bytes[at])
 			ARRAY_PUSH(words, xstrdup(bytes + at));
+}
+
+bool proc_share_memory(pid_t a, pid_t b)
+{
+	return syscall(SYS_kcmp, a, b, KCMP_VM, 0L, 0L) == 0;
 }

@@ -36,3 +36,6 @@ void proc_processes(struct ids *pids);
 MUST_USE bool proc_entry_point(pid_t pid, struct live_addr *entry);
 /* The words of the command line, each for the caller to free. */
 void proc_command(pid_t pid, struct words *words);
+
+/* Whether two threads are in one address space. */
+bool proc_share_memory(pid_t a, pid_t b);

@@ -2,3 +2,12 @@
 libcoztrace_a_SOURCES += \
 	src/target/markers.h \
 	src/target/patch.h
+libcoztrace_a_SOURCES += \
+	src/target/alarm.c src/target/alarm.h \
+	src/target/attach.c src/target/attach.h \
+	src/target/calibrate.c src/target/calibrate.h \
+	src/target/guardian.c src/target/guardian.h \
+	src/target/launch.c src/target/launch.h \
+	src/target/lifeline.c src/target/lifeline.h \
+	src/target/restart.c src/target/restart.h \
+	src/target/watch.c src/target/watch.h

@@ -1,0 +1,143 @@
+#include "cli/record_command.h"
+
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/message.h"
+#include "cli/record_options.h"
+#include "cli/report_command.h"
+#include "record/record.h"
+#include "target/guardian.h"
+#include "target/launch.h"
+
+enum {
+	STATUS_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NOT_FOUND = 127
+};
+
+struct session {
+	const struct record_settings *settings;
+	char *path; /* of the program */
+	struct inheritance inheritance;
+	struct lifeline lifeline;
+	struct guardian guardian;
+};
+
+static int fail(struct error *error, int status)
+{
+	say_error(error);
+	error_free(error);
+	return status;
+}
+
+static int fail_to_run(struct error *error)
+{
+	return fail(error, error->kind == ERROR_NOT_FOUND ? STATUS_NOT_FOUND
+			   : error->kind == ERROR_INPUT   ? STATUS_CANNOT_RUN
+							  : STATUS_FAILED);
+}
+
+static struct error *find_program(const char *name, char **path)
+{
+	TRY(launch_find(name, path));
+	if (!launch_needs_privileges(*path))
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_PRIVILEGES,
+			  "%s is setuid or has capabilities, and would run without them "
+			  "while traced",
+			  *path),
+		"run coztrace as root, or profile a copy that does not need them");
+}
+
+static _Noreturn void supervise(const struct session *session)
+{
+	struct error *error = record(session->settings, &session->lifeline);
+	_exit(error ? fail(error, STATUS_FAILED) : 0);
+}
+
+static void end_recording(struct session *session)
+{
+	struct guardian *guardian = &session->guardian;
+	const struct bulletin *bulletin = session->lifeline.bulletin;
+	lifeline_ask_to_finish(&session->lifeline);
+	while (!guardian->supervisor_ended)
+		guardian_wait(guardian);
+	if (WIFSIGNALED(guardian->supervisor_status))
+		say_warning(
+			"the supervisor was ended by a signal (%s); the program was let go, and "
+			"the profile has the experiments that were finished",
+			strsignal(WTERMSIG(guardian->supervisor_status)));
+	if (!bulletin->refused && *bulletin->build_id && say_wanted())
+		report_closing(bulletin->profile_path, bulletin->build_id);
+}
+
+static int attach(struct session *session)
+{
+	guardian_wait(&session->guardian);
+	end_recording(session);
+	return session->guardian.supervisor_status == 0 ? 0 : STATUS_FAILED;
+}
+
+static bool wants_another_run(const struct session *session, uint64_t done)
+{
+	const struct guardian *guardian = &session->guardian;
+	if (done == session->settings->runs || guardian->supervisor_ended || guardian->interrupted)
+		return false;
+	if (guardian->program_status != 0 && !session->lifeline.bulletin->refused)
+		say_warning("run %lu of the command failed, so no more are made", done);
+	return guardian->program_status == 0;
+}
+
+static int launch(struct session *session)
+{
+	struct guardian *guardian = &session->guardian;
+	struct error *error;
+	uint64_t done = 0;
+	do {
+		error = launch_start(&session->lifeline, &session->inheritance, session->path,
+				     session->settings->command, &guardian->program);
+		if (!guardian->program)
+			break;
+		guardian_wait(guardian);
+	} while (wants_another_run(session, ++done));
+
+	end_recording(session);
+	while (guardian->program)
+		guardian_wait(guardian);
+	if (error)
+		return fail_to_run(error);
+	if (done == 0 || session->lifeline.bulletin->refused)
+		return STATUS_FAILED;
+	guardian_exit_like(guardian->program_status);
+}
+
+static int run(const struct record_settings *settings)
+{
+	AUTO_FREE char *path = NULL;
+	struct error *error = settings->command ? find_program(settings->command[0], &path) : NULL;
+	if (error)
+		return fail_to_run(error);
+
+	struct session session = {
+		.settings = settings, .path = path, .guardian.lifeline = &session.lifeline};
+	inheritance_take(&session.inheritance);
+	error = lifeline_split(&session.lifeline);
+	if (error)
+		return fail(error, STATUS_FAILED);
+	if (session.lifeline.supervisor == getpid())
+		supervise(&session);
+	return settings->command ? launch(&session) : attach(&session);
+}
+
+int record_command(int argc, char **argv)
+{
+	struct record_settings settings;
+	bool answered;
+	struct error *error = record_options_parse(argc, argv, &settings, &answered);
+	int status = error ? fail(error, STATUS_FAILED) : answered ? 0 : run(&settings);
+	record_settings_deinit(&settings);
+	return status;
+}

@@ -1,0 +1,275 @@
+#include "cli/record_options.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/message.h"
+#include "base/text.h"
+#include "cli/option_table.h"
+
+/* Not a round number, so that it does not keep step with the program's own timers. */
+#define DEFAULT_PERIOD_NS (487 * MICROSECOND)
+#define SHORTEST_PERIOD_NS (50 * MICROSECOND)
+#define LONGEST_PERIOD_NS (100 * MILLISECOND)
+#define UNNAMED_SCOPE "latency"
+
+static struct error *bad_value(const char *value, const char *wanted)
+{
+	return error_remedy(error_new(ERROR_USAGE, "cannot use '%s'", value), "give %s", wanted);
+}
+
+static struct error *read_number(const char *value, uint64_t least, uint64_t most,
+				 const char *wanted, uint64_t *number)
+{
+	bool good = parse_u64(value, number) && *number >= least && *number <= most;
+	return good ? NULL : bad_value(value, wanted);
+}
+
+/* The = of a C++ operator starts no place. */
+static const char *name_end(const char *value)
+{
+	const char *equals = strchr(value, '='), *operator_word = strstr(value, "operator");
+	bool in_operator =
+		operator_word &&
+		operator_word + strlen("operator") +
+				strspn(operator_word + strlen("operator"), " +-*/%^&|<>!") ==
+			equals;
+	return in_operator ? NULL : equals;
+}
+
+static struct error *add_place(struct record_settings *settings, enum visit_role role,
+			       const char *value)
+{
+	const char *equals = name_end(value), *place = equals ? equals + 1 : value;
+	if (equals == value)
+		return bad_value(value, "a name before the =, or leave it out");
+	TRY(place_check(place));
+	AUTO_FREE char *name = equals ? xstrndup(value, (size_t)(equals - value))
+				      : xstrdup(role == VISIT_PROGRESS ? place : UNNAMED_SCOPE);
+	ARRAY_EACH(known, &settings->places)
+		if (known->role == role && !strcmp(known->name, name) &&
+		    !strcmp(known->place, place))
+			return NULL;
+	ARRAY_PUSH(&settings->places, (struct place_setting){role, TAKE(name), place});
+	return NULL;
+}
+
+static struct error *add_percents(struct record_settings *settings, const char *value)
+{
+	AUTO_FREE char *list = xstrdup(value);
+	for (char *rest = list, *word; (word = strsep(&rest, ","));) {
+		uint64_t percent;
+		if (ends_with(word, "%"))
+			word[strlen(word) - 1] = '\0';
+		TRY(read_number(word, 0, 100, "whole percentages from 0 to 100, such as 25,50",
+				&percent));
+		ARRAY_PUSH(&settings->fixed_percents, (unsigned)percent);
+	}
+	return NULL;
+}
+
+static struct error *add_pid(struct record_settings *settings, const char *value)
+{
+	uint64_t pid;
+	TRY(read_number(value, 1, INT32_MAX, "the id of a process, as 'pgrep' prints it", &pid));
+	ARRAY_PUSH(&settings->pids, (pid_t)pid);
+	return NULL;
+}
+
+static struct error *read_time(const char *value, int64_t least_ns, int64_t *time_ns)
+{
+	bool good = parse_time(value, time_ns) && *time_ns >= least_ns;
+	return good ? NULL : bad_value(value, "a time such as 30, 30s, 500ms or 5m");
+}
+
+static struct error *read_period(const char *value, int64_t *period_ns)
+{
+	bool good = parse_time(value, period_ns) && *period_ns >= SHORTEST_PERIOD_NS &&
+		    *period_ns <= LONGEST_PERIOD_NS;
+	return good ? NULL : bad_value(value, "a time from 50us to 100ms, with its unit");
+}
+
+static struct error *read_granularity(const char *value, enum granularity *by)
+{
+	*by = strcmp(value, "function") == 0 ? BY_FUNCTION : BY_LINE;
+	return *by == BY_FUNCTION || strcmp(value, "line") == 0
+		       ? NULL
+		       : bad_value(value, "line or function");
+}
+
+static struct error *read_event(const char *value, enum perf_source *source)
+{
+	for (*source = PERF_SOURCE_TASK_CLOCK; *source <= PERF_SOURCE_CYCLES; (*source)++)
+		if (strcmp(value, perf_source_name(*source)) == 0)
+			return NULL;
+	return bad_value(value, "task-clock, cpu-clock or cycles");
+}
+
+static struct error *add_glob(struct words *globs, const char *value)
+{
+	if (!*value)
+		return bad_value(value, "a pattern such as '*/src/*'");
+	ARRAY_PUSH(globs, value);
+	return NULL;
+}
+
+/* Defines an option's `apply` as an expression in `to` and `value` that gives an error or NULL. */
+#define APPLY(name, expression)                                                              \
+	static struct error *name(void *settings, __attribute__((unused)) const char *value) \
+	{                                                                                    \
+		__attribute__((unused)) struct record_settings *to = settings;               \
+		return (expression);                                                         \
+	}
+#define SET(name, assignment) APPLY(name, ((assignment), NULL))
+
+APPLY(set_pid, add_pid(to, value))
+SET(set_no_follow, to->follow_forks = false)
+APPLY(set_progress, add_place(to, VISIT_PROGRESS, value))
+APPLY(set_begin, add_place(to, VISIT_BEGIN, value))
+APPLY(set_end, add_place(to, VISIT_END, value))
+SET(set_end_to_end, to->end_to_end = true)
+APPLY(set_runs, read_number(value, 1, 1000000, "a number of runs from 1 to 1000000", &to->runs))
+SET(set_fast_count, to->fast_count = true)
+APPLY(set_fixed_line, place_check(to->fixed_line = value))
+APPLY(set_fixed_speedup, add_percents(to, value))
+APPLY(set_by, read_granularity(value, &to->by))
+SET(set_waits, to->waits = true)
+APPLY(set_source_scope, add_glob(&to->scope.sources, value))
+APPLY(set_binary_scope, add_glob(&to->scope.binaries, value))
+APPLY(set_exclude, add_glob(&to->scope.excluded, value))
+APPLY(set_output, *(to->output = value) ? NULL : bad_value(value, "the name of a file"))
+APPLY(set_duration, read_time(value, 1, &to->duration_ns))
+APPLY(set_warmup, read_time(value, 0, &to->warmup_ns))
+APPLY(set_event, read_event(value, &to->source))
+APPLY(set_period, read_period(value, &to->period_ns))
+APPLY(set_seed, read_number(value, 0, UINT64_MAX, "a whole number", &to->seed))
+SET(set_quiet, message_set_verbosity(VERBOSITY_QUIET))
+SET(set_verbose, message_set_verbosity(VERBOSITY_VERBOSE))
+
+static const struct option_spec specs[] = {
+	{.help = "What to profile:"},
+	{"pid", 'p', "PID", "attach to a running process; repeatable", set_pid},
+	{"no-follow-forks", 0, NULL, "leave child processes alone", set_no_follow},
+	{.help = "What counts as progress (a PLACE is file.c:120, a function or "
+		 "usdt:PROVIDER:NAME):"},
+	{"progress", 0, "[NAME=]PLACE", "a unit of work is done here; repeatable", set_progress},
+	{"begin", 0, "[NAME=]PLACE", "a latency scope begins here", set_begin},
+	{"end", 0, "[NAME=]PLACE", "and ends here", set_end},
+	{"end-to-end", 0, NULL, "the whole run is the unit of work", set_end_to_end},
+	{"runs", 0, "N", "with --end-to-end: run the command N times", set_runs},
+	{"fast-count", 0, NULL, "count by patching in a jump, with no trap", set_fast_count},
+	{.help = "What to speed up:"},
+	{"by", 0, "line|function", "single lines, or functions with all they call", set_by},
+	{"waits", 0, NULL, "also sleeps, disks and untraced servers", set_waits},
+	{"fixed-line", 0, "FILE:LINE", "only this line", set_fixed_line},
+	{"fixed-speedup", 0, "N[,N]...", "only by these percentages", set_fixed_speedup},
+	{"source-scope", 's', "GLOB", "only in these source files; repeatable", set_source_scope},
+	{"binary-scope", 'b', "GLOB", "only in these binaries; MAIN is the program",
+	 set_binary_scope},
+	{"exclude", 0, "GLOB", "not in these source files or binaries", set_exclude},
+	{.help = "Recording:"},
+	{"output", 'o', "FILE", "append to FILE (coztrace.jsonl); %p pid, %h host", set_output},
+	{"duration", 'd', "TIME", "stop recording after TIME: 30, 500ms, 5m", set_duration},
+	{"warmup", 0, "TIME", "start experiments after TIME", set_warmup},
+	{"event", 0, "NAME", "sample by task-clock, cpu-clock or cycles", set_event},
+	{"period", 0, "TIME", "between samples (487us)", set_period},
+	{"seed", 0, "N", "for the choice of experiments", set_seed},
+	{"quiet", 'q', NULL, "print only warnings and errors", set_quiet},
+	{"verbose", 'v', NULL, "print more", set_verbose},
+};
+
+static const struct option_table table = {
+	.command = "coztrace",
+	.usage = "Usage: coztrace [OPTION]... [--] COMMAND [ARG]...\n"
+		 "       coztrace [OPTION]... -p PID\n"
+		 "       coztrace report [OPTION]... [FILE]...\n"
+		 "       coztrace doctor [PROGRAM | -p PID]\n"
+		 "Find the lines that would make a program faster, if they were faster.\n",
+	.specs = specs,
+	.count = COUNT_OF(specs),
+	.stop_at_operand = true,
+};
+
+static struct error *check_scopes(const struct record_settings *settings)
+{
+	ARRAY_EACH(place, &settings->places) {
+		bool paired = place->role == VISIT_PROGRESS;
+		ARRAY_EACH(other, &settings->places) {
+			if (strcmp(other->name, place->name) != 0 || other->role == place->role)
+				continue;
+			if (other->role == VISIT_PROGRESS)
+				return error_remedy(error_new(ERROR_USAGE,
+							      "%s names both a point and a scope",
+							      place->name),
+						    "give one of them another name");
+			paired = true;
+		}
+		const char *missing = place->role == VISIT_BEGIN ? "end" : "begin";
+		if (!paired)
+			return error_remedy(error_new(ERROR_USAGE, "the scope %s has no %s",
+						      place->name, missing),
+					    "add --%s %s=PLACE", missing, place->name);
+	}
+	return NULL;
+}
+
+static struct error *check_combination(const struct record_settings *settings)
+{
+	const struct {
+		bool wrong;
+		const char *cause, *remedy;
+	} rules[] = {
+		{!settings->command && !settings->pids.count, "there is nothing to profile",
+		 "give a command or -p PID; see 'coztrace --help'"},
+		{settings->command && settings->pids.count, "there is both a command and -p",
+		 "give one of them; repeat -p for several processes"},
+		{settings->runs && !settings->end_to_end, "--runs needs --end-to-end",
+		 "add it, to make each run one experiment"},
+		{settings->end_to_end && !settings->command, "--end-to-end needs a command to run",
+		 "for a running process, use --progress"},
+		{settings->end_to_end && settings->warmup_ns, "--end-to-end measures whole runs",
+		 "leave out --warmup"},
+		{settings->warmup_ns >= settings->duration_ns, "--warmup takes all of --duration",
+		 "make the duration longer: it includes the warm-up"},
+	};
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].wrong)
+			return error_remedy(error_new(ERROR_USAGE, "%s", rules[i].cause), "%s",
+					    rules[i].remedy);
+	return check_scopes(settings);
+}
+
+struct error *record_options_parse(int argc, char **argv, struct record_settings *settings,
+				   bool *answered)
+{
+	/* Short enough to type again. */
+	uint32_t seed = 0;
+	if (getrandom(&seed, sizeof seed, GRND_INSECURE) < 0)
+		seed = 1;
+	*settings = (struct record_settings){.follow_forks = true,
+					     .output = "coztrace.jsonl",
+					     .duration_ns = NEVER,
+					     .period_ns = DEFAULT_PERIOD_NS,
+					     .seed = seed};
+	struct parsed_options parsed;
+	TRY(options_parse(&table, argc, argv, settings, &parsed));
+	*answered = parsed.answered;
+	if (parsed.answered)
+		return NULL;
+	settings->command = parsed.first_operand < argc ? argv + parsed.first_operand : NULL;
+	TRY(check_combination(settings));
+	settings->runs = settings->runs ?: 1;
+	return NULL;
+}
+
+void record_settings_deinit(struct record_settings *settings)
+{
+	ARRAY_EACH(place, &settings->places)
+		free((char *)place->name);
+	ARRAY_FREE(&settings->places);
+	ARRAY_FREE(&settings->pids);
+	ARRAY_FREE(&settings->fixed_percents);
+	ARRAY_FREE(&settings->scope.sources);
+	ARRAY_FREE(&settings->scope.binaries);
+	ARRAY_FREE(&settings->scope.excluded);
+}

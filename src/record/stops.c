@@ -1,0 +1,235 @@
+#include "record/stops.h"
+
+#include "base/message.h"
+#include "kernel/clock.h"
+#include "record/freeze.h"
+#include "record/image.h"
+#include "record/pauses.h"
+#include "record/polled.h"
+#include "record/recorder.h"
+#include "record/scan.h"
+#include "target/launch.h"
+
+#define ORPHAN_NS (200 * MILLISECOND)
+
+/* So that a storm of stops cannot keep the ticks from coming. */
+enum {
+	STOPS_AT_ONCE = 32
+};
+
+static void dispatch(struct recorder *recorder, struct thread *thread, const struct stop *stop);
+
+/*
+ * A signal may have come just as the call began, when the thread's last wait belongs to an earlier
+ * call. Only of a SIGCHLD that we let through do we know that it came during that wait.
+ */
+static int64_t call_start_bound(const struct recorder *recorder, const struct thread *thread,
+				int signo)
+{
+	const struct account *account = &thread->account;
+	int64_t reaped_ns = recorder->tasks.last_reaped_ns;
+	bool woke_it = signo == SIGCHLD && account->last_wait_start_ns < reaped_ns &&
+		       reaped_ns < account->last_wait_end_ns;
+	return woke_it ? account->last_wait_start_ns : recorder->now_ns;
+}
+
+static void forward_signal(struct recorder *recorder, struct thread *thread, int signo)
+{
+	restart_at_signal(&thread->restart, thread->tid, signo,
+			  call_start_bound(recorder, thread, signo));
+	tasks_resume(&recorder->tasks, thread, signo);
+}
+
+static void answer_alarm(struct recorder *recorder, struct thread *thread)
+{
+	trace_discard_signal(thread->tid);
+	restart_at_signal(&thread->restart, thread->tid, 0, recorder->now_ns);
+	if (thread->bound_for_entry)
+		scan_at_entry(recorder, thread);
+	else if (!freeze_takes(recorder, thread))
+		pauses_begin(recorder, thread);
+}
+
+static void stay_stopped(struct recorder *recorder, struct thread *thread)
+{
+	thread->job_stopped = true;
+	lifeline_clear_risk(&thread->process->at_risk);
+	experiments_spoil(recorder, SPOILT_QUIETLY);
+	restart_at_group_stop(&thread->restart, thread->tid);
+	trace_listen(thread->tid);
+}
+
+static struct thread *add_child(struct recorder *recorder, const struct thread *creator, pid_t tid)
+{
+	struct proc_status status;
+	if (!proc_status(tid, &status) || status.tracer == 0 || tasks_thread(&recorder->tasks, tid))
+		return NULL;
+	bool new_process = !tasks_process(&recorder->tasks, status.pid);
+	struct thread *child = tasks_add(recorder, status.pid, tid, creator);
+	child->awaited = true;
+	if (new_process && creator && creator->process->image)
+		image_fork(recorder, creator->process->image, child->process);
+	return child;
+}
+
+static struct stop take_foundling(struct tasks *tasks, struct foundling *foundling)
+{
+	struct stop stop = foundling->stop;
+	*foundling = tasks->foundlings.items[--tasks->foundlings.count];
+	return stop;
+}
+
+static struct foundling *find_foundling(const struct tasks *tasks, pid_t tid)
+{
+	ARRAY_EACH(foundling, &tasks->foundlings)
+		if (foundling->tid == tid)
+			return foundling;
+	return NULL;
+}
+
+static void follow_clone(struct recorder *recorder, struct thread *creator, pid_t tid)
+{
+	struct tasks *tasks = &recorder->tasks;
+	struct thread *child = add_child(recorder, creator, tid);
+	recorder_fail(recorder, rings_thread_cloned(&recorder->watching.rings, creator->tid, tid));
+	struct foundling *foundling = find_foundling(tasks, tid);
+	if (foundling) {
+		struct stop first = take_foundling(tasks, foundling);
+		if (child)
+			dispatch(recorder, child, &first);
+	}
+	tasks_resume(tasks, creator, 0);
+}
+
+void stops_adopt_orphans(struct recorder *recorder)
+{
+	struct tasks *tasks = &recorder->tasks;
+	struct foundling *foundling = tasks->foundlings.items;
+	if (tasks->foundlings.count == 0 || recorder->now_ns < foundling->since_ns + ORPHAN_NS)
+		return;
+	struct stop first = take_foundling(tasks, foundling);
+	struct thread *child = add_child(recorder, NULL, first.tid);
+	if (child)
+		dispatch(recorder, child, &first);
+}
+
+static void warn_of_lost_privileges(const struct thread *thread)
+{
+	AUTO_FREE char *link = xasprintf("/proc/%d/exe", thread->tid);
+	AUTO_FREE char *path = realpath(link, NULL);
+	if (path && launch_needs_privileges(path))
+		say_warning("%s is setuid or has capabilities, and runs without them while traced\n"
+			    "use --no-follow-forks to leave child processes alone",
+			    path);
+}
+
+/* An exec ends all other threads. If the caller was not the leader, it takes the leader's id. */
+static void follow_exec(struct recorder *recorder, struct thread *leader, pid_t former)
+{
+	struct thread *thread = tasks_thread(&recorder->tasks, former) ?: leader;
+	struct process *process = thread->process;
+	THREADS_EACH(other, process->threads, sibling)
+		if (other != thread)
+			tasks_remove(recorder, other);
+	rings_thread_stopped(&recorder->watching.rings, former);
+	alarm_close(&thread->alarm);
+	tasks_rename(&recorder->tasks, thread, process->pid);
+	thread->restart.state = RESTART_NONE;
+	thread->bound_for_entry = false;
+
+	warn_of_lost_privileges(thread);
+	image_end(recorder, process);
+	image_begin(recorder, process);
+	scan_at_exec(recorder, thread);
+}
+
+static void let_exit(struct recorder *recorder, struct thread *thread)
+{
+	polled_before_exit(recorder, thread);
+	thread->restart.state = RESTART_NONE;
+	tasks_resume(&recorder->tasks, thread, 0);
+}
+
+static void retire(struct recorder *recorder, struct thread *thread)
+{
+	/* A process's parent is woken only now, when we have collected it. */
+	if (thread->tid == thread->process->pid) {
+		recorder->tasks.last_reaped_ns = recorder->now_ns;
+		ledger_exit(&recorder->ledger, &thread->account, recorder->now_ns);
+	}
+	if (thread->tid == recorder->tasks.root) {
+		experiments_end_run(recorder, thread);
+		recorder->tasks.root = 0;
+	}
+	tasks_remove(recorder, thread);
+}
+
+static void dispatch(struct recorder *recorder, struct thread *thread, const struct stop *stop)
+{
+	if (!thread->bound_for_entry)
+		alarm_clear(&thread->alarm);
+	if (stop->kind != STOP_CLONE)
+		rings_thread_stopped(&recorder->watching.rings, thread->tid);
+	bool first = thread->awaited;
+	thread->awaited = thread->job_stopped = false;
+
+	switch (stop->kind) {
+	case STOP_SIGNAL:
+		if (alarm_owns(&thread->alarm, stop))
+			return answer_alarm(recorder, thread);
+		return forward_signal(recorder, thread, stop->signo);
+	case STOP_TRAP:
+		if (!first)
+			return forward_signal(recorder, thread, 0);
+		if (!freeze_takes(recorder, thread))
+			tasks_resume(&recorder->tasks, thread, 0);
+		return;
+	case STOP_CALL:
+		restart_at_call(&thread->restart, thread->tid);
+		return tasks_resume(&recorder->tasks, thread, 0);
+	case STOP_GROUP:
+		return stay_stopped(recorder, thread);
+	case STOP_CLONE:
+		return follow_clone(recorder, thread, stop->other);
+	case STOP_EXEC:
+		return follow_exec(recorder, thread, stop->other);
+	case STOP_EXITING:
+		return let_exit(recorder, thread);
+	case STOP_GONE:
+		return retire(recorder, thread);
+	}
+}
+
+/* A new thread waits for its creator's stop, which says where its credit and its image come from.
+ */
+static void meet_stranger(struct recorder *recorder, const struct stop *stop)
+{
+	struct tasks *tasks = &recorder->tasks;
+	struct foundling *known = find_foundling(tasks, stop->tid);
+	if (known)
+		take_foundling(tasks, known);
+	if (stop->kind == STOP_TRAP || stop->kind == STOP_GROUP)
+		ARRAY_PUSH(&tasks->foundlings,
+			   (struct foundling){stop->tid, recorder->now_ns, *stop});
+	else if (stop->kind != STOP_GONE)
+		trace_resume(stop->tid, stop->kind == STOP_SIGNAL ? stop->signo : 0);
+}
+
+bool stops_serve(struct recorder *recorder)
+{
+	struct stop stop;
+	for (size_t served = 0; served < STOPS_AT_ONCE; served++) {
+		timeline_catch_up(recorder);
+		if (!trace_next_stop(&stop))
+			return false;
+		/* What the thread did before it stopped may have come since the last look. */
+		if (stop.kind != STOP_GONE)
+			timeline_catch_up(recorder);
+		struct thread *thread = tasks_thread(&recorder->tasks, stop.tid);
+		if (thread)
+			dispatch(recorder, thread, &stop);
+		else
+			meet_stranger(recorder, &stop);
+	}
+	return true;
+}

@@ -1,0 +1,50 @@
+/*
+ * Perf events on whole trees of threads. There is one ring for each processor, however many
+ * threads there are. A watch is opened on the threads that exist, and those that they create
+ * inherit it, at no cost in descriptors or locked memory.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "kernel/perf.h"
+#include "kernel/ring.h"
+
+struct watch;
+
+struct rings {
+	struct ring *rings; /* an offline processor's is not mapped */
+	int *fds;
+	size_t count;
+	uint32_t stack_bytes; /* what a sample may copy, for rings of this size */
+	struct event_name *names;
+	struct doubt *doubts;
+	struct watch *watches;
+};
+
+/* The rings also get the context switches of the caller, and of threads that it creates later. */
+MUST_USE struct error *rings_open(struct rings *rings);
+void rings_close(struct rings *rings);
+/* The watch that a record comes from; NULL for the caller's own switches. */
+struct watch *rings_find(const struct rings *rings, uint64_t id);
+
+/*
+ * A thread that was not stopped when a watch was opened on it may have been halfway through
+ * creating another, which then has the watch or has not. Its next stop settles the doubt: tell of a
+ * clone stop before either thread runs on, and of any other stop or an exit.
+ */
+MUST_USE struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child);
+void rings_thread_stopped(struct rings *rings, pid_t tid);
+
+struct watch *watch_create(struct rings *rings, const struct perf_spec *spec, void *user);
+void watch_destroy(struct watch *watch);
+enum perf_role watch_role(const struct watch *watch);
+void *watch_user(const struct watch *watch);
+
+/* A thread that has vanished is no error. The caller itself is thread 0. */
+MUST_USE struct error *watch_thread(struct watch *watch, pid_t tid, bool stopped);
+/* Takes it off all threads, and keeps what it has counted. */
+void watch_clear(struct watch *watch);
+
+/* Since it was created. `by_processor` may be NULL. Slow with many threads. */
+MUST_USE bool watch_read(const struct watch *watch, struct perf_count *total,
+			 uint64_t *by_processor);
