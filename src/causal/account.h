@@ -45,23 +45,28 @@ struct habits {
 
 struct account {
 	uint64_t serial;
-	int64_t credit_ns; /* read it with ledger_credit_of() */
-	enum activity activity;
+	int64_t credit_ns;      /* read it with ledger_credit_of() */
+	int64_t resumed_ns;     /* the virtual time at which a peer last woke it */
+	int64_t burst_ns;       /* processor time since its last wait, but for the present turn */
+	int64_t usual_burst_ns; /* a moving average */
 	int64_t since_ns;
-	size_t processor; /* the last that it ran on */
+	enum activity activity;
+	bool catching_up;
+	bool crowded;          /* when it left its processor, that owed more than it did */
+	size_t processor;      /* the last that it ran on */
+	int64_t saved_mark_ns; /* that processor's savings when it left */
 
 	/* Of the present wait. */
-	bool described;
 	struct wait_clue clue;
 	int64_t released_ns; /* or 0 */
 	int64_t woken_ns;    /* or 0 */
-	bool woken_by_peer;
 	int64_t waker_credit_ns;
+	bool described;
+	bool woken_by_peer;
 
+	uint8_t outside_history; /* a bit for each recent wait that the outside ended */
 	int64_t last_wait_start_ns, last_wait_end_ns;
-	uint8_t outside_history;    /* a bit for each recent wait that the outside ended */
 	struct departure pre_block; /* its time is 0 outside a hinted wait */
-	bool catching_up;
 	struct habits habits;
 };
 
@@ -77,6 +82,8 @@ struct processor {
 	struct stint history[PROCESSOR_HISTORY]; /* latest first */
 	struct departure freed;                  /* by the last traced thread */
 	int64_t supervisor_in_ns, supervisor_out_ns;
-	int64_t busy_ns; /* with traced threads */
+	int64_t busy_ns;   /* with traced threads */
+	int64_t saved_ns;  /* time on it that the faster program would not have spent */
+	int64_t credit_ns; /* from savings and idleness, up to the last switch-in */
 	uint64_t switches;
 };

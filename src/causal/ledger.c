@@ -7,6 +7,16 @@
 
 /* A wake-up may be recorded this long before its thread has left the processor. */
 #define EARLY_WAKE_NS (20 * MICROSECOND)
+/* About the most that one sample credits. */
+#define LUMP_NS MILLISECOND
+/* A pause ends about this late. Overpaying would put all the other threads into debt. */
+#define OVERSHOOT_NS (60 * MICROSECOND)
+/* A thread that runs this long between waits gets several samples in each stretch. */
+#define LONG_BURST_NS MILLISECOND
+/* A processor's credit may stray this far below and above its threads', as work moves about. */
+#define PROCESSOR_SLACK_NS (2 * MILLISECOND)
+#define PROCESSOR_RESERVE_NS (4 * MILLISECOND)
+#define LONG_AGO (INT64_MIN / 2)
 /* Stopping and resuming a thread takes about this long. */
 #define SHORTEST_PAUSE_NS (100 * MICROSECOND)
 
@@ -29,6 +39,12 @@ int64_t ledger_credit_of(const struct ledger *ledger, const struct account *acco
 	return MAX(account->credit_ns, ledger->floor_ns);
 }
 
+int64_t ledger_earned_credit(const struct ledger *ledger, const struct account *account,
+			     int64_t now_ns)
+{
+	return MAX(MIN(account->credit_ns, now_ns - account->resumed_ns), ledger->floor_ns);
+}
+
 int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
 			    int64_t now_ns)
 {
@@ -41,9 +57,19 @@ static void set_credit(struct ledger *ledger, struct account *account, int64_t c
 	ledger->delay_ns = MAX(ledger->delay_ns, credit_ns);
 }
 
-void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved_ns)
+void ledger_credit_wait(struct ledger *ledger, struct account *account, int64_t saved_ns)
 {
 	set_credit(ledger, account, ledger_credit_of(ledger, account) + saved_ns);
+}
+
+void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved_ns)
+{
+	ledger_credit_wait(ledger, account, saved_ns);
+	struct processor *processor = &ledger->processors[account->processor];
+	if (processor->holder != account)
+		return;
+	processor->saved_ns += saved_ns;
+	processor->credit_ns = MAX(processor->credit_ns, ledger->floor_ns) + saved_ns;
 }
 
 void ledger_charge_all(struct ledger *ledger, int64_t debt_ns)
@@ -59,7 +85,7 @@ void ledger_forgive(struct ledger *ledger)
 static struct departure departure_of(const struct ledger *ledger, const struct account *account,
 				     int64_t now_ns)
 {
-	return (struct departure){now_ns, ledger_credit_of(ledger, account)};
+	return (struct departure){now_ns, ledger_earned_credit(ledger, account, now_ns)};
 }
 
 void ledger_open(struct ledger *ledger, struct account *account, const struct account *creator,
@@ -71,8 +97,24 @@ void ledger_open(struct ledger *ledger, struct account *account, const struct ac
 		.credit_ns = creator ? creator->credit_ns : ledger->delay_ns,
 		.activity = ACTIVITY_WAITING,
 		.since_ns = creator_held ? creator->since_ns : now_ns,
+		.resumed_ns = LONG_AGO,
 		.clue.deadline_ns = NEVER,
 	};
+}
+
+static int64_t processor_credit(const struct ledger *ledger, const struct processor *processor,
+				int64_t now_ns)
+{
+	int64_t idle_ns = processor->holder ? 0 : MAX(now_ns - processor->freed.time_ns, 0);
+	return MIN(MAX(processor->credit_ns, ledger->floor_ns) + idle_ns,
+		   ledger->delay_ns + PROCESSOR_RESERVE_NS);
+}
+
+/* The most credit that the thread's processor can back. */
+static int64_t backing(const struct ledger *ledger, const struct account *account, int64_t now_ns)
+{
+	return processor_credit(ledger, &ledger->processors[account->processor], now_ns) +
+	       PROCESSOR_SLACK_NS;
 }
 
 static void leave_processor(struct ledger *ledger, struct account *account, bool blocked,
@@ -83,8 +125,10 @@ static void leave_processor(struct ledger *ledger, struct account *account, bool
 		return;
 	processor->holder = NULL;
 	processor->freed = departure_of(ledger, account, now_ns);
-	processor->busy_ns += now_ns - account->since_ns;
+	int64_t turn_ns = MAX(now_ns - account->since_ns, 0);
+	processor->busy_ns += turn_ns;
 	processor->switches++;
+	account->burst_ns += turn_ns;
 	memmove(processor->history + 1, processor->history,
 		sizeof processor->history - sizeof *processor->history);
 	processor->history[0] = (struct stint){account, now_ns, blocked};
@@ -94,6 +138,8 @@ void ledger_switch_out(struct ledger *ledger, struct account *account, bool pree
 		       int64_t now_ns)
 {
 	leave_processor(ledger, account, !preempted, now_ns);
+	account->saved_mark_ns = ledger->processors[account->processor].saved_ns;
+	account->crowded = backing(ledger, account, now_ns) < ledger_credit_of(ledger, account);
 	account->activity = preempted ? ACTIVITY_PREEMPTED : ACTIVITY_WAITING;
 	account->since_ns = now_ns;
 	account->described = false;
@@ -128,7 +174,7 @@ void ledger_wake(struct ledger *ledger, const struct account *waker, struct acco
 {
 	woken->woken_ns = now_ns;
 	woken->woken_by_peer = waker != NULL;
-	woken->waker_credit_ns = waker ? ledger_credit_of(ledger, waker) : 0;
+	woken->waker_credit_ns = waker ? ledger_earned_credit(ledger, waker, now_ns) : 0;
 }
 
 void ledger_describe_wait(struct account *account, struct wait_clue clue)
@@ -142,12 +188,16 @@ void ledger_release(struct account *account, int64_t now_ns)
 	account->released_ns = now_ns;
 }
 
-void ledger_supervisor_switch(struct ledger *ledger, size_t processor, bool in, int64_t now_ns)
+void ledger_supervisor_switch(struct ledger *ledger, size_t index, bool in, int64_t now_ns)
 {
-	if (in)
-		ledger->processors[processor].supervisor_in_ns = now_ns;
-	else
-		ledger->processors[processor].supervisor_out_ns = now_ns;
+	struct processor *processor = &ledger->processors[index];
+	if (in) {
+		processor->supervisor_in_ns = now_ns;
+		return;
+	}
+	if (processor->supervisor_in_ns > processor->supervisor_out_ns)
+		processor->saved_ns += MAX(now_ns - processor->supervisor_in_ns, 0);
+	processor->supervisor_out_ns = now_ns;
 }
 
 /* How much of its last turn on the processor the supervisor took after `from_ns`. */
@@ -158,6 +208,39 @@ static int64_t supervisor_time(const struct processor *processor, int64_t from_n
 	return MAX(end_ns - MAX(processor->supervisor_in_ns, from_ns), 0);
 }
 
+static int64_t saved_since_leaving(const struct ledger *ledger, const struct account *account)
+{
+	return ledger->processors[account->processor].saved_ns - account->saved_mark_ns;
+}
+
+static int64_t credit_after_preemption(const struct ledger *ledger, const struct account *account,
+				       int64_t now_ns)
+{
+	int64_t most_ns = now_ns - account->since_ns + LUMP_NS;
+	return ledger_credit_of(ledger, account) +
+	       MIN(saved_since_leaving(ledger, account), most_ns);
+}
+
+static struct departure last_use(const struct ledger *ledger, const struct processor *processor,
+				 int64_t now_ns)
+{
+	return processor->holder ? departure_of(ledger, processor->holder, now_ns)
+				 : processor->freed;
+}
+
+/*
+ * A hold is credited with its overshoot. Time in which the thread would have queued anyway must
+ * not raise the global delay, or threads that share a processor would keep each other in debt.
+ */
+static int64_t credit_after_hold(const struct ledger *ledger, const struct account *account,
+				 const struct processor *processor, int64_t now_ns)
+{
+	int64_t credit_ns = ledger_credit_of(ledger, account) + MAX(now_ns - account->since_ns, 0);
+	bool queued = account->released_ns &&
+		      (processor->holder || processor->freed.time_ns > account->released_ns);
+	return account->crowded || queued ? MIN(credit_ns, ledger->delay_ns) : credit_ns;
+}
+
 /* A thread that is off the processor, at the moment when it could have run again. */
 struct readiness {
 	int64_t time_ns, credit_ns;
@@ -166,8 +249,7 @@ struct readiness {
 static int64_t credit_after_queue(const struct ledger *ledger, const struct processor *processor,
 				  struct readiness ready, int64_t now_ns)
 {
-	struct departure freed = processor->holder ? departure_of(ledger, processor->holder, now_ns)
-						   : processor->freed;
+	struct departure freed = last_use(ledger, processor, now_ns);
 	int64_t credit_ns = ready.credit_ns;
 	if (freed.time_ns > ready.time_ns)
 		credit_ns = CLAMP(freed.credit_ns, credit_ns,
@@ -175,30 +257,27 @@ static int64_t credit_after_queue(const struct ledger *ledger, const struct proc
 	return credit_ns + supervisor_time(processor, MAX(freed.time_ns, ready.time_ns), now_ns);
 }
 
-/* All of a hold is ours, and so is the way back, but for a turn of another traced thread. */
-static int64_t credit_after_hold(const struct ledger *ledger, const struct account *account,
-				 const struct processor *processor, int64_t now_ns)
+static int64_t unearned_credit(const struct ledger *ledger, const struct account *account)
 {
-	int64_t credit_ns = ledger_credit_of(ledger, account);
-	struct readiness ready = {.time_ns =
-					  CLAMP(account->released_ns, account->since_ns, now_ns)};
-	if (!processor->holder && processor->freed.time_ns <= ready.time_ns)
-		return credit_ns + now_ns - account->since_ns;
-	ready.credit_ns = credit_ns + ready.time_ns - account->since_ns;
-	return credit_after_queue(ledger, processor, ready, now_ns);
+	return ledger_credit_of(ledger, account) -
+	       ledger_earned_credit(ledger, account, account->since_ns);
 }
 
-static struct readiness ready_after(const struct ledger *ledger, const struct account *account,
-				    struct wake wake)
+/* The earned credit only. A thread that would not have waited is spared the way back too. */
+static int64_t credit_after_wait(const struct ledger *ledger, const struct account *account,
+				 const struct processor *processor, struct wake wake,
+				 int64_t now_ns)
 {
-	int64_t own_ns = ledger_credit_of(ledger, account);
+	int64_t own_ns = ledger_earned_credit(ledger, account, account->since_ns);
 	struct readiness ready = {MAX(wake.time_ns, account->since_ns), own_ns};
 	if (wake.by_peer) {
-		int64_t waited_ns = ready.time_ns - account->since_ns;
+		int64_t queued_ns =
+			MAX(last_use(ledger, processor, now_ns).time_ns - ready.time_ns, 0);
+		int64_t waited_ns = MAX(now_ns - account->since_ns - queued_ns, 0);
 		int64_t least_ns = wake.certain ? ledger->floor_ns : own_ns;
 		ready.credit_ns = CLAMP(wake.credit_ns, least_ns, own_ns + waited_ns);
 	}
-	return ready;
+	return credit_after_queue(ledger, processor, ready, now_ns);
 }
 
 static struct wake recorded_wake(const struct account *account)
@@ -209,24 +288,23 @@ static struct wake recorded_wake(const struct account *account)
 			     .credit_ns = account->waker_credit_ns};
 }
 
-static struct readiness ready_when_preempted(const struct ledger *ledger,
-					     const struct account *account)
-{
-	return (struct readiness){account->since_ns, ledger_credit_of(ledger, account)};
-}
-
 static struct ended_wait end_wait(struct ledger *ledger, struct account *account,
 				  const struct processor *processor, int64_t now_ns)
 {
 	struct wake wake = account->woken_ns ? recorded_wake(account)
 					     : wakers_infer(ledger, account, processor, now_ns);
-	struct readiness ready = ready_after(ledger, account, wake);
-	set_credit(ledger, account, credit_after_queue(ledger, processor, ready, now_ns));
+	int64_t earned_ns = credit_after_wait(ledger, account, processor, wake, now_ns);
+	set_credit(ledger, account, earned_ns + unearned_credit(ledger, account));
+	if (wake.by_peer)
+		account->resumed_ns = now_ns - earned_ns;
 
+	account->usual_burst_ns += (account->burst_ns - account->usual_burst_ns) / 4;
+	account->burst_ns = 0;
 	account->last_wait_start_ns = account->since_ns;
 	account->last_wait_end_ns = now_ns;
 	account->outside_history = (uint8_t)(account->outside_history << 1 | !wake.by_peer);
-	return (struct ended_wait){ready.time_ns - account->since_ns, !wake.by_peer};
+	int64_t length_ns = CLAMP(wake.time_ns, account->since_ns, now_ns) - account->since_ns;
+	return (struct ended_wait){length_ns, !wake.by_peer};
 }
 
 struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t index,
@@ -235,18 +313,17 @@ struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *accoun
 	struct processor *processor = &ledger->processors[index];
 	struct ended_wait ended = {0};
 	now_ns = MAX(now_ns, account->since_ns);
-	processor->holder = NULL;
-
 	if (account->activity == ACTIVITY_RUNNING)
 		leave_processor(ledger, account, false, now_ns);
-	else if (account->released_ns)
+	processor->credit_ns = processor_credit(ledger, processor, now_ns);
+	processor->holder = NULL;
+
+	if (account->activity == ACTIVITY_WAITING && account->released_ns)
 		set_credit(ledger, account, credit_after_hold(ledger, account, processor, now_ns));
 	else if (account->activity == ACTIVITY_WAITING)
 		ended = end_wait(ledger, account, processor, now_ns);
-	else
-		set_credit(ledger, account,
-			   credit_after_queue(ledger, processor,
-					      ready_when_preempted(ledger, account), now_ns));
+	else if (account->activity == ACTIVITY_PREEMPTED)
+		set_credit(ledger, account, credit_after_preemption(ledger, account, now_ns));
 
 	processor->holder = account;
 	account->activity = ACTIVITY_RUNNING;
@@ -277,7 +354,10 @@ void ledger_post_block(struct ledger *ledger, struct account *account, bool by_p
 	/* A waker that gave no hint is taken to owe nothing. */
 	bool hinted = ledger->last_catch_up.time_ns >= start.time_ns;
 	int64_t waker_ns = hinted ? ledger->last_catch_up.credit_ns : ledger->delay_ns;
-	set_credit(ledger, account, MIN(start.credit_ns + now_ns - start.time_ns, waker_ns));
+	int64_t credit_ns = MIN(start.credit_ns + now_ns - start.time_ns, waker_ns);
+	/* A spin that is cut short frees its processor too. */
+	ledger_credit(ledger, account, MAX(credit_ns - ledger_credit_of(ledger, account), 0));
+	set_credit(ledger, account, credit_ns);
 }
 
 /* The credit with which the thread would go on if it had its processor now. */
@@ -286,15 +366,14 @@ static int64_t prospect(const struct ledger *ledger, const struct account *accou
 	const struct processor *processor = &ledger->processors[account->processor];
 	if (account->activity == ACTIVITY_RUNNING)
 		return ledger_credit_of(ledger, account);
+	if (account->activity == ACTIVITY_PREEMPTED)
+		return credit_after_preemption(ledger, account, now_ns);
 	if (account->released_ns)
 		return credit_after_hold(ledger, account, processor, now_ns);
-	if (account->activity == ACTIVITY_PREEMPTED)
-		return credit_after_queue(ledger, processor, ready_when_preempted(ledger, account),
-					  now_ns);
 	if (account->woken_ns)
-		return credit_after_queue(ledger, processor,
-					  ready_after(ledger, account, recorded_wake(account)),
-					  now_ns);
+		return credit_after_wait(ledger, account, processor, recorded_wake(account),
+					 now_ns) +
+		       unearned_credit(ledger, account);
 	return ledger_credit_of(ledger, account);
 }
 
@@ -311,22 +390,34 @@ static bool awaits_peer(const struct account *account)
 	return account->outside_history == 0;
 }
 
+static int64_t threshold_of(const struct account *account, int64_t now_ns)
+{
+	int64_t turn_ns = account->activity == ACTIVITY_RUNNING ? now_ns - account->since_ns : 0;
+	bool coarse = MAX(account->burst_ns + turn_ns, account->usual_burst_ns) > LONG_BURST_NS;
+	return coarse || account->catching_up ? LEDGER_TIGHT_THRESHOLD_NS : LEDGER_THRESHOLD_NS;
+}
+
 bool ledger_wants_stop(const struct ledger *ledger, const struct account *account, int64_t now_ns)
 {
 	if (account->pre_block.time_ns || awaits_peer(account))
 		return false;
-	int64_t threshold_ns = account->catching_up ? LEDGER_THRESHOLD_NS / 4 : LEDGER_THRESHOLD_NS;
-	return ledger->delay_ns - prospect(ledger, account, now_ns) > threshold_ns;
+	int64_t own_ns = prospect(ledger, account, now_ns);
+	int64_t backing_ns = backing(ledger, account, now_ns);
+	return ledger->delay_ns - MIN(own_ns, backing_ns) > threshold_of(account, now_ns);
 }
 
 struct pause_order ledger_settle(const struct ledger *ledger, const struct account *account,
 				 int64_t now_ns)
 {
-	int64_t held_ns = account->activity == ACTIVITY_RUNNING ? 0 : now_ns - account->since_ns;
-	int64_t debt_ns = ledger->delay_ns - ledger_credit_of(ledger, account);
-	int64_t length_ns = MIN(debt_ns, LEDGER_LONGEST_PAUSE_NS) - held_ns;
+	int64_t held_ns =
+		account->activity == ACTIVITY_WAITING ? MAX(now_ns - account->since_ns, 0) : 0;
+	int64_t credit_ns = ledger_credit_of(ledger, account) + held_ns;
+	if (account->crowded)
+		credit_ns = MIN(credit_ns, backing(ledger, account, now_ns));
+	int64_t length_ns =
+		MIN(ledger->delay_ns - credit_ns - OVERSHOOT_NS, LEDGER_LONGEST_PAUSE_NS - held_ns);
 	/* Chasing the small debt of the last moment would never end. */
 	int64_t least_ns =
-		held_ns > SHORTEST_PAUSE_NS * 5 ? LEDGER_THRESHOLD_NS : SHORTEST_PAUSE_NS;
+		held_ns > 2 * SHORTEST_PAUSE_NS ? threshold_of(account, now_ns) : SHORTEST_PAUSE_NS;
 	return (struct pause_order){length_ns >= least_ns ? length_ns : 0};
 }

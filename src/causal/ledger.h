@@ -7,8 +7,11 @@
  * debt is ahead of the others, and pays by being paused.
  *
  *  - A thread that waited for another resumes at the later of their two virtual times.
- *  - So does one that waited for a processor, except that its credit never falls: the holder may
- *    be so far in debt that, in the faster program, it would not have been there yet.
+ *  - So does one that was woken on a busy processor, except that its credit never falls: the holder
+ *    may be so far in debt that, in the faster program, it would not have been there yet.
+ *  - A preempted thread earns what was saved on its processor meanwhile.
+ *  - A processor has a credit too, from savings and from idleness. While it is in debt all of its
+ *    threads are paused, since they could otherwise pay in turns and lose no processor time.
  *  - A wait for the outside would be no shorter in the faster program, and earns nothing.
  *  - Time that the profiler takes from a thread is credited in full.
  *
@@ -20,9 +23,11 @@
 
 /*
  * Debts are paid late, so that a thread's short waits can absorb them as they would in the faster
- * program. The price is that threads drift apart by this much.
+ * program. The price is that threads drift apart by this much, and may meet in the wrong order. So
+ * a thread that seldom waits has the tight threshold.
  */
 #define LEDGER_THRESHOLD_NS (2 * MILLISECOND)
+#define LEDGER_TIGHT_THRESHOLD_NS (500 * MICROSECOND)
 #define LEDGER_LONGEST_PAUSE_NS (100 * MILLISECOND)
 
 enum waker_tier {
@@ -56,7 +61,7 @@ struct ended_wait {
 	bool outside;
 };
 
-struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t processor,
+struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t index,
 				   int64_t now_ns);
 void ledger_switch_out(struct ledger *ledger, struct account *account, bool preempted,
 		       int64_t now_ns);
@@ -68,10 +73,12 @@ void ledger_describe_wait(struct account *account, struct wait_clue clue);
 /* The profiler had stopped the thread, and lets it go. */
 void ledger_release(struct account *account, int64_t now_ns);
 /* One of the profiler's own threads gets or leaves a processor. */
-void ledger_supervisor_switch(struct ledger *ledger, size_t processor, bool in, int64_t now_ns);
+void ledger_supervisor_switch(struct ledger *ledger, size_t index, bool in, int64_t now_ns);
 
-/* The faster program would not have spent this time. */
+/* The faster program would not have spent this processor time. */
 void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved_ns);
+/* The same for time spent waiting, which frees no processor for other threads. */
+void ledger_credit_wait(struct ledger *ledger, struct account *account, int64_t saved_ns);
 /* Puts every thread into debt. */
 void ledger_charge_all(struct ledger *ledger, int64_t debt_ns);
 void ledger_forgive(struct ledger *ledger);
@@ -83,6 +90,12 @@ void ledger_post_block(struct ledger *ledger, struct account *account, bool by_p
 		       int64_t now_ns);
 
 int64_t ledger_credit_of(const struct ledger *ledger, const struct account *account);
+/*
+ * A sample's credit comes in one lump, which may be more than the thread has run since it was
+ * woken. Others see only the part that does not take it back before that wake-up.
+ */
+int64_t ledger_earned_credit(const struct ledger *ledger, const struct account *account,
+			     int64_t now_ns);
 int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
 			    int64_t now_ns);
 

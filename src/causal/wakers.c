@@ -1,7 +1,5 @@
 #include "causal/wakers.h"
 
-#include <stdlib.h>
-
 /* From a wake-up to the switch-in on an idle processor. */
 #define WAKE_LATENCY_NS (80 * MICROSECOND)
 /* From the record of an exit to the switch-in of the thread that joins it. */
@@ -14,7 +12,8 @@
 
 /* How much likelier each sign makes a candidate. */
 #define HANDOVER_ODDS 6.0
-#define CHANNEL_ODDS 8.0
+#define CHANNEL_ODDS 40.0
+#define LAST_SERVED_ODDS 8.0
 #define LONER_ODDS 0.1
 #define STRANGER_SHARE 0.1
 #define LEARNING_RATE 0.1
@@ -104,7 +103,8 @@ static void propose_stint(const struct question *question, struct stint stint,
 		evidence *= CHANNEL_ODDS;
 	if (!other->last_wait_end_ns && !stint.blocked)
 		evidence *= LONER_ODDS;
-	struct departure seen = {stint.end_ns, ledger_credit_of(question->ledger, other)};
+	struct departure seen = {stint.end_ns,
+				 ledger_earned_credit(question->ledger, other, stint.end_ns)};
 	propose(candidates, (struct candidate){other, seen, evidence});
 }
 
@@ -125,6 +125,26 @@ static void gather(const struct question *question, struct candidates *candidate
 		for (size_t age = 0; age < PROCESSOR_HISTORY; age++)
 			propose_stint(question, processor->history[age], candidates);
 	}
+}
+
+/* A lock is released by the thread that last got it, which was the last to be woken there. */
+static void favour_last_served(const struct question *question, struct candidates *candidates)
+{
+	struct candidate *last = NULL;
+	int64_t latest_ns = 0;
+	for (size_t i = 0; question->clue.channel && i < candidates->count; i++) {
+		const struct account *other = candidates->items[i].account;
+		if (other && other->habits.usual.channel == question->clue.channel &&
+		    other->last_wait_end_ns > latest_ns &&
+		    other->last_wait_end_ns < question->now_ns - WAKE_LATENCY_NS) {
+			last = &candidates->items[i];
+			latest_ns = other->last_wait_end_ns;
+		}
+	}
+	if (!last)
+		return;
+	candidates->evidence += (LAST_SERVED_ODDS - 1) * last->evidence;
+	last->evidence *= LAST_SERVED_ODDS;
 }
 
 static double share_of(const struct habits *habits, const struct account *other)
@@ -207,6 +227,7 @@ struct wake wakers_infer(const struct ledger *ledger, struct account *woken,
 	if (candidates.count == 0)
 		return (struct wake){.time_ns = now_ns};
 
+	favour_last_served(&question, &candidates);
 	struct wake wake = choose(woken, &candidates);
 	learn(&woken->habits, &candidates);
 	woken->habits.guessed_at_ns = now_ns;

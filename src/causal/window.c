@@ -3,6 +3,7 @@
 #define SHORTEST_NS (70 * MILLISECOND)
 #define LONGEST_NS (SHORTEST_NS << 10)
 #define SHORTEST_LEAD_IN_NS (30 * MILLISECOND)
+#define LONGEST_LEAD_IN_NS (75 * MILLISECOND)
 #define SHORTEST_PATIENCE_NS SECOND
 
 enum {
@@ -51,6 +52,8 @@ void window_start(struct window *window, int64_t now_ns)
 {
 	window->pacemaker = choose_pacemaker(window);
 	window->state = WINDOW_LEADING_IN;
+	window->first_beat_ns = NEVER;
+	window->lead_in_ns = LONGEST_LEAD_IN_NS;
 	window->started_ns = window->last_beat_ns = now_ns;
 	ARRAY_EACH(tally, &window->tallies)
 		tally->recent = 0;
@@ -91,18 +94,27 @@ static bool has_lasted(const struct window *window, int64_t now_ns)
 	       (elapsed_ns >= SHORTEST_NS && visits >= PLENTY_OF_VISITS);
 }
 
-static bool has_led_in(const struct window *window, int64_t now_ns)
+/*
+ * Queues fill and drain in virtual time, which may stand all but still. Its pace is judged half
+ * way, because an edge that is chosen by its own stamp favours threads in debt.
+ */
+static void lead_in(struct window *window, struct moment moment)
 {
-	int64_t elapsed_ns = now_ns - window->started_ns;
-	uint64_t visits = window->tallies.items[window->pacemaker].recent;
-	return elapsed_ns >= SHORTEST_LEAD_IN_NS && visits >= FEWEST_VISITS;
+	int64_t elapsed_ns = moment.real_ns - window->started_ns;
+	if (window->first_beat_ns == NEVER)
+		window->first_beat_ns = moment.virtual_ns;
+	if (moment.virtual_ns - window->first_beat_ns >= SHORTEST_LEAD_IN_NS / 2)
+		window->lead_in_ns = CLAMP(2 * elapsed_ns, SHORTEST_LEAD_IN_NS, window->lead_in_ns);
+	if (elapsed_ns >= window->lead_in_ns &&
+	    window->tallies.items[window->pacemaker].recent >= FEWEST_VISITS)
+		open_at(window, moment);
 }
 
 static void beat(struct window *window, struct moment moment)
 {
 	window->last_beat_ns = moment.real_ns;
-	if (window->state == WINDOW_LEADING_IN && has_led_in(window, moment.real_ns))
-		open_at(window, moment);
+	if (window->state == WINDOW_LEADING_IN)
+		lead_in(window, moment);
 	else if (window->state == WINDOW_OPEN && has_lasted(window, moment.real_ns))
 		close_at(window, moment);
 }
@@ -110,8 +122,7 @@ static void beat(struct window *window, struct moment moment)
 static void change_in_flight(const struct window *window, struct tally *tally, int64_t change,
 			     struct moment moment)
 {
-	/* An end with no begin: that work was in flight before we looked, so it counts from then.
-	 */
+	/* Work that ends with no begin is taken to have been in flight since the window opened. */
 	tally->in_flight = MAX(tally->in_flight + change, 0);
 	tally->area_ns -= (double)change * (double)(moment.virtual_ns - window->opened.virtual_ns);
 }

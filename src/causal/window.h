@@ -42,6 +42,8 @@ struct window {
 	size_t pacemaker;
 	int64_t length_ns; /* doubles and halves toward a target number of visits */
 	int64_t started_ns, last_beat_ns;
+	int64_t first_beat_ns; /* virtual, or NEVER */
+	int64_t lead_in_ns;
 	struct moment opened, closed;
 	bool whole_run;
 };
