@@ -4,3 +4,10 @@ libcoztrace_a_SOURCES += \
 	src/causal/wakers.c src/causal/wakers.h \
 	src/causal/window.c src/causal/window.h
 libcoztrace_a_SOURCES += src/causal/planner.c src/causal/planner.h
+check_PROGRAMS += tests/unit/test_ledger tests/unit/test_wakers tests/unit/test_window \
+	tests/unit/test_simulation
+EXTRA_DIST += tests/unit/ledger_scene.h
+tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \
+	tests/unit/simulator.c tests/unit/simulator.h tests/unit/simulator_machine.h \
+	tests/unit/simulator_scheduler.c tests/unit/simulator_shapes.c \
+	tests/unit/simulator_steps.c tests/unit/simulator_supervisor.c

@@ -1,0 +1,96 @@
+/*
+ * The state that the parts of the simulator share. Events reach the ledger as they happen, which
+ * is the same as reading them in order before each decision.
+ */
+#pragma once
+
+#include "causal/window.h"
+#include "simulator.h"
+#include "stats/random.h"
+
+#define SAMPLE_PERIOD_NS (487 * MICROSECOND)
+
+enum task_state {
+	TASK_ABSENT,
+	TASK_READY,
+	TASK_RUNNING,
+	TASK_BLOCKED,
+	TASK_STOPPED,
+};
+
+struct task {
+	const struct script *script;
+	enum task_state state;
+	size_t step, processor;
+	int64_t since_ns; /* its place in a queue, or how far its processor time is booked */
+	int64_t burst_ns; /* processor time since it last waited */
+	int64_t to_step_ns, to_sample_ns, to_stop_ns, to_slice_ns; /* of processor time */
+	int64_t deadline_ns, tick_ns, begun_ns;
+	bool spinning;
+	bool armed, passing; /* a passing stop is released at once */
+	int64_t review_ns;   /* when the supervisor next looks at its stop */
+	struct account account;
+};
+
+struct core {
+	struct task *task;
+	bool supervised, dispatching;
+	size_t ready;
+};
+
+/* One timer for each task, then one for each processor, then the supervisor's. */
+enum {
+	CORE_TIMERS = MOST_THREADS,
+	SUPERVISOR_TIMER = CORE_TIMERS + MOST_PROCESSORS,
+	TIMER_SLOTS = 256,
+};
+
+struct machine {
+	const struct program *program;
+	struct random random;
+	int64_t now_ns;
+	int64_t timers_ns[2 * TIMER_SLOTS]; /* a tree in which each node is its earlier child */
+	struct task tasks[MOST_THREADS];
+	struct core cores[MOST_PROCESSORS];
+	int64_t counts[MOST_OBJECTS];
+	enum line line;
+	double real_speedup;
+	uint64_t visits;
+	int64_t last_visit_ns, latency_sum_ns;
+
+	bool profiled;
+	struct ledger ledger;
+	struct window window;
+	double virtual_speedup, held_share;
+	size_t supervisor_core;
+	int64_t next_tick_ns, longest_pause_ns;
+};
+
+#define EACH_TASK(task, machine)                                                            \
+	for (struct task *task = (machine)->tasks; /* NOLINT(bugprone-macro-parentheses) */ \
+	     (task) < (machine)->tasks + (machine)->program->thread_count; (task)++)
+
+static inline const struct step *step_of(const struct task *task)
+{
+	return &task->script->steps[task->step];
+}
+
+/* The scheduler. */
+void machine_advance(struct machine *machine);
+void machine_set_timer(struct machine *machine, size_t timer, int64_t due_ns);
+void machine_make_ready(struct machine *machine, struct task *task);
+void machine_leave(struct machine *machine, struct task *task, enum task_state state);
+void machine_block(struct machine *machine, struct task *task, int64_t deadline_ns);
+void machine_dispatch_in(struct machine *machine, size_t core, int64_t wait_ns);
+/* Call the first before changing a task's countdowns, and the second after. */
+void machine_book(struct machine *machine, struct task *task);
+void machine_plan(struct machine *machine, struct task *task);
+
+/* The program. */
+void task_start(struct machine *machine, struct task *task, const struct task *creator);
+void task_finish_step(struct machine *machine, struct task *task);
+void task_time_out(struct machine *machine, struct task *task);
+
+/* The supervisor. */
+void supervisor_act(struct machine *machine);
+void supervisor_note_stop(struct machine *machine, struct task *task, bool passing);

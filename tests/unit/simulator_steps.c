@@ -1,0 +1,228 @@
+#include "simulator_machine.h"
+
+#define CALL_NS (2 * MICROSECOND)
+#define TIMER_SLACK_NS (50 * MICROSECOND)
+/* No real work takes the same time twice, and work that did would lock on to the sample period. */
+#define LEAST_SPREAD 0.02
+
+static int64_t draw_length(struct machine *machine, const struct step *step)
+{
+	double spread = MAX(step->spread, LEAST_SPREAD) * (2 * random_unit(&machine->random) - 1);
+	double scale = step->line == machine->line ? 1 - machine->real_speedup : 1;
+	return (int64_t)((double)(step->us * MICROSECOND) * (1 + spread) * scale);
+}
+
+static void enter_step(struct machine *machine, struct task *task, size_t index)
+{
+	task->step = index % task->script->length;
+	const struct step *step = step_of(task);
+	task->to_step_ns = step->kind == STEP_WORK ? draw_length(machine, step) : CALL_NS;
+}
+
+static void go_on(struct machine *machine, struct task *task)
+{
+	enter_step(machine, task, task->step + 1);
+}
+
+void task_start(struct machine *machine, struct task *task, const struct task *creator)
+{
+	size_t index = (size_t)(task - machine->tasks);
+	const struct script *script = &machine->program->scripts[index];
+	size_t home = script->processor == ANYWHERE ? index : (size_t)script->processor;
+	*task = (struct task){.script = script,
+			      .processor = home % machine->program->processor_count,
+			      .to_sample_ns = SAMPLE_PERIOD_NS,
+			      .tick_ns = machine->now_ns};
+	enter_step(machine, task, 0);
+	if (machine->profiled)
+		ledger_open(&machine->ledger, &task->account, creator ? &creator->account : NULL,
+			    machine->now_ns);
+	if (machine->profiled && creator)
+		supervisor_note_stop(machine, task, true);
+	else
+		machine_make_ready(machine, task);
+}
+
+/* A thread woken at a semaphore tries again, and may find that another was quicker. */
+static void wake(struct machine *machine, const struct task *waker, struct task *task)
+{
+	if (machine->profiled && machine->ledger.tier == WAKERS_EXACT &&
+	    waker->state != TASK_ABSENT)
+		ledger_wake(&machine->ledger, &waker->account, &task->account, machine->now_ns);
+	if (step_of(task)->kind == STEP_TAKE)
+		task->to_step_ns = CALL_NS;
+	else
+		go_on(machine, task);
+	machine_make_ready(machine, task);
+}
+
+void task_time_out(struct machine *machine, struct task *task)
+{
+	/* An interrupt's wake-up is recorded only if it lands on a traced thread. */
+	if (machine->profiled && machine->ledger.tier == WAKERS_EXACT &&
+	    machine->cores[task->processor].task)
+		ledger_wake(&machine->ledger, NULL, &task->account, machine->now_ns);
+	go_on(machine, task);
+	machine_make_ready(machine, task);
+}
+
+static bool waits_at(const struct task *task, size_t object)
+{
+	return (task->state == TASK_BLOCKED || task->spinning) && step_of(task)->object == object;
+}
+
+static void give(struct machine *machine, const struct task *giver, size_t object)
+{
+	struct task *first = NULL;
+	machine->counts[object]++;
+	EACH_TASK(task, machine)
+	if (waits_at(task, object) && (!first || task->since_ns < first->since_ns))
+		first = task;
+	if (first)
+		wake(machine, giver, first);
+}
+
+static int64_t deadline_of(struct machine *machine, const struct step *step)
+{
+	return step->us ? machine->now_ns + draw_length(machine, step) + TIMER_SLACK_NS : NEVER;
+}
+
+static bool take(struct machine *machine, struct task *task, const struct step *step)
+{
+	if (machine->counts[step->object] > 0) {
+		machine->counts[step->object]--;
+		return true;
+	}
+	machine_block(machine, task, deadline_of(machine, step));
+	return false;
+}
+
+static bool is_hinted(const struct machine *machine, const struct task *task)
+{
+	return machine->profiled && step_of(task)->kind == STEP_HINTED_SPIN;
+}
+
+static void end_spin(struct machine *machine, struct task *task)
+{
+	machine_book(machine, task);
+	if (is_hinted(machine, task))
+		ledger_post_block(&machine->ledger, &task->account, true, machine->now_ns);
+	task->spinning = false;
+	go_on(machine, task);
+	machine_plan(machine, task);
+}
+
+static void open_barrier(struct machine *machine, const struct task *last, size_t object)
+{
+	machine->counts[object] = machine->program->objects[object].count;
+	EACH_TASK(task, machine)
+	{
+		if (!waits_at(task, object))
+			continue;
+		if (task->spinning)
+			end_spin(machine, task);
+		else
+			wake(machine, last, task);
+	}
+}
+
+static bool meet(struct machine *machine, struct task *task, const struct step *step)
+{
+	if (is_hinted(machine, task))
+		ledger_catch_up(&machine->ledger, &task->account, machine->now_ns);
+	if (--machine->counts[step->object] == 0) {
+		open_barrier(machine, task, step->object);
+		return true;
+	}
+	if (is_hinted(machine, task))
+		ledger_pre_block(&machine->ledger, &task->account, machine->now_ns);
+	if (step->kind == STEP_BARRIER)
+		machine_block(machine, task, NEVER);
+	else
+		task->spinning = true;
+	return false;
+}
+
+static bool await_tick(struct machine *machine, struct task *task, const struct step *step)
+{
+	task->tick_ns += step->us * MICROSECOND;
+	if (task->tick_ns <= machine->now_ns)
+		return true;
+	machine_block(machine, task, task->tick_ns);
+	return false;
+}
+
+static void end_thread(struct machine *machine, struct task *task, size_t joined_at)
+{
+	machine_leave(machine, task, TASK_ABSENT);
+	if (machine->profiled) {
+		ledger_exit(&machine->ledger, &task->account, machine->now_ns);
+		ledger_close(&machine->ledger, &task->account);
+	}
+	give(machine, task, joined_at);
+}
+
+static void visit(struct machine *machine, struct task *task, enum visit_role role)
+{
+	int64_t now_ns = machine->now_ns;
+	if (role == VISIT_BEGIN) {
+		task->begun_ns = now_ns;
+	} else {
+		machine->visits++;
+		machine->last_visit_ns = now_ns;
+		machine->latency_sum_ns += role == VISIT_END ? now_ns - task->begun_ns : 0;
+	}
+	if (!machine->profiled)
+		return;
+	int64_t virtual_ns = ledger_virtual_time(&machine->ledger, &task->account, now_ns);
+	window_visit(&machine->window, 0, role, 1, (struct moment){now_ns, virtual_ns});
+}
+
+/* False if the task now waits, or is gone. */
+static bool perform(struct machine *machine, struct task *task, const struct step *step)
+{
+	switch (step->kind) {
+	case STEP_WORK:
+		break;
+	case STEP_TAKE:
+		return take(machine, task, step);
+	case STEP_GIVE:
+		give(machine, task, step->object);
+		break;
+	case STEP_BARRIER:
+	case STEP_SPIN:
+	case STEP_HINTED_SPIN:
+		return meet(machine, task, step);
+	case STEP_SLEEP:
+		machine_block(machine, task, deadline_of(machine, step));
+		return false;
+	case STEP_AWAIT_TICK:
+		return await_tick(machine, task, step);
+	case STEP_SPAWN:
+	case STEP_ANNOUNCE_EXIT:
+		if (machine->profiled)
+			supervisor_note_stop(machine, task, true);
+		if (step->kind == STEP_SPAWN)
+			task_start(machine, &machine->tasks[step->object], task);
+		break;
+	case STEP_EXIT:
+		end_thread(machine, task, step->object);
+		return false;
+	case STEP_VISIT:
+		visit(machine, task, VISIT_PROGRESS);
+		break;
+	case STEP_BEGIN:
+		visit(machine, task, VISIT_BEGIN);
+		break;
+	case STEP_END:
+		visit(machine, task, VISIT_END);
+		break;
+	}
+	return true;
+}
+
+void task_finish_step(struct machine *machine, struct task *task)
+{
+	if (perform(machine, task, step_of(task)))
+		go_on(machine, task);
+}
