@@ -31,3 +31,4 @@ include src/target/local.mk
 include src/record/local.mk
 include src/cli/local.mk
 include tests/local.mk
+include bench/accuracy/local.mk
