@@ -3,5 +3,6 @@ libcoztrace_a_SOURCES += \
 	src/base/error.c src/base/error.h \
 	src/base/memory.c src/base/memory.h \
 	src/base/message.c src/base/message.h \
+	src/base/order.h \
 	src/base/text.c src/base/text.h
 check_PROGRAMS += tests/unit/test_text

@@ -2,6 +2,7 @@
  * Who is at the other end of a traced process's descriptor. It is learnt from /proc and sock_diag,
  * with no privileges, and the descriptor itself is never touched. A map is an immutable snapshot:
  * it knows nothing of a descriptor that was opened later, and is stale about one that was reused.
+ * Only traced processes are looked at, so an end that untraced ones hold as well counts as inside.
  */
 #pragma once
 

@@ -2,6 +2,7 @@
 #include "kernel/diagnose.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <signal.h>
 #include <string.h>
@@ -9,7 +10,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "kernel/proc.h"
 
 enum {
 	PERFMON_CAPABILITY = 38, /* CAP_PERFMON, which older headers lack */
@@ -17,23 +18,15 @@ enum {
 	SECCOMP_FILTERING = 2,
 };
 
-static char *read_whole(const char *path)
-{
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *text = NULL;
-	size_t capacity = 0;
-	return file && getdelim(&text, &capacity, '\0', file) > 0 ? TAKE(text) : NULL;
-}
-
 static char *read_about(pid_t pid, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
-	return read_whole(path);
+	return read_text_at(AT_FDCWD, path);
 }
 
 static int read_setting(const char *path)
 {
-	AUTO_FREE char *text = read_whole(path);
+	AUTO_FREE char *text = read_text_at(AT_FDCWD, path);
 	return text ? (int)strtol(text, NULL, 10) : SETTING_ABSENT;
 }
 
@@ -51,13 +44,13 @@ static uint64_t status_number(const char *status, const char *label, size_t inde
 
 static bool in_user_namespace(void)
 {
-	AUTO_FREE char *map = read_whole("/proc/self/uid_map");
+	AUTO_FREE char *map = read_text_at(AT_FDCWD, "/proc/self/uid_map");
 	return map && !strstr(map, " 4294967295");
 }
 
 struct host_facts host_facts_gather(void)
 {
-	AUTO_FREE char *status = read_whole("/proc/thread-self/status");
+	AUTO_FREE char *status = read_text_at(AT_FDCWD, "/proc/thread-self/status");
 	uint64_t capabilities = status_number(status, "\nCapEff:", 0, 16);
 	struct host_facts host = {
 		.perf_paranoid = read_setting("/proc/sys/kernel/perf_event_paranoid"),
@@ -119,7 +112,7 @@ struct process_facts process_facts_gather(pid_t pid)
 {
 	struct process_facts process = {.pid = pid, .dumpable = true};
 	AUTO_FREE char *status = read_about(pid, "status");
-	AUTO_FREE char *own = read_whole("/proc/thread-self/status");
+	AUTO_FREE char *own = read_text_at(AT_FDCWD, "/proc/thread-self/status");
 	/* With hidepid, /proc hides other users' processes. */
 	process.exists = status || (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM));
 	for (size_t i = 0; i < COUNT_OF(process.uids); i++) {

@@ -3,7 +3,15 @@ libcoztrace_a_SOURCES += \
 	src/kernel/remote.c src/kernel/remote.h
 
 libcoztrace_a_SOURCES += \
-	src/kernel/descriptors.h \
+	src/kernel/arch_decode.h src/kernel/arch_detour.c src/kernel/arch_detour.h \
+	src/kernel/arch_detour_proof.c \
+	src/kernel/arch_stamp.c src/kernel/arch_stamp.h \
+	src/kernel/descriptor_facts.h src/kernel/descriptors.c src/kernel/descriptors.h \
+	src/kernel/descriptors_scan.c \
+	src/kernel/image.c src/kernel/image.h \
+	src/kernel/landing_pads.c src/kernel/landing_pads.h \
+	src/kernel/remote_batch.c src/kernel/remote_batch.h \
+	src/kernel/sockets.c src/kernel/sockets.h src/kernel/sockets_read.c \
 	src/kernel/diagnose.c src/kernel/diagnose.h src/kernel/diagnose_facts.c
 libcoztrace_a_SOURCES += \
 	src/kernel/arch_registers.c src/kernel/arch_registers.h \

@@ -1,7 +1,12 @@
 
 libcoztrace_a_SOURCES += \
-	src/target/markers.h \
-	src/target/patch.h
+	src/target/marker_layout.h \
+	src/target/marker_ring.c src/target/marker_ring.h \
+	src/target/marker_section.c src/target/marker_section.h \
+	src/target/markers.c src/target/markers.h \
+	src/target/patch.c src/target/patch.h \
+	src/target/patch_slot.c src/target/patch_slot.h
+include_HEADERS = include/coztrace.h
 libcoztrace_a_SOURCES += \
 	src/target/alarm.c src/target/alarm.h \
 	src/target/attach.c src/target/attach.h \

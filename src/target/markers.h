@@ -37,7 +37,7 @@ struct marker_listener {
 	void *context;
 	/* At most once a poll for each site of a progress, begin or end marker. */
 	void (*counted)(void *context, struct marker *marker, uint64_t new_visits);
-	/* Every kind but progress, in the order in which they happened within one loaded file. */
+	/* Every kind but progress, each thread's in order, within one loaded file. */
 	void (*happened)(void *context, struct marker *marker, int64_t monotonic_ns, uint32_t cpu);
 	/* Events were overwritten before they were read. The counts are still exact. */
 	void (*lost)(void *context, uint64_t events);
@@ -46,7 +46,10 @@ struct marker_listener {
 struct markers;
 
 MUST_USE struct markers *markers_new(pid_t pid);
-/* The copy in a child that has not yet run. Its counts start from their present values. */
+/*
+ * The copy in a child that has not yet run, and has memory of its own, unlike one from vfork. Its
+ * counts start from their present values.
+ */
 MUST_USE struct markers *markers_fork(const struct markers *parent, pid_t child);
 /* Switches the program's events off, if it is still there. Poll first, for the last counts. */
 void markers_close(struct markers *markers);

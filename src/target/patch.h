@@ -50,3 +50,5 @@ void patch_use_thread(struct patch *patch, pid_t tid);
  * debug or unwind data; otherwise `ip` itself.
  */
 struct live_addr patch_original_address(const struct patch *patch, struct live_addr ip);
+/* Where the instruction at `address` runs while the patch is in, for another place's breakpoint. */
+struct live_addr patch_moved_address(const struct patch *patch, struct live_addr address);
