@@ -65,7 +65,8 @@
  */
 
 /* clang-format off */
-#define COZTRACE_ATT_(code) "{|.att_syntax\n}" code "{|.intel_syntax noprefix\n}"
+/* Intel's syntax, because it alone gets through both compilers with either setting of -masm. */
+#define COZTRACE_CODE_(code) "{.intel_syntax noprefix\n|}" code "{.att_syntax\n|}"
 
 #define COZTRACE_RECORD_(label, kind, target, count, last) \
 	".balign 64\n" \
@@ -106,41 +107,41 @@
 #define COZTRACE_PASS_GATE_ \
 	COZTRACE_ONCE_("coztrace_gate_1", \
 		".pushsection .text.coztrace_gate_1, \"axG\", @progbits, coztrace_gate_1, comdat\n" \
-		"coztrace_gate_1: jmp *%%rcx\n") \
-	"leaq .Lcoztrace_back%=(%%rip), %%rcx\n" \
+		"coztrace_gate_1: jmp rcx\n") \
+	"lea rcx, [rip + .Lcoztrace_back%=]\n" \
 	"jmp coztrace_gate_1\n" \
 	".Lcoztrace_back%=: .byte 0xf3, 0x0f, 0x1e, 0xfa\n"
 
 /* `load_site` puts the site's address in rsi. */
 #define COZTRACE_EVENT_(load_site) \
 	COZTRACE_RING_ \
-	"cmpl $0, coztrace_ring_1 + 24(%%rip)\n" \
+	"cmp dword ptr [rip + coztrace_ring_1 + 24], 0\n" \
 	"je .Lcoztrace_done%=\n" \
 	load_site \
 	"rdtscp\n" \
-	"shlq $32, %%rdx\n" \
-	"orq %%rax, %%rdx\n" \
-	"shlq $8, %%rdx\n" \
-	"shll $8, %%ecx\n" \
-	"leaq coztrace_ring_1(%%rip), %%rax\n" \
-	"subq %%rax, %%rsi\n" \
-	"shlq $32, %%rsi\n" \
-	"orq %%rsi, %%rcx\n" \
-	"movl $1, %%esi\n" \
-	"lock xaddq %%rsi, 16(%%rax)\n" \
-	"movl %%esi, %%eax\n" \
-	"shrl $14, %%eax\n" \
-	"movb %%al, %%dl\n" \
-	"movb %%al, %%cl\n" \
-	"andl $0x3fff, %%esi\n" \
-	"shll $4, %%esi\n" \
-	"leaq coztrace_slots_1(%%rip), %%rax\n" \
-	"movq %%rdx, (%%rax,%%rsi)\n" \
-	"movq %%rcx, 8(%%rax,%%rsi)\n" \
+	"shl rdx, 32\n" \
+	"or rdx, rax\n" \
+	"shl rdx, 8\n" \
+	"shl ecx, 8\n" \
+	"lea rax, [rip + coztrace_ring_1]\n" \
+	"sub rsi, rax\n" \
+	"shl rsi, 32\n" \
+	"or rcx, rsi\n" \
+	"mov esi, 1\n" \
+	"lock xadd [rax + 16], rsi\n" \
+	"mov eax, esi\n" \
+	"shr eax, 14\n" \
+	"mov dl, al\n" \
+	"mov cl, al\n" \
+	"and esi, 0x3fff\n" \
+	"shl esi, 4\n" \
+	"lea rax, [rip + coztrace_slots_1]\n" \
+	"mov [rax + rsi], rdx\n" \
+	"mov [rax + rsi + 8], rcx\n" \
 	".Lcoztrace_done%=:\n"
 
-#define COZTRACE_COUNT_ "lock incq .Lcoztrace_site%= + 16(%%rip)\n"
-#define COZTRACE_LOAD_ "leaq .Lcoztrace_site%=(%%rip), %%rsi\n"
+#define COZTRACE_COUNT_ "lock inc qword ptr [rip + .Lcoztrace_site%= + 16]\n"
+#define COZTRACE_LOAD_ "lea rsi, [rip + .Lcoztrace_site%=]\n"
 #define COZTRACE_CLOBBERS_ "rax", "rcx", "rdx", "cc", "memory"
 
 /* Otherwise gcc takes the many lines for much code, and inlines the program differently. */
@@ -163,22 +164,22 @@
 
 #define COZTRACE_POINT_(name, line) \
 	do { \
-		COZTRACE_ASM_(COZTRACE_ATT_(COZTRACE_SITE_("0", "%c0", "%c1") COZTRACE_COUNT_) \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("0", "%c0", "%c1") COZTRACE_COUNT_) \
 			      : : "i"("" name), "i"(line) : "cc"); \
 	} while (0)
 
 #define COZTRACE_EDGE_(kind, name) \
 	do { \
 		COZTRACE_LONG_(COZTRACE_ASM_( \
-			COZTRACE_ATT_(COZTRACE_SITE_(kind, "%c0", "0") COZTRACE_COUNT_ \
-				      COZTRACE_EVENT_(COZTRACE_LOAD_)) \
+			COZTRACE_CODE_(COZTRACE_SITE_(kind, "%c0", "0") COZTRACE_COUNT_ \
+				       COZTRACE_EVENT_(COZTRACE_LOAD_)) \
 			: : "i"("" name) : "rsi", COZTRACE_CLOBBERS_)) \
 	} while (0)
 
 #define COZTRACE_HINT_(kind, target, first) \
 	do { \
 		COZTRACE_LONG_(COZTRACE_ASM_( \
-			COZTRACE_ATT_(COZTRACE_EVENT_(first COZTRACE_LOAD_) \
+			COZTRACE_CODE_(COZTRACE_EVENT_(first COZTRACE_LOAD_) \
 				      COZTRACE_SITE_(kind, target, "0")) \
 			: : : "rsi", COZTRACE_CLOBBERS_)) \
 	} while (0)
@@ -187,8 +188,9 @@ extern __inline__ __attribute__((__gnu_inline__, __always_inline__, __artificial
 coztrace_leave_1(void *const *coztrace_scope_)
 {
 	void *coztrace_site_ = *coztrace_scope_;
-	COZTRACE_LONG_(COZTRACE_ASM_(COZTRACE_ATT_("lock incq 16(%%rsi)\n" COZTRACE_EVENT_(""))
-				     : "+S"(coztrace_site_) : : COZTRACE_CLOBBERS_))
+	COZTRACE_LONG_(COZTRACE_ASM_(
+		COZTRACE_CODE_("lock inc qword ptr [rsi + 16]\n" COZTRACE_EVENT_(""))
+		: "+S"(coztrace_site_) : : COZTRACE_CLOBBERS_))
 }
 
 #define COZTRACE_SCOPE(name) \
@@ -196,7 +198,7 @@ coztrace_leave_1(void *const *coztrace_scope_)
 		__attribute__((__cleanup__(coztrace_leave_1), __unused__)) = __extension__({ \
 		void *coztrace_site_; \
 		COZTRACE_BEGIN(name); \
-		COZTRACE_ASM_(COZTRACE_ATT_(COZTRACE_SITE_("2", "%c1", "0") COZTRACE_LOAD_) \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("2", "%c1", "0") COZTRACE_LOAD_) \
 			      : "=S"(coztrace_site_) : "i"("" name)); \
 		coztrace_site_; \
 	})

@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "kernel/image.h"
+#include "kernel/elf_image.h"
 
 struct instruction {
 	ZydisDecodedInstruction is;
@@ -11,11 +11,11 @@ struct instruction {
 	const uint8_t *bytes;
 };
 
-static inline bool instruction_decode(const struct image *image, uint64_t address,
+static inline bool instruction_decode(const struct elf_image *image, uint64_t address,
 				      struct instruction *instruction)
 {
 	ZydisDecoder decoder;
-	struct cursor code = image_cursor(image, address);
+	struct cursor code = elf_image_cursor(image, address);
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
 								      code.left, &instruction->is)))

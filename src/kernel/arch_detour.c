@@ -73,7 +73,7 @@ static bool overwrites_flags(const struct instruction *instruction)
 }
 
 /* They do not, only if straight code overwrites them all before anything can see them. */
-static bool flags_matter(const struct image *image, uint64_t address)
+static bool flags_matter(const struct elf_image *image, uint64_t address)
 {
 	struct instruction next;
 	for (int i = 0; i < FLAGS_LOOKAHEAD && instruction_decode(image, address, &next); i++) {
@@ -88,7 +88,7 @@ static bool flags_matter(const struct image *image, uint64_t address)
 }
 
 /* The filler between a function's last instruction and the next function can be used too. */
-static struct error *take_padding(const struct image *image, struct detour *detour)
+static struct error *take_padding(const struct elf_image *image, struct detour *detour)
 {
 	uint64_t needed = detour->displaced.start + JUMP_BYTES;
 	struct instruction next = {.end = detour->displaced.end};
@@ -103,7 +103,7 @@ static struct error *take_padding(const struct image *image, struct detour *deto
 }
 
 /* The way in pushes its return address before the other displaced instructions have run. */
-static struct error *check_call(const struct image *image, const struct detour *detour)
+static struct error *check_call(const struct elf_image *image, const struct detour *detour)
 {
 	uint64_t size = detour->displaced.end - detour->displaced.start;
 	if (size < JUMP_BYTES)
@@ -120,7 +120,7 @@ static struct error *check_call(const struct image *image, const struct detour *
 	return NULL;
 }
 
-struct error *detour_plan(const struct image *image, uint64_t spot, struct detour *detour)
+struct error *detour_plan(const struct elf_image *image, uint64_t spot, struct detour *detour)
 {
 	struct instruction next;
 	bool skip = instruction_decode(image, spot, &next) &&
@@ -226,7 +226,7 @@ static void emit_call(struct emitter *out, const struct instruction *call, bool 
 	emit(out, &call->end, sizeof call->end);
 }
 
-static void emit_displaced(struct emitter *out, const struct image *image,
+static void emit_displaced(struct emitter *out, const struct elf_image *image,
 			   const struct detour *detour, struct detour_code *code)
 {
 	bool call_has_company = detour->ends_in_call && detour->count > 1;
@@ -247,19 +247,19 @@ static void emit_displaced(struct emitter *out, const struct image *image,
 
 /* Prefixes pad a call: among separate no-ops, a thread could be caught when the code is restored.
  */
-static void emit_way_in(struct emitter *out, const struct image *image, const struct detour *detour,
-			uint64_t stub)
+static void emit_way_in(struct emitter *out, const struct elf_image *image,
+			const struct detour *detour, uint64_t stub)
 {
 	size_t size = detour->displaced.end - detour->displaced.start;
-	struct cursor original = image_cursor(image, detour->displaced.start);
+	struct cursor original = elf_image_cursor(image, detour->displaced.start);
 	cursor_read(&original, out->bytes, size);
 	while (detour->ends_in_call && out->size < size - JUMP_BYTES)
 		EMIT(out, PREFIX_IGNORED);
 	emit_branch(out, detour->ends_in_call ? OPCODE_CALL : OPCODE_JUMP, stub);
 }
 
-struct error *detour_build(const struct image *image, const struct detour *detour, uint64_t stub,
-			   uint64_t counter, struct detour_code *code)
+struct error *detour_build(const struct elf_image *image, const struct detour *detour,
+			   uint64_t stub, uint64_t counter, struct detour_code *code)
 {
 	*code = (struct detour_code){0};
 	struct emitter body = {.bytes = code->stub, .address = stub};

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "kernel/image.h"
+#include "kernel/elf_image.h"
 
 enum {
 	DETOUR_MOST_INSTRUCTIONS = 5,
@@ -32,11 +32,12 @@ struct detour_code {
 };
 
 /* Chooses the instructions, and checks that they can run elsewhere. */
-MUST_USE struct error *detour_plan(const struct image *image, uint64_t spot, struct detour *detour);
+MUST_USE struct error *detour_plan(const struct elf_image *image, uint64_t spot,
+				   struct detour *detour);
 /* Shows that nothing in the file enters them but at the spot. Reads the whole image. */
-MUST_USE struct error *detour_prove(const struct image *image, const struct detour *detour,
+MUST_USE struct error *detour_prove(const struct elf_image *image, const struct detour *detour,
 				    struct live_range function);
-MUST_USE struct error *detour_build(const struct image *image, const struct detour *detour,
+MUST_USE struct error *detour_build(const struct elf_image *image, const struct detour *detour,
 				    uint64_t stub, uint64_t counter, struct detour_code *code);
 
 /* Whether a thread that goes on at `ip` would run into the middle of the way in. */

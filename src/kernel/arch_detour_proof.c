@@ -23,7 +23,7 @@ struct addresses {
 };
 
 struct proof {
-	const struct image *image;
+	const struct elf_image *image;
 	const struct detour *detour;
 	/* After an endbr64 the first displaced byte is closed too, or a loop would count as visits.
 	 */
@@ -113,11 +113,11 @@ static void note_table(struct proof *proof, uint64_t address, struct cursor code
 }
 
 /* Takes every four bytes for the field of a call, a jump or a lea, if those before them allow. */
-static struct error *check_code(struct proof *proof, const struct image_segment *segment)
+static struct error *check_code(struct proof *proof, const struct elf_segment *segment)
 {
 	uint8_t opcode = 0, last = 0;
-	for (struct cursor code = image_cursor(proof->image, segment->range.start); code.left >= 4;
-	     opcode = last, last = cursor_u8(&code)) {
+	for (struct cursor code = elf_image_cursor(proof->image, segment->range.start);
+	     code.left >= 4; opcode = last, last = cursor_u8(&code)) {
 		struct cursor after = code;
 		uint32_t field = cursor_u32(&after);
 		uint64_t target = segment->range.end - after.left + (uint64_t)(int32_t)field;
@@ -138,14 +138,14 @@ static struct error *check_code(struct proof *proof, const struct image_segment 
 /* An entry is a distance from the table's start. The table ends where one leads to no code. */
 static bool table_enters(const struct proof *proof, uint64_t table, uint64_t end, size_t entry_size)
 {
-	struct cursor entries = image_cursor(proof->image, table);
+	struct cursor entries = elf_image_cursor(proof->image, table);
 	for (size_t i = 0; i < MIN(MOST_TABLE_ENTRIES, (end - table) / entry_size); i++) {
 		uint64_t distance = entry_size == sizeof(int32_t)
 					    ? (uint64_t)(int32_t)cursor_u32(&entries)
 					    : cursor_u64(&entries);
 		if (is_entry(proof, table + distance))
 			return true;
-		if (entries.overrun || !image_has_code_at(proof->image, table + distance - 1))
+		if (entries.overrun || !elf_image_has_code_at(proof->image, table + distance - 1))
 			break;
 	}
 	return false;
@@ -170,9 +170,9 @@ static struct error *check_tables(struct proof *proof)
 }
 
 /* Before relocation, a pointer is the file's address, in place or in its relocation. */
-static struct error *check_pointers(const struct proof *proof, const struct image_segment *segment)
+static struct error *check_pointers(const struct proof *proof, const struct elf_segment *segment)
 {
-	struct cursor words = image_cursor(proof->image, align_up(segment->range.start, 8));
+	struct cursor words = elf_image_cursor(proof->image, align_up(segment->range.start, 8));
 	while (words.left >= 8) {
 		uint64_t word = cursor_u64(&words);
 		if (is_entry(proof, word) || is_entry(proof, word + proof->image->bias))
@@ -182,21 +182,21 @@ static struct error *check_pointers(const struct proof *proof, const struct imag
 }
 
 /* The kernel restarts such a sequence only while the thread is between its two addresses. */
-static struct error *check_restartable(const struct proof *proof,
-				       const struct image_segment *segment)
+static struct error *check_restartable(const struct proof *proof, const struct elf_segment *segment)
 {
-	const struct image *image = proof->image;
-	struct cursor words = image_cursor(image, align_up(segment->range.start, RSEQ_ALIGNMENT));
+	const struct elf_image *image = proof->image;
+	struct cursor words =
+		elf_image_cursor(image, align_up(segment->range.start, RSEQ_ALIGNMENT));
 	while (words.left >= RSEQ_ALIGNMENT) {
 		uint64_t version = cursor_u32(&words), flags = cursor_u32(&words);
 		uint64_t start = cursor_u64(&words), size = cursor_u64(&words);
 		uint64_t on_abort = cursor_u64(&words);
-		uint64_t bias = image_has_code_at(image, start) ? 0 : image->bias;
+		uint64_t bias = elf_image_has_code_at(image, start) ? 0 : image->bias;
 		struct live_range sequence = {start + bias, start + bias + size};
 		if (!version && flags < 8 && size < 4096 &&
 		    sequence.start < proof->detour->displaced.end &&
 		    sequence.end > proof->detour->displaced.start &&
-		    image_has_code_at(image, on_abort + bias))
+		    elf_image_has_code_at(image, on_abort + bias))
 			return error_new(ERROR_INPUT, "it is in a restartable sequence");
 	}
 	return NULL;
@@ -216,7 +216,7 @@ static struct error *check_all(struct proof *proof, struct live_range function)
 	return landing_pad_within(proof->image, proof->closed) ? entered("an exception") : NULL;
 }
 
-struct error *detour_prove(const struct image *image, const struct detour *detour,
+struct error *detour_prove(const struct elf_image *image, const struct detour *detour,
 			   struct live_range function)
 {
 	if (!range_has(function, detour->spot))

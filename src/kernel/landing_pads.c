@@ -18,9 +18,9 @@ struct frame_format {
 	uint8_t code_encoding, table_encoding;
 };
 
-static struct reader reader_at(const struct image *image, uint64_t address)
+static struct reader reader_at(const struct elf_image *image, uint64_t address)
 {
-	struct cursor bytes = image_cursor(image, address);
+	struct cursor bytes = elf_image_cursor(image, address);
 	return (struct reader){bytes, address + bytes.left};
 }
 
@@ -114,18 +114,18 @@ static bool table_lands_within(struct reader table, struct live_range code, stru
 }
 
 /* `frame` is just past a description's pointer to its common entry. */
-static bool frame_lands_within(const struct image *image, struct reader frame,
+static bool frame_lands_within(const struct elf_image *image, struct reader frame,
 			       struct frame_format format, struct live_range range)
 {
 	struct live_range code = {.start = read_pointer(&frame, format.code_encoding)};
 	code.end = code.start + read_number(&frame.bytes, format.code_encoding);
 	read_leb(&frame.bytes);
 	uint64_t table = read_pointer(&frame, format.table_encoding);
-	return !frame.bytes.overrun && table && image_has_code_at(image, code.start) &&
+	return !frame.bytes.overrun && table && elf_image_has_code_at(image, code.start) &&
 	       table_lands_within(reader_at(image, table), code, range);
 }
 
-static bool segment_lands_within(const struct image *image, const struct image_segment *segment,
+static bool segment_lands_within(const struct elf_image *image, const struct elf_segment *segment,
 				 struct live_range range)
 {
 	uint64_t start = segment->range.start;
@@ -140,7 +140,7 @@ static bool segment_lands_within(const struct image *image, const struct image_s
 	return false;
 }
 
-bool landing_pad_within(const struct image *image, struct live_range range)
+bool landing_pad_within(const struct elf_image *image, struct live_range range)
 {
 	ARRAY_EACH(segment, &image->segments)
 		if (segment_lands_within(image, segment, range))

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "kernel/image.h"
+#include "kernel/elf_image.h"
 
 /* Also true if the exception table of the code in `range` cannot be understood. */
-bool landing_pad_within(const struct image *image, struct live_range range);
+bool landing_pad_within(const struct elf_image *image, struct live_range range);

@@ -8,7 +8,7 @@ libcoztrace_a_SOURCES += \
 	src/kernel/arch_stamp.c src/kernel/arch_stamp.h \
 	src/kernel/descriptor_facts.h src/kernel/descriptors.c src/kernel/descriptors.h \
 	src/kernel/descriptors_scan.c \
-	src/kernel/image.c src/kernel/image.h \
+	src/kernel/elf_image.c src/kernel/elf_image.h \
 	src/kernel/landing_pads.c src/kernel/landing_pads.h \
 	src/kernel/remote_batch.c src/kernel/remote_batch.h \
 	src/kernel/sockets.c src/kernel/sockets.h src/kernel/sockets_read.c \

@@ -53,10 +53,10 @@ static struct error *write_slot(const struct patch *patch)
 	return write_code(patch->tid, placed->address, &placed->slot, slot_size(&placed->slot));
 }
 
-static struct error *prepare(struct patch *patch, struct patch_spot spot, struct image *image,
+static struct error *prepare(struct patch *patch, struct patch_spot spot, struct elf_image *image,
 			     struct slots *slots)
 {
-	TRY(image_read(image, patch->tid, spot.at));
+	TRY(elf_image_read(image, patch->tid, spot.at));
 	size_t room = image->spare_code.end - image->spare_code.start;
 	AUTO_FREE uint8_t *spare = xcalloc(1, room + 1);
 	if (!remote_read(patch->tid, (struct live_addr){image->spare_code.start}, spare, room))
@@ -76,10 +76,10 @@ static struct error *prepare(struct patch *patch, struct patch_spot spot, struct
 struct error *patch_prepare(pid_t pid, struct patch_spot spot, struct patch **patch)
 {
 	struct patch fresh = {.tid = pid};
-	struct image image;
+	struct elf_image image;
 	struct slots slots = {0};
 	struct error *error = prepare(&fresh, spot, &image, &slots);
-	image_deinit(&image);
+	elf_image_deinit(&image);
 	ARRAY_FREE(&slots);
 	*patch = error ? NULL : xmemdup(&fresh, sizeof fresh);
 	return error;

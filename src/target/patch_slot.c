@@ -8,7 +8,7 @@ enum {
 static const char slot_magic[4] = {'C', 'z', 'P', '1'};
 
 /* From the end of the page, as far from the program's data as can be. */
-static uint64_t counter_of(const struct image *image, size_t index)
+static uint64_t counter_of(const struct elf_image *image, size_t index)
 {
 	return image->spare_data.end - sizeof(uint64_t) - index * COUNTER_SPACING;
 }
@@ -31,11 +31,11 @@ static bool decode(struct cursor bytes, struct slot *slot)
 	return !bytes.overrun;
 }
 
-static bool take_out_jump(struct image *image, const struct placed_slot *placed)
+static bool take_out_jump(struct elf_image *image, const struct placed_slot *placed)
 {
 	const struct slot_header *header = &placed->slot.header;
 	struct live_range displaced = displaced_by(placed);
-	const struct image_segment *segment = image_segment_at(image, displaced.start);
+	const struct elf_segment *segment = elf_image_segment_at(image, displaced.start);
 	if (!segment || displaced.end > segment->range.end)
 		return false;
 	uint8_t *code = segment->bytes + (displaced.start - segment->range.start);
@@ -45,7 +45,7 @@ static bool take_out_jump(struct image *image, const struct placed_slot *placed)
 	return true;
 }
 
-void slots_find(struct slots *slots, struct image *image, const uint8_t *spare_code)
+void slots_find(struct slots *slots, struct elf_image *image, const uint8_t *spare_code)
 {
 	struct live_range room = image->spare_code;
 	*slots = (struct slots){.next_address = align_up(room.start, SLOT_ALIGNMENT)};
@@ -62,7 +62,7 @@ void slots_find(struct slots *slots, struct image *image, const uint8_t *spare_c
 	}
 }
 
-static struct error *fill(struct placed_slot *placed, const struct image *image,
+static struct error *fill(struct placed_slot *placed, const struct elf_image *image,
 			  const struct detour *detour, struct detour_code *code)
 {
 	struct slot *slot = &placed->slot;
@@ -73,7 +73,7 @@ static struct error *fill(struct placed_slot *placed, const struct image *image,
 			   .stub_size = (uint8_t)code->stub_size,
 			   .displaced_size =
 				   (uint8_t)(detour->displaced.end - detour->displaced.start)}};
-	struct cursor original = image_cursor(image, detour->displaced.start);
+	struct cursor original = elf_image_cursor(image, detour->displaced.start);
 	cursor_read(&original, slot->header.original, slot->header.displaced_size);
 	memcpy(slot->header.magic, slot_magic, sizeof slot_magic);
 	memcpy(slot->header.way_in, code->way_in, sizeof code->way_in);
@@ -95,7 +95,7 @@ static struct error *check_overlaps(const struct slots *slots, const struct deto
 	return NULL;
 }
 
-struct error *slots_place(const struct slots *slots, const struct image *image,
+struct error *slots_place(const struct slots *slots, const struct elf_image *image,
 			  const struct detour *detour, struct placed_slot *placed,
 			  struct detour_code *code, bool *is_new)
 {

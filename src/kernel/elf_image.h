@@ -20,14 +20,14 @@ static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 	return (value + power_of_two - 1) & -power_of_two;
 }
 
-struct image_segment {
+struct elf_segment {
 	struct live_range range; /* without its bss */
 	uint8_t *bytes;
 	bool executable;
 };
 
-struct image {
-	ARRAY(struct image_segment) segments;
+struct elf_image {
+	ARRAY(struct elf_segment) segments;
 	uint64_t bias; /* a live address less the file's */
 	/* The rest of the last page of the code, and of the data, which nothing uses. May be empty.
 	 */
@@ -36,10 +36,10 @@ struct image {
 
 /* The file that has code at `address`. Fails for one whose code or spare room is not safe to use.
  */
-MUST_USE struct error *image_read(struct image *image, pid_t tid, struct live_addr address);
-void image_deinit(struct image *image);
+MUST_USE struct error *elf_image_read(struct elf_image *image, pid_t tid, struct live_addr address);
+void elf_image_deinit(struct elf_image *image);
 
 /* These are pure. The cursor runs to the end of the segment, and is empty outside all of them. */
-const struct image_segment *image_segment_at(const struct image *image, uint64_t address);
-struct cursor image_cursor(const struct image *image, uint64_t address);
-bool image_has_code_at(const struct image *image, uint64_t address);
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address);
+struct cursor elf_image_cursor(const struct elf_image *image, uint64_t address);
+bool elf_image_has_code_at(const struct elf_image *image, uint64_t address);

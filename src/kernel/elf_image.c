@@ -1,4 +1,4 @@
-#include "kernel/image.h"
+#include "kernel/elf_image.h"
 
 #include <elf.h>
 #include <unistd.h>
@@ -101,14 +101,14 @@ static uint64_t base_of(const struct regions *regions, const struct region *code
 	return base ? base->range.start : 0;
 }
 
-static struct live_range extent(const struct image *image, const Elf64_Phdr *header)
+static struct live_range extent(const struct elf_image *image, const Elf64_Phdr *header)
 {
 	uint64_t start = image->bias + header->p_vaddr;
 	return (struct live_range){start, start + header->p_memsz};
 }
 
 /* Empty if another segment shares the page, or if the loader will make it read-only. */
-static struct live_range room_after(const struct image *image, const struct headers *headers,
+static struct live_range room_after(const struct elf_image *image, const struct headers *headers,
 				    const Elf64_Phdr *segment)
 {
 	uint64_t end = extent(image, segment).end;
@@ -124,22 +124,22 @@ static struct live_range room_after(const struct image *image, const struct head
 	return (struct live_range){end, page_up(end)};
 }
 
-static struct error *copy_segment(struct image *image, pid_t tid, const Elf64_Phdr *header)
+static struct error *copy_segment(struct elf_image *image, pid_t tid, const Elf64_Phdr *header)
 {
 	if (header->p_filesz > MOST_SEGMENT_BYTES)
 		return refuse("its file has a segment of more than 1 GiB");
 	uint64_t start = extent(image, header).start;
-	struct image_segment segment = {{start, start + header->p_filesz},
-					xcalloc(1, header->p_filesz + 1),
-					header->p_flags & PF_X};
+	struct elf_segment segment = {{start, start + header->p_filesz},
+				      xcalloc(1, header->p_filesz + 1),
+				      header->p_flags & PF_X};
 	ARRAY_PUSH(&image->segments, segment);
 	if (!remote_read(tid, (struct live_addr){start}, segment.bytes, header->p_filesz))
 		return refuse("a part of its file is not in memory");
 	return NULL;
 }
 
-static struct error *copy_segments(struct image *image, pid_t tid, const struct headers *headers,
-				   uint64_t base, uint64_t address)
+static struct error *copy_segments(struct elf_image *image, pid_t tid,
+				   const struct headers *headers, uint64_t base, uint64_t address)
 {
 	ARRAY_EACH(header, headers) {
 		if (header->p_type != PT_LOAD)
@@ -152,7 +152,8 @@ static struct error *copy_segments(struct image *image, pid_t tid, const struct 
 		else if (header->p_flags & PF_W)
 			image->spare_data = room_after(image, headers, header);
 	}
-	return image_has_code_at(image, address) ? NULL : refuse("it is not in its file's code");
+	return elf_image_has_code_at(image, address) ? NULL
+						     : refuse("it is not in its file's code");
 }
 
 static bool relocates_code(struct cursor dynamic)
@@ -172,10 +173,10 @@ static bool has_go_note(struct cursor notes, size_t size)
 	       memmem(notes.at, MIN(size, notes.left), type_and_name, sizeof type_and_name);
 }
 
-static struct error *check_headers(const struct image *image, const struct headers *headers)
+static struct error *check_headers(const struct elf_image *image, const struct headers *headers)
 {
 	ARRAY_EACH(header, headers) {
-		struct cursor bytes = image_cursor(image, extent(image, header).start);
+		struct cursor bytes = elf_image_cursor(image, extent(image, header).start);
 		if (header->p_type == PT_DYNAMIC && relocates_code(bytes))
 			return refuse("the loader rewrites the code of its file");
 		if (header->p_type == PT_NOTE && has_go_note(bytes, header->p_filesz))
@@ -206,7 +207,7 @@ static bool is_mapped(const struct regions *regions, struct live_range room,
 	return region && strcmp(region->permissions, permissions) == 0;
 }
 
-static struct error *read_file(struct image *image, pid_t tid, uint64_t address,
+static struct error *read_file(struct elf_image *image, pid_t tid, uint64_t address,
 			       const struct regions *regions, struct headers *headers)
 {
 	const struct region *code = region_at(regions, address);
@@ -222,11 +223,11 @@ static struct error *read_file(struct image *image, pid_t tid, uint64_t address,
 	return check_headers(image, headers);
 }
 
-struct error *image_read(struct image *image, pid_t tid, struct live_addr address)
+struct error *elf_image_read(struct elf_image *image, pid_t tid, struct live_addr address)
 {
 	struct regions regions = {0};
 	struct headers headers = {0};
-	*image = (struct image){0};
+	*image = (struct elf_image){0};
 	regions_read(&regions, tid);
 	struct error *error = read_file(image, tid, address.value, &regions, &headers);
 	regions_deinit(&regions);
@@ -234,14 +235,14 @@ struct error *image_read(struct image *image, pid_t tid, struct live_addr addres
 	return error;
 }
 
-void image_deinit(struct image *image)
+void elf_image_deinit(struct elf_image *image)
 {
 	ARRAY_EACH(segment, &image->segments)
 		free(segment->bytes);
 	ARRAY_FREE(&image->segments);
 }
 
-const struct image_segment *image_segment_at(const struct image *image, uint64_t address)
+const struct elf_segment *elf_image_segment_at(const struct elf_image *image, uint64_t address)
 {
 	ARRAY_EACH(segment, &image->segments)
 		if (range_has(segment->range, address))
@@ -249,16 +250,16 @@ const struct image_segment *image_segment_at(const struct image *image, uint64_t
 	return NULL;
 }
 
-struct cursor image_cursor(const struct image *image, uint64_t address)
+struct cursor elf_image_cursor(const struct elf_image *image, uint64_t address)
 {
-	const struct image_segment *segment = image_segment_at(image, address);
+	const struct elf_segment *segment = elf_image_segment_at(image, address);
 	return segment ? cursor_over(segment->bytes + (address - segment->range.start),
 				     segment->range.end - address)
 		       : cursor_over(NULL, 0);
 }
 
-bool image_has_code_at(const struct image *image, uint64_t address)
+bool elf_image_has_code_at(const struct elf_image *image, uint64_t address)
 {
-	const struct image_segment *segment = image_segment_at(image, address);
+	const struct elf_segment *segment = elf_image_segment_at(image, address);
 	return segment && segment->executable;
 }
