@@ -63,7 +63,10 @@ void experiments_hit(struct recorder *recorder, struct thread *thread, int64_t t
 {
 	struct experiments *experiments = &recorder->experiments;
 	double saved_ns = planned_share(experiments, PLAN_SPEEDUP) * (double)time_ns;
-	ledger_credit(&recorder->ledger, &thread->account, (int64_t)saved_ns);
+	if (subject_kind(experiments->plan.subject) == EXPERIMENT_WAIT)
+		ledger_credit_wait(&recorder->ledger, &thread->account, (int64_t)saved_ns);
+	else
+		ledger_credit(&recorder->ledger, &thread->account, (int64_t)saved_ns);
 	if (experiments->window.state == WINDOW_OPEN)
 		experiments->selected_ns += time_ns;
 }

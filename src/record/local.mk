@@ -23,4 +23,3 @@ libcoztrace_a_SOURCES += \
 	src/record/waits.c src/record/waits.h \
 	src/record/watching.c src/record/watching.h \
 	src/record/worker.c src/record/worker.h
-libcoztrace_a_SOURCES += src/record/unwired.c

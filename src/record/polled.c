@@ -119,6 +119,14 @@ static void lose_events(void *context, __attribute__((unused)) uint64_t events)
 	recorder->points.lost_marker_events = true;
 }
 
+bool polled_needs_every_tick(const struct recorder *recorder)
+{
+	ARRAY_EACH(image, &recorder->points.polled)
+		if ((*image)->polled.markers)
+			return true;
+	return false;
+}
+
 void polled_read(struct recorder *recorder)
 {
 	const struct marker_listener listener = {recorder, count_marker, queue_event, lose_events};

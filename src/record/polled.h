@@ -34,6 +34,8 @@ void polled_fork(struct recorder *recorder, const struct image *parent, struct i
 void polled_withdraw(struct image *image);
 void polled_release(struct recorder *recorder, struct image *image);
 
+/* A marker's events must be read before its ring is full, and its count dates a slow visit. */
+bool polled_needs_every_tick(const struct recorder *recorder);
 /* Reading comes before the rings are merged, and the counts are told after. */
 void polled_read(struct recorder *recorder);
 void polled_tell_counts(struct recorder *recorder);

@@ -17,7 +17,9 @@
 #include "record/stops.h"
 #include "record/totals.h"
 #include "target/attach.h"
+#include "target/calibrate.h"
 
+#define CALM_TICK_NS (8 * TICK_NS)
 /* How long the last of our signals may take to reach a stop, on a machine that is overloaded. */
 #define LEAVING_NS (5 * SECOND)
 
@@ -36,6 +38,7 @@ struct tracer {
 	struct recorder *recorder;
 	struct pollfd sources[SOURCES];
 	int64_t tick_ns, pause_ends_ns;
+	int64_t last_tick_ns, last_delay_ns;
 	bool stops_waiting;
 	struct commentary commentary;
 };
@@ -164,6 +167,32 @@ static void tick(struct tracer *tracer)
 		recorder->finishing = true;
 }
 
+/* Whether something is under way that only a tick sees to. */
+static bool needs_watching(const struct recorder *recorder)
+{
+	const struct points *points = &recorder->points;
+	return recorder->finishing || recorder->experiments.window.state == WINDOW_IDLE ||
+	       recorder->settings->waits || points->frozen.count > 0 || points->stale.count > 0 ||
+	       recorder->tasks.restarting || polled_needs_every_tick(recorder);
+}
+
+/* Each tick interrupts the program, so they come quickly only while debts can grow quickly. */
+static void schedule_tick(struct tracer *tracer)
+{
+	const struct recorder *recorder = tracer->recorder;
+	const struct plan *plan = &recorder->experiments.plan;
+	bool planned = recorder->experiments.planned;
+	bool delay_grows = (planned && plan->kind == PLAN_SPEEDUP) ||
+			   10 * (recorder->ledger.delay_ns - tracer->last_delay_ns) >
+				   recorder->now_ns - tracer->last_tick_ns;
+	bool debts_grow = (planned && plan->kind == PLAN_PROBE) ||
+			  (delay_grows && recorder->tasks.active_count > 1);
+	tracer->last_tick_ns = recorder->now_ns;
+	tracer->last_delay_ns = recorder->ledger.delay_ns;
+	tracer->tick_ns = recorder->now_ns +
+			  (debts_grow || needs_watching(recorder) ? TICK_NS : CALM_TICK_NS);
+}
+
 static void turn(struct tracer *tracer)
 {
 	struct recorder *recorder = tracer->recorder;
@@ -174,10 +203,10 @@ static void turn(struct tracer *tracer)
 		timeline_catch_up(recorder);
 	worker_collect(&recorder->reader);
 	if (recorder->now_ns >= tracer->tick_ns) {
-		tracer->tick_ns = recorder->now_ns + TICK_NS;
 		look_after_threads(recorder);
 		if (!recorder->finishing)
 			tick(tracer);
+		schedule_tick(tracer);
 	}
 	tracer->pause_ends_ns = pauses_end_due(recorder);
 }
@@ -249,6 +278,8 @@ void tracer_run(struct recorder *recorder, int doorbell)
 			    [FROM_GUARDIAN] = {recorder->lifeline->socket, POLLIN, 0}},
 	};
 	clock_be_punctual();
+	recorder->timeline.interrupt_ns = calibrate_interrupt();
+	say_detail("an interrupt takes %.1f us", (double)recorder->timeline.interrupt_ns / 1e3);
 	output_divert_messages(recorder);
 	recorder->started_ns = recorder->now_ns = clock_now_ns();
 	if (!recorder->settings->command)

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/message.h"
 #include "kernel/remote.h"
 #include "kernel/tracefs.h"
 #include "record/image.h"
@@ -18,8 +19,10 @@ void trap_kit_deinit(struct trap_kit *kit)
 static bool have_breakpoints(struct recorder *recorder)
 {
 	struct trap_means *means = &recorder->points.kit.breakpoints;
-	if (!means->tried)
+	if (!means->tried) {
 		means->works = calibrate_breakpoint(&recorder->watching.rings, &means->cost_ns);
+		say_detail("a breakpoint takes %.1f us", (double)means->cost_ns / 1e3);
+	}
 	means->tried = true;
 	return means->works;
 }

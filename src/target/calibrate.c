@@ -127,6 +127,29 @@ static int ascending(const void *a, const void *b)
 	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+static int64_t median(int64_t *values, size_t count)
+{
+	qsort(values, count, sizeof *values, ascending);
+	return count ? values[count / 2] : 0;
+}
+
+/* An interrupt shows as a gap between two readings of the clock. */
+int64_t calibrate_interrupt(void)
+{
+	const struct perf_spec spec = {
+		.role = PERF_ROLE_SAMPLER, .period = 200 * MICROSECOND, .threads_only = true};
+	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
+	int64_t gaps_ns[BATCHES], last_ns = clock_now_ns(), end_ns = last_ns + 20 * MILLISECOND;
+	size_t count = 0;
+	while (count < BATCHES && last_ns < end_ns) {
+		int64_t now_ns = clock_now_ns();
+		if (now_ns - last_ns > MICROSECOND)
+			gaps_ns[count++] = now_ns - last_ns;
+		last_ns = now_ns;
+	}
+	return MIN(median(gaps_ns, count), 50 * MICROSECOND);
+}
+
 static bool time_visits(struct watch *watch, void (*volatile visit)(void), int64_t *cost_ns)
 {
 	AUTO_ERROR struct error *error = watch_thread(watch, 0, true);
@@ -139,8 +162,7 @@ static bool time_visits(struct watch *watch, void (*volatile visit)(void), int64
 			visit();
 		costs_ns[batch] = (clock_now_ns() - start_ns) / VISITS_IN_BATCH;
 	}
-	qsort(costs_ns, BATCHES, sizeof *costs_ns, ascending);
-	*cost_ns = costs_ns[BATCHES / 2];
+	*cost_ns = median(costs_ns, BATCHES);
 	struct perf_count count;
 	return watch_read(watch, &count, NULL) &&
 	       count.value == (uint64_t)BATCHES * VISITS_IN_BATCH;

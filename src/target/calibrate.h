@@ -11,6 +11,10 @@ MUST_USE bool calibrate_wakings(struct rings *rings, int tracefs, struct waking_
 /* How many of the source's units pass in a nanosecond of running. */
 MUST_USE struct error *calibrate_source(enum perf_source source, double *units_per_ns);
 
+/* What a timer's interrupt takes from a running thread; in a virtual machine, tens of times more.
+ */
+int64_t calibrate_interrupt(void);
+
 /* What a visit costs the visitor. False if such a point cannot be had, or does not count. */
 MUST_USE bool calibrate_breakpoint(struct rings *rings, int64_t *cost_ns);
 /* Leaves an idle watch behind, since closing a uprobe takes a long time. */
