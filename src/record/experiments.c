@@ -226,10 +226,22 @@ static void charge_probe(struct recorder *recorder)
 	experiments->charged_until_ns = recorder->now_ns;
 }
 
+void experiments_suspend(struct recorder *recorder, bool suspended)
+{
+	struct experiments *experiments = &recorder->experiments;
+	experiments->suspended = suspended;
+	if (suspended && experiments->window.state != WINDOW_IDLE) {
+		experiments_spoil(recorder, SPOILT_QUIETLY);
+		conclude(recorder, false);
+	}
+}
+
 void experiments_tick(struct recorder *recorder)
 {
 	struct experiments *experiments = &recorder->experiments;
 	struct window *window = &experiments->window;
+	if (experiments->suspended)
+		return;
 	if (experiments->run_point) {
 		/* A lone run cannot learn from an earlier one, and takes the first line it sees. */
 		if (window->state == WINDOW_OPEN && !experiments->planned &&

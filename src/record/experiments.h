@@ -23,6 +23,7 @@ struct experiments {
 	struct window window;
 	struct plan plan;
 	bool planned; /* `plan` applies; a first whole run may be under way with none */
+	bool suspended;
 	enum spoilage spoilage;
 	int64_t selected_ns; /* spent in the subject while the window was open */
 	int64_t charged_until_ns;
@@ -33,6 +34,8 @@ struct experiments {
 void experiments_init(struct recorder *recorder);
 void experiments_deinit(struct experiments *experiments);
 void experiments_tick(struct recorder *recorder);
+/* Gives up the experiment under way, and leaves the ledger's debts to the caller meanwhile. */
+void experiments_suspend(struct recorder *recorder, bool suspended);
 
 void experiments_observe(struct recorder *recorder, uint32_t subject, int64_t time_ns);
 bool experiments_selects(const struct recorder *recorder, const struct walk *walk,

@@ -16,8 +16,8 @@ static inline void guess_observe(__attribute__((unused)) struct recorder *record
 				 __attribute__((unused)) const struct walk *walk)
 {
 }
-static inline void guess_forget(__attribute__((unused)) struct recorder *recorder,
-				__attribute__((unused)) const struct image *image)
+static inline void guess_begin(__attribute__((unused)) struct recorder *recorder,
+			       __attribute__((unused)) const struct image *image)
 {
 }
 static inline void guess_tick(__attribute__((unused)) struct recorder *recorder)

@@ -38,6 +38,7 @@ static struct image *add_image(struct recorder *recorder, struct process *proces
 {
 	struct image *image = process->image = NEW(struct image);
 	image->process = process;
+	image->lineage = parent ? parent->lineage : ++recorder->tasks.lineages;
 	image->placed = xcalloc(recorder->settings->places.count, sizeof *image->placed);
 	change_space(recorder, (struct space_job){.job.run = create_space,
 						  .image = image,
@@ -83,7 +84,7 @@ void image_end(struct recorder *recorder, struct process *process)
 		return;
 	freeze_cancel(recorder, image);
 	scan_forget(recorder, image);
-	traps_release(recorder, image);
+	traps_release(image);
 	polled_release(recorder, image);
 	process->image = NULL;
 	image->process = NULL;

@@ -11,11 +11,13 @@
 struct image {
 	struct process *process; /* NULL once the image has ended */
 	struct space *space;     /* made by the reader; see recorder.h */
+	uint64_t lineage;        /* forks keep it, as they keep the addresses of the code */
 	struct program_facts facts;
 	bool *placed; /* for each of the user's places: it is counted here, or never can be */
 	bool fresh;   /* it was loaded while we watched */
 	bool stale;   /* files have been mapped since the last scan began */
 	bool scanning;
+	bool offered_guess; /* the guessed point has been looked for here */
 	unsigned retries;
 
 	ARRAY(struct trap *) traps;

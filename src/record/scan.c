@@ -67,6 +67,8 @@ static void let_start(struct recorder *recorder, struct scan *scan, struct error
 		say_error_as_warning(error);
 	error_free(error);
 
+	if (first && !on_to_entry)
+		guess_begin(recorder, image);
 	if (!on_to_entry) {
 		recorder->points.has_begun = true;
 		if (thread->tid == recorder->tasks.root)

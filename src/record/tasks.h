@@ -86,7 +86,7 @@ struct tasks {
 	ARRAY(struct foundling) foundlings;
 	pid_t root;             /* the launched program, until it ends */
 	int64_t last_reaped_ns; /* when we last let a parent have its SIGCHLD */
-	uint64_t pauses;
+	uint64_t pauses, lineages;
 };
 
 struct thread *tasks_thread(const struct tasks *tasks, pid_t tid);

@@ -224,9 +224,8 @@ void trap_remove(struct recorder *recorder, struct trap *trap)
 	release(trap);
 }
 
-void traps_release(struct recorder *recorder, struct image *image)
+void traps_release(struct image *image)
 {
-	guess_forget(recorder, image);
 	ARRAY_EACH(trap, &image->traps)
 		release(*trap);
 	ARRAY_FREE(&image->traps);

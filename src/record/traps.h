@@ -61,4 +61,4 @@ void traps_fork(const struct image *parent, struct image *child);
 bool traps_cover(const struct image *image, struct live_addr ip);
 /* Undoes what the traps changed in a program that goes on without us. */
 void traps_withdraw(const struct image *image);
-void traps_release(struct recorder *recorder, struct image *image);
+void traps_release(struct image *image);

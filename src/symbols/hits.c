@@ -82,6 +82,7 @@ struct spot hit_spot(struct space *space, const struct hit *hit)
 	const struct image *image = &file->binary->image;
 	struct pool *pool = &space->symbols->pool;
 	struct spot spot = {.address = region_live_addr(file, hit->address),
+			    .binary = file->binary->name,
 			    .open_path = pool_take(pool, path_to_open(space, file)),
 			    .file_offset = image_offset_of(image, hit->address),
 			    .description = pool_take(pool, describe(hit))};

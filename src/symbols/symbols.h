@@ -66,7 +66,8 @@ MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
 /* One instruction whose every execution is a visit. Strings live as long as `symbols`. */
 struct spot {
 	struct live_addr address;
-	const char *open_path; /* by which this process can open the file that holds it */
+	const char *binary;    /* the base name of the file that holds it */
+	const char *open_path; /* by which this process can open that file */
 	uint64_t file_offset;
 	uint64_t semaphore_offset;                     /* in the file, of a USDT probe; or 0 */
 	struct live_addr semaphore;                    /* the same in the process */
