@@ -16,6 +16,8 @@
 /* A processor's credit may stray this far below and above its threads', as work moves about. */
 #define PROCESSOR_SLACK_NS (2 * MILLISECOND)
 #define PROCESSOR_RESERVE_NS (4 * MILLISECOND)
+/* From one thread to the next, where interrupts are cheap. */
+#define SWITCH_NS (8 * MICROSECOND)
 #define LONG_AGO (INT64_MIN / 2)
 /* Stopping and resuming a thread takes about this long. */
 #define SHORTEST_PAUSE_NS (100 * MICROSECOND)
@@ -49,6 +51,11 @@ int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *a
 			    int64_t now_ns)
 {
 	return now_ns - ledger_credit_of(ledger, account);
+}
+
+bool ledger_is_one_switch(const struct ledger *ledger, int64_t out_ns, int64_t in_ns)
+{
+	return in_ns - out_ns < SWITCH_NS + ledger->interrupt_ns;
 }
 
 static void set_credit(struct ledger *ledger, struct account *account, int64_t credit_ns)
@@ -183,6 +190,14 @@ void ledger_describe_wait(struct account *account, struct wait_clue clue)
 	account->clue = clue;
 }
 
+/* Setting the clock, its timer, raising the signal and telling the tracer each take one. */
+void ledger_alarm(struct ledger *ledger, struct account *account, bool by_clock)
+{
+	int64_t cost_ns = (by_clock ? 4 : 2) * ledger->interrupt_ns;
+	ledger_credit_wait(ledger, account, cost_ns);
+	ledger->processors[account->processor].credit_ns += cost_ns;
+}
+
 void ledger_release(struct account *account, int64_t now_ns)
 {
 	account->released_ns = now_ns;
@@ -192,11 +207,27 @@ void ledger_supervisor_switch(struct ledger *ledger, size_t index, bool in, int6
 {
 	struct processor *processor = &ledger->processors[index];
 	if (in) {
-		processor->supervisor_in_ns = now_ns;
+		const struct stint *last = processor->history;
+		bool preempts = !last->blocked && last->end_ns > processor->supervisor_out_ns &&
+				ledger_is_one_switch(ledger, last->end_ns, now_ns);
+		processor->supervisor_in_ns = preempts ? MAX(last->end_ns - ledger->interrupt_ns,
+							     processor->supervisor_out_ns + 1)
+						       : now_ns;
 		return;
 	}
 	if (processor->supervisor_in_ns > processor->supervisor_out_ns)
 		processor->saved_ns += MAX(now_ns - processor->supervisor_in_ns, 0);
+	processor->supervisor_out_ns = now_ns;
+}
+
+/* The switch back from the supervisor is part of its turn. */
+static void end_supervisor_turn(const struct ledger *ledger, struct processor *processor,
+				int64_t now_ns)
+{
+	if (processor->supervisor_out_ns < processor->freed.time_ns ||
+	    !ledger_is_one_switch(ledger, processor->supervisor_out_ns, now_ns))
+		return;
+	processor->saved_ns += MAX(now_ns - processor->supervisor_out_ns, 0);
 	processor->supervisor_out_ns = now_ns;
 }
 
@@ -315,6 +346,7 @@ struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *accoun
 	now_ns = MAX(now_ns, account->since_ns);
 	if (account->activity == ACTIVITY_RUNNING)
 		leave_processor(ledger, account, false, now_ns);
+	end_supervisor_turn(ledger, processor, now_ns);
 	processor->credit_ns = processor_credit(ledger, processor, now_ns);
 	processor->holder = NULL;
 

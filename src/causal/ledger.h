@@ -37,6 +37,11 @@ enum waker_tier {
 
 struct ledger {
 	enum waker_tier tier;
+	/*
+	 * What an interrupt takes from a thread; the caller may set it. Much of what the profiler
+	 * takes lies outside its switch records, and is reckoned in this unit.
+	 */
+	int64_t interrupt_ns;
 	int64_t delay_ns;
 	int64_t floor_ns; /* debts from before this credit are forgiven */
 	struct processor *processors;
@@ -70,6 +75,8 @@ void ledger_wake(struct ledger *ledger, const struct account *waker, struct acco
 		 int64_t now_ns);
 /* Tells what a waiting thread is waiting for. */
 void ledger_describe_wait(struct account *account, struct wait_clue clue);
+/* An alarm has stopped the thread: the clock's while it ran, or the other as it woke. */
+void ledger_alarm(struct ledger *ledger, struct account *account, bool by_clock);
 /* The profiler had stopped the thread, and lets it go. */
 void ledger_release(struct account *account, int64_t now_ns);
 /* One of the profiler's own threads gets or leaves a processor. */
@@ -98,6 +105,9 @@ int64_t ledger_earned_credit(const struct ledger *ledger, const struct account *
 			     int64_t now_ns);
 int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
 			    int64_t now_ns);
+
+/* Whether a processor went from one thread to the next with no idle time between. */
+bool ledger_is_one_switch(const struct ledger *ledger, int64_t out_ns, int64_t in_ns);
 
 /* Whether to stop the thread as soon as it runs. */
 bool ledger_wants_stop(const struct ledger *ledger, const struct account *account, int64_t now_ns);

@@ -7,8 +7,6 @@
 /* A timer may fire this late, and its thread is switched out a little after it was set. */
 #define TIMER_LATE_NS (250 * MICROSECOND)
 #define TIMER_EARLY_NS (20 * MICROSECOND)
-/* A gap shorter than this between two threads means that the processor was never idle. */
-#define SWITCH_NS (8 * MICROSECOND)
 
 /* How much likelier each sign makes a candidate. */
 #define HANDOVER_ODDS 6.0
@@ -212,7 +210,7 @@ struct wake wakers_infer(const struct ledger *ledger, struct account *woken,
 		.woken = woken,
 		.clue = woken->described ? woken->clue : recall_clue(woken, now_ns),
 		.now_ns = now_ns,
-		.queued = now_ns - busy_until_ns < SWITCH_NS,
+		.queued = ledger_is_one_switch(ledger, busy_until_ns, now_ns),
 	};
 	if (woken->described)
 		remember_clue(woken, now_ns);

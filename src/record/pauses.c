@@ -44,6 +44,7 @@ static int64_t debt_of(const struct recorder *recorder, const struct thread *thr
 static void call_in_debt(struct recorder *recorder, struct thread *thread,
 			 const struct wait *asleep)
 {
+	thread->armed_asleep = asleep != NULL;
 	if (pauses_set_alarm(recorder, thread, asleep))
 		return;
 	if (thread->alarm.clock_on) {
@@ -149,6 +150,7 @@ static void pause_or_resume(struct recorder *recorder, struct thread *thread)
 
 void pauses_begin(struct recorder *recorder, struct thread *thread)
 {
+	ledger_alarm(&recorder->ledger, &thread->account, !thread->armed_asleep);
 	stand_down(recorder, thread);
 	pause_or_resume(recorder, thread);
 }

@@ -45,6 +45,7 @@ struct thread {
 	int64_t resume_ns;    /* of a pause */
 	bool awaited;         /* the first stop of a new thread has yet to come */
 	bool bound_for_entry; /* its alarm is at the program's entry point */
+	bool armed_asleep;
 	bool job_stopped, exiting;
 	int64_t trap_ns; /* lately spent on counting visits */
 

@@ -84,14 +84,6 @@ static void tell_sample(struct recorder *recorder, struct thread *thread,
 	}
 }
 
-static int64_t arrival_of_supervisor(const struct recorder *recorder,
-				     const struct happening *happening)
-{
-	const struct processor *processor = &recorder->ledger.processors[happening->processor];
-	return MAX(happening->record.time_ns - recorder->timeline.interrupt_ns,
-		   processor->supervisor_out_ns + 1);
-}
-
 static void tell_switch(struct recorder *recorder, struct thread *thread,
 			const struct happening *happening)
 {
@@ -99,9 +91,7 @@ static void tell_switch(struct recorder *recorder, struct thread *thread,
 	struct ledger *ledger = &recorder->ledger;
 	bool in = record->kind == RECORD_SWITCH_IN;
 	if (record->pid == recorder->timeline.own_pid)
-		ledger_supervisor_switch(ledger, happening->processor, in,
-					 in ? arrival_of_supervisor(recorder, happening)
-					    : record->time_ns);
+		ledger_supervisor_switch(ledger, happening->processor, in, record->time_ns);
 	if (!thread)
 		return;
 	tasks_activate(&recorder->tasks, thread);

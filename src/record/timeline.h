@@ -17,7 +17,6 @@ struct happening {
 struct timeline {
 	ARRAY(struct happening) batch;
 	pid_t own_pid;
-	int64_t interrupt_ns; /* what waking the supervisor costs, before its switch-in */
 };
 
 /* Brings the recorder, and its `now_ns`, up to the present. */

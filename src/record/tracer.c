@@ -202,7 +202,8 @@ static void turn(struct tracer *tracer)
 	else
 		timeline_catch_up(recorder);
 	worker_collect(&recorder->reader);
-	if (recorder->now_ns >= tracer->tick_ns) {
+	/* Waking is most of a tick's cost, so one that is nearly due comes now. */
+	if (recorder->now_ns >= tracer->tick_ns - TICK_NS / 3) {
 		look_after_threads(recorder);
 		if (!recorder->finishing)
 			tick(tracer);
@@ -278,8 +279,8 @@ void tracer_run(struct recorder *recorder, int doorbell)
 			    [FROM_GUARDIAN] = {recorder->lifeline->socket, POLLIN, 0}},
 	};
 	clock_be_punctual();
-	recorder->timeline.interrupt_ns = calibrate_interrupt();
-	say_detail("an interrupt takes %.1f us", (double)recorder->timeline.interrupt_ns / 1e3);
+	recorder->ledger.interrupt_ns = calibrate_interrupt();
+	say_detail("an interrupt takes %.1f us", (double)recorder->ledger.interrupt_ns / 1e3);
 	output_divert_messages(recorder);
 	recorder->started_ns = recorder->now_ns = clock_now_ns();
 	if (!recorder->settings->command)
