@@ -19,6 +19,13 @@ struct curve_point {
 	size_t experiments;
 };
 
+/* The one figure that stands for a curve. */
+struct quote {
+	double line_speedup;
+	struct interval gain;
+	bool from_slope; /* otherwise it is a point of the curve */
+};
+
 enum support {
 	SUPPORT_INSUFFICIENT,
 	SUPPORT_PARTIAL,
@@ -55,6 +62,7 @@ struct result {
 	size_t experiments;              /* without baselines */
 	struct estimate slope_estimate;
 	struct interval slope;
+	struct quote quote;
 	enum support support;
 	enum verdict verdict;
 	double sample_share; /* of the samples in scope; for a wait, of all the time waited */
@@ -92,6 +100,4 @@ struct analysis {
 void analysis_init(struct analysis *analysis, const struct profile *profile, const char *build);
 void analysis_deinit(struct analysis *analysis);
 
-/* The point of the curve to quote: 50% if that has an interval, or else the best measured. */
-const struct curve_point *result_quoted(const struct result *result);
 bool result_is_hot_but_useless(const struct result *result);

@@ -7,3 +7,6 @@ libcoztrace_a_SOURCES += \
 	src/analysis/ranking.c src/analysis/ranking.h \
 	src/analysis/series.c src/analysis/series.h \
 	src/analysis/emptiness.c src/analysis/warnings.c src/analysis/warnings.h
+check_PROGRAMS += tests/unit/test_inference
+tests_unit_test_inference_SOURCES = tests/unit/test_inference.c \
+	tests/unit/model_run.c tests/unit/model_run.h

@@ -72,11 +72,13 @@ void pace_judge(const struct series *series, struct point_summary *summary)
 	struct spread prior = rate_spread(series);
 	prior.variance /= square(held.mean);
 	struct spread spread = spread_blend(moments_spread(&response), prior, 8);
+	/* The robust prior overlooks the rare slow windows that also mislead a probe. */
+	spread.variance = MAX(spread.variance, moments_spread(&response).variance);
 	struct estimate mean = {response.mean, sqrt(spread.variance / response.count),
 				spread.freedom};
 	if (response.count >= LEAST_PROBES && mean.value < PACED_RESPONSE &&
 	    mean.value + estimate_margin(mean, 0.02) < DOUBTFUL_RESPONSE)
 		summary->pace = PACE_EXTERNAL;
-	else if (mean.value + mean.error < 1)
+	else if (mean.value + estimate_margin(mean, 0.1) < 1)
 		summary->pace = PACE_MAYBE_EXTERNAL;
 }

@@ -2,7 +2,7 @@
 
 /* With these added to each window, a line with hardly any samples counts as evenly spread. */
 #define PRIOR_SAMPLES 2
-#define PRIOR_FREEDOM 4
+#define PRIOR_FREEDOM 6
 #define LEAST_DEVIATION 0.002
 #define FIRST_DEVIATION 0.05
 
@@ -41,6 +41,26 @@ static bool comparable(const struct series *series, const struct window *a, cons
 	return a->visits > 0 || b->visits > 0;
 }
 
+/*
+ * A window's own noise enters two successive differences with opposite signs, which gives them a
+ * correlation of -1/2; drift gives them none. A short series is not trusted to show drift.
+ */
+static struct noise noise_of(double *differences, size_t count, double visits_per_window)
+{
+	AUTO_FREE double *copy = xmemdup(differences, count * sizeof *differences);
+	double deviation = robust_deviation(copy, count), squares = 0, products = 0;
+	for (size_t i = 0; i < count; i++) {
+		differences[i] = bounded(differences[i], bound_for(deviation, visits_per_window));
+		squares += square(differences[i]);
+		products += i > 0 ? differences[i] * differences[i - 1] : 0;
+	}
+	double correlation = squares > 0 ? products / squares : -1, n = (double)count;
+	double drift = CLAMP(1 + 2 * correlation - 1 / sqrt(n), 0, 0.8);
+	/* A trial is half as far from its baselines as they are from each other. */
+	return (struct noise){
+		deviation, {squares / n * (1 - drift / 2), n / 2}, (1 - drift) / (1 - drift / 2)};
+}
+
 static struct noise baseline_noise(const struct series *series)
 {
 	AUTO_FREE double *differences = xcalloc(series->count, sizeof *differences);
@@ -55,12 +75,8 @@ static struct noise baseline_noise(const struct series *series)
 		visits += a->visits;
 	}
 	if (count == 0)
-		return (struct noise){FIRST_DEVIATION, {NAN, 0}};
-	double deviation = robust_deviation(differences, count), squares = 0;
-	for (size_t i = 0; i < count; i++)
-		squares += square(
-			bounded(differences[i], bound_for(deviation, visits / (double)count)));
-	return (struct noise){deviation, {squares / (double)count, (double)count / 2}};
+		return (struct noise){FIRST_DEVIATION, {NAN, 0}, 1};
+	return noise_of(differences, count, visits / (double)count);
 }
 
 void paired_init(struct paired *paired, const struct series *series)
@@ -195,7 +211,7 @@ static void estimate_gain(const struct paired *paired, struct cell *cell, struct
 	double steepness =
 		(imbalance(fit, yield + step) - imbalance(fit, yield - step)) / (2 * step);
 	struct spread spread = pair_spread(fit, yield, cell->count, paired->noise);
-	/* As if the windows' own cost were the baselines', which holds up where it is near 0. */
+	/* The derivative vanishes with the virtual time, but the noise of that time does not. */
 	double gain_per_yield =
 		fit->offer_ns * MAX(fabs(fit->total_ns), whole_ns / 2) / square(whole_ns);
 
@@ -229,11 +245,12 @@ void paired_fit(const struct paired *paired, struct site_cells *site)
 }
 
 /*
- * A pair's noise comes half from each of its windows. A window's load is what its noise counts for
- * through all of its pairs, so the variance is half the sum of the squared loads.
+ * Apart from drift, a pair's noise comes half from each of its windows. A window's load is what its
+ * noise counts for through all of its pairs. Returns the variance from drift, which is not shared.
  */
-static void add_loads(const struct paired *paired, const struct cell *cell, double weight)
+static double add_loads(const struct paired *paired, const struct cell *cell, double weight)
 {
+	double variance = 0;
 	for (size_t i = 0; i < cell->count; i++) {
 		const struct window *window = cell->windows[i];
 		for (int side = 0; side < 2; side++) {
@@ -241,8 +258,10 @@ static void add_loads(const struct paired *paired, const struct cell *cell, doub
 				continue;
 			paired->loads[window - paired->series->windows] += weight;
 			paired->loads[window->neighbours[side] - paired->series->windows] += weight;
+			variance += square(weight) * (1 - paired->noise.window_share);
 		}
 	}
+	return variance;
 }
 
 static double take_loads(const struct paired *paired, const struct cell *cell, size_t *baselines)
@@ -256,7 +275,7 @@ static double take_loads(const struct paired *paired, const struct cell *cell, s
 				continue;
 			double *load = &paired->loads[all[k] - paired->series->windows];
 			*baselines += k > 0 && *load != 0;
-			variance += square(*load) / 2;
+			variance += square(*load) * paired->noise.window_share / 2;
 			*load = 0;
 		}
 	}
@@ -267,15 +286,15 @@ struct estimate paired_errors(const struct paired *paired, struct site_cells *si
 {
 	size_t *baselines = &site->baseline.count;
 	ARRAY_EACH(cell, &site->cells) {
-		add_loads(paired, cell, cell->pair_error);
-		cell->gain.error = sqrt(take_loads(paired, cell, baselines) + cell->own_variance);
+		double unshared = add_loads(paired, cell, cell->pair_error) + cell->own_variance;
+		cell->gain.error = sqrt(unshared + take_loads(paired, cell, baselines));
 	}
 
 	/* Cells share their prior, so its freedom counts once. */
 	double variance = 0, freedom = MIN(paired->noise.bounded.freedom, PRIOR_FREEDOM), slope = 0;
 	ARRAY_EACH(cell, &site->cells) {
 		double weight = slope_weight(site, cell);
-		add_loads(paired, cell, weight * MAX(cell->pair_error, 1e-12));
+		variance += add_loads(paired, cell, weight * MAX(cell->pair_error, 1e-12));
 		slope += weight * cell->gain.value;
 		variance += square(weight) * cell->own_variance;
 		freedom += (double)cell->count - 1;

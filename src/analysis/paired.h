@@ -16,6 +16,8 @@
 struct noise {
 	double deviation;      /* robust */
 	struct spread bounded; /* with outliers held in, as the estimator does */
+	double window_share;   /* of that variance: what is the two windows' own, and not drift
+				  between them */
 };
 
 struct paired {

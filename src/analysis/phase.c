@@ -119,7 +119,7 @@ double phases_correct(const struct phases *phases, struct site_cells *site,
 		      const struct site_total *total)
 {
 	struct exposures seen = exposures_of(phases->series, site);
-	if (total->run_ns <= 0 || seen.active.samples == 0)
+	if (total->sampled_ns <= 0 || seen.active.samples == 0)
 		return 1;
 	double rate = run_rate(phases, total, seen.uncounted);
 	double share = rate / rate_of(seen.active);

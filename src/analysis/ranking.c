@@ -13,7 +13,7 @@
 /* The ceiling lowers the whole interval, so that noise above it does not look like precision. */
 static struct interval interval_of(struct estimate estimate, double ceiling, double ceiling_margin)
 {
-	double value = MIN(estimate.value, ceiling);
+	double value = MIN(estimate.value, ceiling + ceiling_margin / 3);
 	double margin = estimate_margin(estimate, INTERVAL_RISK);
 	if (!isfinite(margin))
 		return (struct interval){value, NAN, NAN};
@@ -26,7 +26,9 @@ static struct curve_point curve_point_of(const struct cell *cell, enum pace pace
 	struct curve_point point = {cell->speedup, {0, 0, 0}, cell->count};
 	if (pace != PACE_EXTERNAL)
 		point.gain = interval_of(cell->gain, cell->ceiling, cell->ceiling_margin);
-	if (cell->count < 2)
+	if (point.gain.value < 1)
+		point.gain.high = MIN(point.gain.high, 1);
+	if (cell->count < 2 || isnan(point.gain.low))
 		point.gain.low = point.gain.high = NAN;
 	return point;
 }
@@ -83,6 +85,36 @@ static void find_level(struct result *result, const struct site_cells *site)
 	}
 }
 
+/* 50% if that has an interval, or else the best measured. */
+static const struct curve_point *usual_point(const struct result *result)
+{
+	const struct curve_point *best = &result->curve.items[1];
+	for (const struct curve_point *point = best;
+	     point < result->curve.items + result->curve.count; point++) {
+		if (point->line_speedup == 0.5 && !isnan(point->gain.low))
+			return point;
+		if (point->experiments > best->experiments ||
+		    (point->experiments == best->experiments &&
+		     fabs(point->line_speedup - 0.5) <= fabs(best->line_speedup - 0.5)))
+			best = point;
+	}
+	return best;
+}
+
+/* Where the experiments are spread thinly, as Coz's are, one point says less than the slope does.
+ */
+static struct quote quote_of(const struct result *result)
+{
+	const struct curve_point *point = usual_point(result);
+	const struct interval *slope = &result->slope;
+	bool thin = 5 * point->experiments < result->experiments || isnan(point->gain.low) ||
+		    (slope->low > 0 && point->gain.low <= 0);
+	if (!thin || isnan(slope->low) || !isnan(result->level_gain))
+		return (struct quote){point->line_speedup, point->gain, false};
+	double at = MIN(result->curve.items[result->curve.count - 1].line_speedup, 0.5);
+	return (struct quote){at, {at * slope->value, at * slope->low, at * slope->high}, true};
+}
+
 void result_describe(struct result *result, const struct site_cells *site, struct estimate slope)
 {
 	ARRAY_PUSH(&result->curve, (struct curve_point){0, {0, 0, 0}, site->baseline.count});
@@ -104,6 +136,7 @@ void result_describe(struct result *result, const struct site_cells *site, struc
 	result->support = support_of(result);
 	result->level_gain = result->level_from = NAN;
 	find_level(result, site);
+	result->quote = quote_of(result);
 }
 
 /* Bonferroni: among `tested` useless lines, the chance that any is called a finding stays small. */
@@ -114,7 +147,8 @@ static enum verdict verdict_of(const struct result *result, size_t tested)
 	double margin = estimate_margin(result->slope_estimate, INTERVAL_RISK / (double)tested);
 	if (result->slope.value > margin && result->slope.low >= LEAST_SLOPE)
 		return VERDICT_GAIN;
-	if (-result->slope.value > margin && result->slope.high <= -NEGLIGIBLE_SLOPE / 2)
+	if (-result->slope.value > margin && result->slope.high <= -NEGLIGIBLE_SLOPE / 2 &&
+	    result->quote.gain.high < 0)
 		return VERDICT_CONTENTION;
 	return result->slope.high < NEGLIGIBLE_SLOPE ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
 }
@@ -156,21 +190,6 @@ void results_rank(struct analysis *analysis)
 	if (analysis->results.count > 0)
 		qsort(analysis->results.items, analysis->results.count, sizeof(struct result),
 		      best_first);
-}
-
-const struct curve_point *result_quoted(const struct result *result)
-{
-	const struct curve_point *best = &result->curve.items[1];
-	for (size_t i = 1; i < result->curve.count; i++) {
-		const struct curve_point *point = &result->curve.items[i];
-		if (point->line_speedup == 0.5 && !isnan(point->gain.low))
-			return point;
-		if (point->experiments > best->experiments ||
-		    (point->experiments == best->experiments &&
-		     fabs(point->line_speedup - 0.5) <= fabs(best->line_speedup - 0.5)))
-			best = point;
-	}
-	return best;
 }
 
 bool result_is_hot_but_useless(const struct result *result)

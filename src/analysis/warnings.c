@@ -134,13 +134,13 @@ static char *rough_time(double time_ns)
 static void warn_of_thin_support(struct analysis *analysis)
 {
 	const struct result *best = &analysis->results.items[0];
-	const struct interval *gain = &result_quoted(best)->gain;
+	const struct interval *gain = &best->quote.gain;
 	double factor = square((gain->high - gain->low) / WANTED_WIDTH);
 	if (best->support == SUPPORT_INSUFFICIENT)
 		factor = fmax(factor, 2.0 * LEAST_EXPERIMENTS / (double)best->experiments);
 	if (!(factor > 1) || best->point->pace == PACE_EXTERNAL)
 		return;
-	double more = MAX(factor - 1, 0.5);
+	double more = MAX(factor - 1, 0.25);
 	AUTO_FREE char *amount =
 		analysis->runs.items[0]->end_to_end
 			? xasprintf("%.0f", ceil(more * (double)analysis->experiments))

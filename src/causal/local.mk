@@ -11,3 +11,4 @@ tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \
 	tests/unit/simulator.c tests/unit/simulator.h tests/unit/simulator_machine.h \
 	tests/unit/simulator_scheduler.c tests/unit/simulator_shapes.c \
 	tests/unit/simulator_steps.c tests/unit/simulator_supervisor.c
+check_PROGRAMS += tests/unit/test_planner

@@ -186,7 +186,8 @@ static double doubt_from(struct bounds bounds, const struct lead *lead)
 		return 0.15;
 	if (bounds.high >= lead->bounds.low)
 		return bounds.low > 0 ? 2 : 1;
-	return bounds.low > 0 ? 0.6 : 0.25;
+	/* A smaller gain, or contention, is still worth pinning down. */
+	return bounds.low > 0 || bounds.slope < -0.1 ? 0.7 : 0.25;
 }
 
 static double doubt_about(const struct planner *planner, const struct subject *subject,
@@ -214,7 +215,7 @@ static struct subject *choose_subject(struct planner *planner)
 	double best_claim = 0;
 	ARRAY_EACH(id, &planner->recent) {
 		struct subject *subject = &planner->subjects.items[*id];
-		double claim = pow(subject->recent_weight, 0.75) *
+		double claim = subject->recent_weight *
 			       doubt_about(planner, subject, leads) / (subject->trials + 3) *
 			       (1 + random_unit(&planner->random) / 2);
 		if (claim > best_claim) {
@@ -225,11 +226,11 @@ static struct subject *choose_subject(struct planner *planner)
 	return best;
 }
 
-/* The report quotes the gain at 50%, so that gets the most. */
+/* The report quotes the gain at 50%, and the slope rests most on that at 100%. */
 static double step_due(const struct subject *subject, unsigned percent)
 {
 	if (percent % 25 == 0)
-		return percent == 50 ? 4 : percent == 100 ? 2 : 1.5;
+		return percent == 50 ? 4 : percent == 100 ? 3 : 1.5;
 	return percent % 10 == 0 && subject->trials >= FINE_STEPS_FROM ? 0.5 : 0;
 }
 

@@ -7,3 +7,5 @@ libcoztrace_a_SOURCES += \
 	src/profile/records.h \
 	src/profile/run_records.c src/profile/run_records.h \
 	src/profile/output.c src/profile/writer.c src/profile/writer.h
+check_PROGRAMS += tests/unit/test_profile
+dist_man_MANS += man/coztrace-profile.5

@@ -48,9 +48,9 @@ static bool begins_a_profile(const char *text)
 		if (!strchr(" \r\n", *text))
 			squeezed[length++] = *text;
 	for (size_t i = 0; i < COUNT_OF(starts); i++)
-		if (strncmp(squeezed, starts[i], MIN(length, strlen(starts[i]))) == 0)
+		if (starts_with(squeezed, starts[i]))
 			return true;
-	return false;
+	return starts_with(starts[0], squeezed);
 }
 
 static struct error *check_contents(int fd, const char *path)

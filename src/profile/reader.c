@@ -94,6 +94,8 @@ static struct error *take_line(struct reader *reader, const struct line *line)
 	size_t number = reader->lines.number;
 	if (line->length > PROFILE_LINE_LIMIT)
 		return refuse(reader, number, "is longer than the limit of 1 MiB");
+	if (number == 1 && line->unfinished && strcspn(line->text, "\r") + 1 < line->length)
+		return refuse(reader, number, "has carriage returns where line feeds should be");
 	switch (classify(reader, line)) {
 	case LINE_RECORD:
 		if (!reader->first_unknown_line)

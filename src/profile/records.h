@@ -74,8 +74,8 @@ struct experiment_record {
 /* Cumulative within a run. A site's CPU time and its waits are separate records. */
 struct samples_record {
 	enum experiment_kind kind;
-	const char *location, *function;
 	bool whole_function;
+	const char *location, *function;
 	uint64_t count;           /* as the innermost frame in scope */
 	uint64_t inclusive_count; /* as any frame: comparable with selected_samples */
 };

@@ -17,6 +17,12 @@ static double count_or(const struct fields *fields, const char *key, double othe
 	return is_count(value) ? value : otherwise;
 }
 
+static double share_of(const struct fields *fields, const char *key)
+{
+	double value = fields_number(fields, key, NAN);
+	return value >= 0 ? MIN(value, 1) : NAN;
+}
+
 static const char *join_words(struct profile *profile, const json_t *words)
 {
 	size_t index, size = 0;
@@ -42,7 +48,7 @@ void run_take_startup(struct profile *profile, struct run *run, const struct fie
 	run->waker_tier = profile_intern(profile, fields_text(fields, "waker_tier"));
 	run->seed = profile_intern(profile, fields_text(fields, "seed"));
 	run->time_ns = count_or(fields, "time", 0);
-	if (count_or(fields, "period", 0) >= 1)
+	if (count_or(fields, "period", 0) > 0)
 		run->period_ns = count_or(fields, "period", 0);
 	run->pid = count_or(fields, "pid", 0);
 	run->ours = fields_number(fields, "format", 0) == PROFILE_FORMAT;
@@ -111,8 +117,8 @@ void run_take_runtime(struct profile *profile, struct run *run, const struct fie
 		.time_ns = count_or(fields, "time", 0),
 		.samples = count_or(fields, "samples", NAN),
 		.samples_in_scope = count_or(fields, "samples_in_scope", NAN),
-		.unseen_kernel_share = count_or(fields, "unseen_kernel_share", NAN),
-		.unattributed_wait_share = count_or(fields, "unattributed_wait_share", NAN),
+		.unseen_kernel_share = share_of(fields, "unseen_kernel_share"),
+		.unattributed_wait_share = share_of(fields, "unattributed_wait_share"),
 		.dropped_experiments = count_or(fields, "dropped_experiments", 0),
 		.pauses = count_or(fields, "pauses", 0),
 		.lost_samples = reading_from(fields_number(fields, "lost_samples", NAN),

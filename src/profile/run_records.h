@@ -6,7 +6,7 @@
 
 static inline bool is_count(double value)
 {
-	return value >= 0 && value < 0x1p63;
+	return value == 0 || (value >= 1 && value < 0x1p63);
 }
 
 void run_take_startup(struct profile *profile, struct run *run, const struct fields *fields);

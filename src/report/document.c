@@ -10,16 +10,20 @@ static json_t *owned_text(char *text)
 	return value;
 }
 
+static json_t *gain_of(double line_speedup, struct interval gain, const char *key, json_t *more)
+{
+	return json_pack("{sf so so so so}", "line_speedup", line_speedup, "program_speedup",
+			 json_from_double(gain.value), "low", json_from_double(gain.low), "high",
+			 json_from_double(gain.high), key, more);
+}
+
 static json_t *curve_of(const struct result *result)
 {
 	json_t *curve = json_array();
 	ARRAY_EACH(point, &result->curve)
-		json_array_append_new(
-			curve, json_pack("{sf so so so sI}", "line_speedup", point->line_speedup,
-					 "program_speedup", json_from_double(point->gain.value),
-					 "low", json_from_double(point->gain.low), "high",
-					 json_from_double(point->gain.high), "experiments",
-					 (json_int_t)point->experiments));
+		json_array_append_new(curve,
+				      gain_of(point->line_speedup, point->gain, "experiments",
+					      json_integer((json_int_t)point->experiments)));
 	return curve;
 }
 
@@ -57,6 +61,8 @@ static json_t *result_of(const struct result *result)
 		{"level_gain", json_from_double(result->level_gain)},
 		{"level_from", json_from_double(result->level_from)},
 		{"note", owned_text(result_note(result))},
+		{"quote", gain_of(result->quote.line_speedup, result->quote.gain, "from_slope",
+				  json_boolean(result->quote.from_slope))},
 		{"curve", curve_of(result)},
 	};
 	return object_of(members, COUNT_OF(members));

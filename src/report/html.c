@@ -30,13 +30,9 @@ static json_t *page_document(const struct analysis *analysis, size_t top)
 {
 	struct shown shown = shown_results(analysis, top);
 	json_t *document = document_of(analysis, &shown);
-	for (size_t i = 0; i < shown.count; i++) {
-		const struct result *result = shown.items[i];
+	for (size_t i = 0; i < MIN(shown.count, MOST_EXCERPTS); i++) {
 		json_t *entry = json_array_get(json_object_get(document, "results"), i);
-		json_object_set_new(entry, "quoted",
-				    json_integer(result_quoted(result) - result->curve.items));
-		if (i < MOST_EXCERPTS)
-			json_object_set_new(entry, "source", source_of(result->site));
+		json_object_set_new(entry, "source", source_of(shown.items[i]->site));
 	}
 	ARRAY_FREE(&shown);
 

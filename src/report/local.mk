@@ -20,3 +20,17 @@ report_page.c: $(page_parts)
 			$(srcdir)/src/report/page.html | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; \
 		echo '0};'; \
 	} >$@.tmp && mv $@.tmp $@
+
+check_PROGRAMS += tests/unit/test_fuzz_profile
+tests_unit_test_fuzz_profile_SOURCES = tests/unit/test_fuzz_profile.c \
+	tests/unit/fuzz_profile.c tests/unit/fuzz_profile.h
+
+# Needs clang. Run it as: ./fuzz-profile NEW_FOLDER tests/cli/profiles
+fuzz_profile_folders = $(srcdir)/src/base/*.c $(srcdir)/src/stats/*.c $(srcdir)/src/profile/*.c \
+	$(srcdir)/src/analysis/*.c $(srcdir)/src/report/*.c
+fuzz-profile: libcoztrace.a
+	clang -g -O1 -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all $(AM_CPPFLAGS) \
+		-o $@ $(srcdir)/tests/unit/fuzz_profile.c $(fuzz_profile_folders) report_page.c \
+		$(JANSSON_LIBS) -lm
+CLEANFILES += fuzz-profile
+EXTRA_DIST += bench/report-scale

@@ -46,14 +46,15 @@ const signed = (fraction) => (fraction >= 0.0005 ? "+" : "") + percent(fraction)
 const range = (point) => (point.low === null ? "no interval" : `${fixed(100 * point.low, 1)} to ${percent(point.high)}`);
 const faster = (result) => (result.kind === "wait" ? "shorter" : "faster");
 
-// One scale for all plots of a point, so that they compare by eye. Thin results do not stretch it.
+// One scale for all plots of a point, so that they compare by eye. Noise does not stretch it.
 function scaleFor(results) {
-  const supported = results.filter((result) => result.support !== "insufficient");
+  const clear = results.filter((result) => result.verdict !== "unclear");
   let low = 0;
   let high = 0.1;
-  for (const point of (supported.length ? supported : results).flatMap((result) => result.curve)) {
-    low = Math.max(Math.min(low, point.program_speedup), -1);
-    high = Math.min(Math.max(high, point.program_speedup), 1);
+  for (const point of (clear.length ? clear : results).flatMap((result) => result.curve)) {
+    const margin = Math.min(point.low === null ? 0 : point.program_speedup - point.low, 0.1);
+    low = Math.max(Math.min(low, point.program_speedup - margin), -0.5);
+    high = Math.min(Math.max(high, point.program_speedup + margin), 1);
   }
   const step = [0.02, 0.05, 0.1, 0.2].find((size) => (high - low) / size <= 6) ?? 0.5;
   low -= step / 3;
@@ -89,8 +90,8 @@ function band(curve, { x, y, path }) {
   ];
 }
 
-function naiveLine({ sample_share: share }, scale) {
-  if (!share) return null;
+function naiveLine({ sample_share: share, kind }, scale) {
+  if (!share || kind === "wait") return null;
   const end = Math.min(1, scale.high / share);
   return svg("polyline", { class: "naive", points: scale.path([[0, 0], [end, end * share]]) });
 }
@@ -101,9 +102,10 @@ function dot(result, point, scale, caption) {
     ` (${range(point)}), ${point.experiments} experiment${point.experiments === 1 ? "" : "s"}`;
   const target = svg("circle", { class: "target", r: 9, tabindex: 0, "aria-label": text, ...at });
   const usual = caption.textContent;
+  const offScale = point.program_speedup < scale.low || point.program_speedup > scale.high;
   target.onmouseenter = target.onfocus = () => (caption.textContent = text);
   target.onmouseleave = target.onblur = () => (caption.textContent = usual);
-  return [svg("circle", { class: point.low === null ? "dot lone" : "dot", r: 3, ...at }), target];
+  return [!offScale && svg("circle", { class: point.low === null ? "dot lone" : "dot", r: 3, ...at }), target];
 }
 
 function plot(result, scale) {
@@ -122,10 +124,11 @@ function plot(result, scale) {
 function figures(result) {
   const figure = (name, value, detail) =>
     html("div", {}, html("dt", {}, name), html("dd", {}, value, detail && html("small", {}, detail)));
-  const quoted = result.curve[result.quoted];
+  const quoted = result.quote;
   const experiments = result.curve.slice(1).reduce((sum, point) => sum + point.experiments, 0);
   return html("dl", { class: "figures" },
-    figure(`Gain if ${percent(quoted.line_speedup, 0)} ${faster(result)}`, signed(quoted.program_speedup), range(quoted)),
+    figure(`Gain if ${percent(quoted.line_speedup, 0)} ${faster(result)}${quoted.from_slope ? ", by the slope" : ""}`,
+      signed(quoted.program_speedup), range(quoted)),
     figure("Slope", fixed(result.slope, 2),
       result.slope_low !== null && `${fixed(result.slope_low, 2)} to ${fixed(result.slope_high, 2)}`),
     result.sample_share !== null && figure(result.kind === "wait" ? "Of all waits" : "Samples", percent(result.sample_share)),

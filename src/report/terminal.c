@@ -100,7 +100,7 @@ static void print_code(const struct terminal *terminal, const struct site *site)
 /* Keeps a column's width, and prints no "-0.0". */
 static double percent(double fraction)
 {
-	double value = CLAMP(100 * fraction, -99.9, 999.9);
+	double value = CLAMP(100 * fraction, -99.9, 100);
 	return fabs(value) < 0.05 ? 0 : value;
 }
 
@@ -117,6 +117,20 @@ static double curve_at(const struct result *result, double speedup)
 	return NAN;
 }
 
+/* A crowded curve is shown by the mean of its points near each column. */
+static double smoothed_at(const struct result *result, double speedup)
+{
+	double sum = 0, weights = 0;
+	ARRAY_EACH(point, &result->curve) {
+		double weight = (double)point->experiments *
+				MAX(0.2 - fabs(point->line_speedup - speedup), 0);
+		sum += weight * point->gain.value * speedup;
+		weights += weight * point->line_speedup;
+	}
+	bool crowded = result->curve.count > CURVE_WIDTH && weights > 0;
+	return crowded ? sum / weights : curve_at(result, speedup);
+}
+
 static void print_curve(const struct terminal *terminal, const struct result *result, double full)
 {
 	static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -125,7 +139,7 @@ static void print_curve(const struct terminal *terminal, const struct result *re
 	for (int i = 1; i <= CURVE_WIDTH; i++) {
 		double last = result->curve.items[result->curve.count - 1].line_speedup;
 		double speedup = (double)i / CURVE_WIDTH;
-		double gain = curve_at(result, i == 1 ? MIN(speedup, last) : speedup);
+		double gain = smoothed_at(result, i == 1 ? MIN(speedup, last) : speedup);
 		if (isnan(gain))
 			break;
 		long height = lround(CLAMP(gain / full, 0, 1) * 7);
@@ -145,10 +159,12 @@ static const char *verdict_style(enum verdict verdict)
 
 static void print_numbers(const struct terminal *terminal, const struct result *result)
 {
-	const struct curve_point *quoted = result_quoted(result);
+	const struct quote *quoted = &result->quote;
 	fprintf(terminal->out, " %3.0f%%", 100 * quoted->line_speedup);
 	style(terminal, verdict_style(result->verdict));
-	fprintf(terminal->out, " %+6.1f%%", percent(quoted->gain.value));
+	AUTO_FREE char *gain =
+		xasprintf("%s%+.1f%%", quoted->from_slope ? "~" : "", percent(quoted->gain.value));
+	fprintf(terminal->out, " %7s", gain);
 	style(terminal, PLAIN);
 	if (isnan(quoted->gain.low))
 		fprintf(terminal->out, " %14s", "-");
@@ -216,19 +232,25 @@ static void print_point(const struct terminal *terminal, const struct point_summ
 
 	double full_gain = full_gain_of(terminal->analysis, summary);
 	size_t rank = 0, asides = 0, hidden = 0;
+	bool from_slope = false;
 	ARRAY_EACH(result, &terminal->analysis->results) {
 		if (result->point != summary)
 			continue;
 		if (++rank <= terminal->options.top ||
-		    (terminal->options.asides && is_aside(result) && asides++ < MOST_ASIDES))
+		    (terminal->options.asides && is_aside(result) && asides++ < MOST_ASIDES)) {
 			print_result(terminal, result, rank, full_gain);
-		else
+			from_slope |= result->quote.from_slope;
+		} else {
 			hidden++;
+		}
 	}
 	AUTO_FREE char *more =
 		xasprintf("and %zu more; 'coztrace report --top %zu' shows all", hidden, rank);
 	if (hidden > 0)
 		paragraph(terminal, DIM, INDENT, more);
+	if (from_slope)
+		paragraph(terminal, DIM, INDENT,
+			  "~ is read off the slope, for want of experiments at that speedup");
 }
 
 static void print_hot_sites(const struct terminal *terminal)

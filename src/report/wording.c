@@ -52,25 +52,28 @@ static char *subject_text(const struct site *site)
 	return xstrdup(place);
 }
 
-/* Where the quoted point alone proves nothing, the sentence rests on the whole curve. */
+/* A point that is named after its place needs no folders. */
+static const char *short_name(const struct point *point)
+{
+	const char *name = base_name(point->name), *colon = strrchr(name, ':');
+	uint64_t line;
+	return colon && parse_u64(colon + 1, &line) ? name : point->name;
+}
+
 static char *finding_text(const struct result *result)
 {
-	const struct curve_point *quoted = result_quoted(result);
 	const struct point *point = result->point->point;
-	double speedup = quoted->line_speedup;
-	struct interval gain = quoted->gain;
-	if (!(gain.low > 0))
-		gain = (struct interval){result->slope.value * speedup, result->slope.low * speedup,
-					 result->slope.high * speedup};
+	struct interval gain = result->quote.gain;
 	int places = gain.value < 0.05 || gain.high - gain.low < 0.02;
 	AUTO_FREE char *subject = subject_text(result->site);
-	return xasprintf("Making %s %.0f%% %s would %s %s by %.*f%% (%.*f to %.*f%%)%s.", subject,
-			 100 * speedup, result->site->wait ? "shorter" : "faster",
-			 point->latency ? "cut the latency of" : "speed up", point->name, places,
-			 100 * gain.value, places, 100 * gain.low, places, 100 * gain.high,
-			 result->point->pace == PACE_MAYBE_EXTERNAL
-				 ? ", unless its rate is set from outside"
-				 : "");
+	return xasprintf(
+		"If %s were %.0f%% %s, %s%s would %s by %.*f%% (%.*f to %.*f%%)%s.", subject,
+		100 * result->quote.line_speedup, result->site->wait ? "shorter" : "faster",
+		point->latency ? "the latency of " : "", short_name(point),
+		point->latency ? "fall" : "speed up", places, 100 * gain.value, places,
+		100 * gain.low, places, 100 * gain.high,
+		result->point->pace == PACE_MAYBE_EXTERNAL ? ", unless its rate is set from outside"
+							   : "");
 }
 
 char *headline(const struct analysis *analysis)
@@ -82,7 +85,7 @@ char *headline(const struct analysis *analysis)
 		return finding_text(best);
 	if (best->point->pace == PACE_EXTERNAL)
 		return xasprintf("No line can speed up %s, because its rate is set from outside.",
-				 best->point->point->name);
+				 short_name(best->point->point));
 	if (best->support == SUPPORT_INSUFFICIENT)
 		return xstrdup("There are too few experiments yet to say which line matters.");
 	ARRAY_EACH(result, &analysis->results)
@@ -105,14 +108,15 @@ char *point_text(const struct point_summary *summary)
 	const struct point *point = summary->point;
 	if (!(summary->baseline_cost_ns > 0))
 		return xasprintf("%s of %s", point->latency ? "Latency" : "Throughput",
-				 point->name);
+				 short_name(point));
 	AUTO_FREE char *time = time_text(summary->baseline_cost_ns);
 	double rate = SECOND / summary->baseline_cost_ns;
 	if (point->latency)
-		return xasprintf("Latency of %s: %s", point->name, time);
+		return xasprintf("Latency of %s: %s", short_name(point), time);
 	if (rate < 2)
-		return xasprintf("Throughput of %s: one visit in %s", point->name, time);
-	return xasprintf("Throughput of %s: %.*f visits a second", point->name, rate < 100, rate);
+		return xasprintf("Throughput of %s: one visit in %s", short_name(point), time);
+	return xasprintf("Throughput of %s: %.*f visits a second", short_name(point), rate < 100,
+			 rate);
 }
 
 static char *verdict_note(const struct result *result)

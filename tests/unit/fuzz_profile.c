@@ -1,0 +1,57 @@
+/*
+ * Takes any bytes through the reader, the analysis and every report. test_fuzz_profile.c calls it
+ * with seeded mutations; with libFuzzer it is a whole fuzz target, built by `make fuzz-profile`.
+ */
+#include "fuzz_profile.h"
+
+#include <assert.h>
+
+#include "profile/reader.h"
+#include "report/report.h"
+
+static void check_interval(struct interval interval)
+{
+	assert(isfinite(interval.value));
+	assert(isnan(interval.low) == isnan(interval.high));
+	assert(!(interval.low > interval.value || interval.value > interval.high));
+}
+
+static void check_and_report(const struct analysis *analysis)
+{
+	assert(analysis->results.count > 0 || analysis->warnings.count > 0);
+	ARRAY_EACH(result, &analysis->results) {
+		check_interval(result->slope);
+		ARRAY_EACH(point, &result->curve)
+			check_interval(point->gain);
+	}
+	AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+	struct report_options options = {.top = 3, .asides = true};
+	report_terminal(out, analysis, options);
+	report_runs(out, analysis);
+	report_json(out, analysis, options);
+	report_csv(out, analysis, options);
+	report_html(out, analysis, options);
+}
+
+bool fuzz_profile(const uint8_t *bytes, size_t size)
+{
+	AUTO_FREE void *copy = xmemdup(bytes, size);
+	AUTO_FCLOSE FILE *in = fmemopen(copy, size, "r");
+	struct profile profile = {0};
+	AUTO_ERROR struct error *error = profile_read(&profile, in, "input");
+	assert(!error || error->remedy);
+
+	struct analysis analysis;
+	analysis_init(&analysis, &profile, ALL_BUILDS);
+	check_and_report(&analysis);
+	bool has_results = analysis.results.count > 0;
+	analysis_deinit(&analysis);
+	profile_deinit(&profile);
+	return has_results;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	fuzz_profile(bytes, size);
+	return 0;
+}

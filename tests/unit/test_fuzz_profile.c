@@ -1,0 +1,100 @@
+/* A short, seeded run of the fuzz target on mutations of the sample profiles. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "fuzz_profile.h"
+#include "stats/random.h"
+#include "unit.h"
+
+enum {
+	ROUNDS = 1500,
+	CAPACITY = 64 * 1024
+};
+
+struct input {
+	char bytes[CAPACITY + 1];
+	size_t size;
+};
+
+static void replace(struct input *input, size_t at, size_t length, const char *with, size_t count)
+{
+	if (input->size - length + count > CAPACITY)
+		return;
+	AUTO_FREE char *copy = xmemdup(with, count);
+	memmove(input->bytes + at + count, input->bytes + at + length, input->size - at - length);
+	memcpy(input->bytes + at, copy, count);
+	input->size += count - length;
+	input->bytes[input->size] = '\0';
+}
+
+static void replace_a_value(struct input *input, size_t at, struct random *random)
+{
+	static const char *const values[] = {
+		"0",    "1",     "-1",         "-99999999", "1e-320",
+		"1e16", "1e999", "0.5",        "9e18",      "18446744073709551615",
+		"null", "true",  "nan",        "\"\"",      "\"\\u0000\"",
+		"[]",   "{}",    "\"\xff\\t\""};
+	at += strcspn(input->bytes + at, ":=");
+	at += at < input->size;
+	const char *value = values[random_below(random, COUNT_OF(values))];
+	replace(input, at, strcspn(input->bytes + at, ",}\t\n"), value, strlen(value));
+}
+
+static void mutate(struct input *input, struct random *random)
+{
+	size_t at = random_below(random, input->size), from = random_below(random, input->size);
+	size_t length = random_below(random, MIN(input->size - MAX(at, from), 400));
+	char byte = (char)random_next(random);
+	uint64_t kind = random_below(random, 12);
+	if (kind == 0)
+		replace(input, at, 1, &byte, 1);
+	else if (kind == 1)
+		replace(input, at, length, "", 0);
+	else if (kind == 2)
+		replace(input, at, 0, input->bytes + from, length);
+	else
+		replace_a_value(input, at, random);
+}
+
+static void fuzz_from(const char *name)
+{
+	/* The compiler was given this file's path from the build folder, where the tests run. */
+	const char *self = __FILE__;
+	AUTO_FREE char *path =
+		xasprintf("%.*s../cli/profiles/%s", (int)(base_name(self) - self), self, name);
+	static struct input sample, input;
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	assert_non_null(file);
+	sample.size = fread(sample.bytes, 1, CAPACITY, file);
+	sample.bytes[sample.size] = '\0';
+	struct random random = random_seeded(1);
+	unsigned with_results = 0;
+	for (int round = 0; round < ROUNDS; round++) {
+		input = sample;
+		for (uint64_t left = 1 + random_below(&random, 12); left > 0; left--)
+			mutate(&input, &random);
+		with_results += fuzz_profile((const uint8_t *)input.bytes, input.size);
+	}
+	/* The mutations both reach the analysis and break the file. */
+	assert_in_range(with_results, ROUNDS / 2, ROUNDS - 1);
+}
+
+TEST(our_format_survives_mutation)
+{
+	fuzz_from("format-1.jsonl");
+}
+
+TEST(the_tabbed_format_survives_mutation)
+{
+	fuzz_from("tabbed.coz");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(our_format_survives_mutation),
+		cmocka_unit_test(the_tabbed_format_survives_mutation),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
