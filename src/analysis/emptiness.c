@@ -67,9 +67,8 @@ static void explain_silence(struct analysis *analysis, const struct tally *tally
 		     "Give the program more work, or use --end-to-end.");
 	else if (analysis->time_ns < LONG_ENOUGH_NS)
 		warn(analysis, "run-too-short",
-		     "The run was too short: %.2f s is not enough for an experiment and its "
-		     "baseline. Give the program more work, or use --end-to-end with --runs.",
-		     analysis->time_ns / SECOND);
+		     "The run was too short: %.0f ms is not enough for an experiment and its "
+		     "baseline. Give the program more work, or use --end-to-end with --runs.", ceil(analysis->time_ns / MILLISECOND));
 	else
 		warn(analysis, "run-too-short",
 		     "The run was too short for its progress point: %.0f visit%s in %.0f s gave no "

@@ -13,8 +13,9 @@
 enum {
 	MOST_POINTS = 8, /* later ones are recorded, but do not steer */
 	MOST_BETWEEN_BASELINES = 3,
-	FIRST_COVER = 5,      /* trials before a subject is judged */
-	FINE_STEPS_FROM = 64, /* trials of a subject */
+	FIRST_COVER = 5,       /* trials before a subject is judged */
+	FINE_STEPS_FROM = 64,  /* trials of a subject */
+	TRIALS_TO_OUTVOTE = 4, /* a stall, at one speedup */
 	PROBE_PERCENT = 20,
 	PROBES_TO_SETTLE = 8,
 	TRIALS_PER_EARLY_PROBE = 4,
@@ -36,7 +37,8 @@ struct subject {
 	double recent_weight;
 	bool listed; /* in `recent` */
 	uint32_t trials, trials_at[SPEEDUP_STEPS];
-	struct fit *fits; /* one for each point, from its first trial on */
+	unsigned suspect_percent; /* where a trial may have been hit by a stall; or 0 */
+	struct fit *fits;         /* one for each point, from its first trial on */
 };
 
 struct trial {
@@ -190,11 +192,17 @@ static double doubt_from(struct bounds bounds, const struct lead *lead)
 	return bounds.low > 0 || bounds.slope < -0.1 ? 0.7 : 0.25;
 }
 
+static bool needs_repeat(const struct subject *subject)
+{
+	return subject->suspect_percent &&
+	       subject->trials_at[subject->suspect_percent / 5] < TRIALS_TO_OUTVOTE;
+}
+
 static double doubt_about(const struct planner *planner, const struct subject *subject,
 			  const struct lead *leads)
 {
 	/* A subject that was begun is worth nothing until it has been covered. */
-	if (subject->trials < FIRST_COVER)
+	if (subject->trials < FIRST_COVER || needs_repeat(subject))
 		return subject->trials ? 3 : 1;
 	double doubt = 0.15;
 	for (size_t point = 0; point < planner->point_count; point++) {
@@ -215,9 +223,8 @@ static struct subject *choose_subject(struct planner *planner)
 	double best_claim = 0;
 	ARRAY_EACH(id, &planner->recent) {
 		struct subject *subject = &planner->subjects.items[*id];
-		double claim = subject->recent_weight *
-			       doubt_about(planner, subject, leads) / (subject->trials + 3) *
-			       (1 + random_unit(&planner->random) / 2);
+		double claim = subject->recent_weight * doubt_about(planner, subject, leads) /
+			       (subject->trials + 3) * (1 + random_unit(&planner->random) / 2);
 		if (claim > best_claim) {
 			best = subject;
 			best_claim = claim;
@@ -239,6 +246,8 @@ static unsigned choose_percent(const struct planner *planner, const struct subje
 	if (planner->fixed_percents.count)
 		return planner->fixed_percents
 			.items[subject->trials % planner->fixed_percents.count];
+	if (needs_repeat(subject))
+		return subject->suspect_percent;
 	unsigned best = 0;
 	double best_claim = 0;
 	for (unsigned step = 1; step < SPEEDUP_STEPS; step++) {
@@ -307,7 +316,10 @@ static void judge(struct planner *planner, const struct trial *trial, size_t poi
 	if (!isfinite(y))
 		return;
 	y = CLAMP(y, -0.5, 1);
-	struct fit *fit = &planner->subjects.items[trial->plan.subject].fits[point];
+	struct subject *subject = &planner->subjects.items[trial->plan.subject];
+	if (y < -MAX(2 * planner->points[point].noise, 0.05) && !needs_repeat(subject))
+		subject->suspect_percent = trial->plan.percent;
+	struct fit *fit = &subject->fits[point];
 	*fit = (struct fit){fit->count + 1, fit->xx + x * x, fit->xy + x * y, fit->yy + y * y};
 }
 
@@ -350,7 +362,7 @@ static void count_trial(struct planner *planner, struct plan plan)
 		ARRAY_PUSH(&planner->tried, plan.subject);
 	}
 	subject->trials++;
-	subject->trials_at[MIN(plan.percent, 100) / 5]++;
+	subject->trials_at[plan.percent / 5]++;
 	planner->trials_since_probe++;
 }
 

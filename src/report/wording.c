@@ -140,7 +140,7 @@ static char *verdict_note(const struct result *result)
 char *result_note(const struct result *result)
 {
 	AUTO_FREE char *note = verdict_note(result);
-	if (result->phase_share >= 1)
+	if (result->phase_share >= 1 || result->support == SUPPORT_INSUFFICIENT)
 		return TAKE(note);
 	return xasprintf("%s%sscaled to the %.0f%% of the run in which it is active", note,
 			 *note ? "; " : "", MAX(100 * result->phase_share, 1));

@@ -244,10 +244,32 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	edit '.run = "2"' | cat format-1.jsonl - | jq -c 'if .kind == "probe" then .duration = 75e6 else . end' >profile
 	assert_equal "$(warnings profile)" externally-paced
 	assert_equal "$(slopes --top 1 profile)" "frame app.c:14 0, request app.c:4 60"
+	run -0 ./coztrace report profile
+	assert_line --partial 'paced from outside'
 }
 
 @test "report: thin support says how much longer to record" {
 	run -0 ./coztrace report <(head -n 19 format-1.jsonl)
 	assert_line --index 0 --partial 'too few experiments'
 	assert_output --regexp 'About [0-9]+ s more'
+}
+
+@test "report: a recording ends with the runs of its own build" {
+	echo 'int main(void) { return 0; }' >empty.c
+	cc -g -Wl,--build-id=0x0123456789abcdef -o same empty.c
+	cc -g -Wl,--build-id=0xfeed -o other empty.c
+	run ./coztrace -o /dev/null --progress main ./same
+	((status != 125)) || skip "cannot record here: $output"
+	assert_success
+	assert_output --partial 'cannot be read back'
+
+	run -0 --separate-stderr ./coztrace -o format-1.jsonl --progress main ./same
+	assert_output ''
+	output=${stderr-}
+	assert_line --partial 'If app.c:4 were 50% faster'
+	assert_line --partial '32 experiments in 2 runs'
+
+	run -0 ./coztrace -o format-1.jsonl --progress main ./other
+	assert_line --partial 'The run was too short'
+	assert_line --partial 'leaves out 2 runs'
 }
