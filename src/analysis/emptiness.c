@@ -1,6 +1,7 @@
 /* A profile without results always gets a reason. */
 #include "analysis/warnings.h"
 
+#define TELLING_SAMPLES 20
 #define LONG_ENOUGH_NS (3.0 * SECOND)
 
 struct tally {
@@ -68,7 +69,8 @@ static void explain_silence(struct analysis *analysis, const struct tally *tally
 	else if (analysis->time_ns < LONG_ENOUGH_NS)
 		warn(analysis, "run-too-short",
 		     "The run was too short: %.0f ms is not enough for an experiment and its "
-		     "baseline. Give the program more work, or use --end-to-end with --runs.", ceil(analysis->time_ns / MILLISECOND));
+		     "baseline. Give the program more work, or use --end-to-end with --runs.",
+		     ceil(analysis->time_ns / MILLISECOND));
 	else
 		warn(analysis, "run-too-short",
 		     "The run was too short for its progress point: %.0f visit%s in %.0f s gave no "
@@ -95,12 +97,13 @@ void explain_emptiness(struct analysis *analysis)
 		     tally.point);
 	else if (tally.baselines + tally.trials > 2)
 		explain_experiments(analysis, &tally);
-	else if (tally.samples > 0 && tally.samples_in_scope == 0)
+	else if (tally.samples >= TELLING_SAMPLES && tally.samples_in_scope == 0)
 		warn(analysis, "no-samples-in-scope",
 		     "No sample was in scope: all %.0f fell in other code. Build with -g, or widen "
 		     "--source-scope and --binary-scope.",
 		     tally.samples);
-	else if (tally.samples == 0 && analysis->time_ns >= SECOND)
+	else if (tally.samples < TELLING_SAMPLES && tally.samples_in_scope == 0 &&
+		 analysis->time_ns >= SECOND)
 		warn(analysis, "no-samples-in-scope",
 		     "No sample was in scope: the program hardly ran in user mode. Put it under "
 		     "load, or try --waits.");

@@ -14,6 +14,7 @@ enum {
 	MOST_POINTS = 8, /* later ones are recorded, but do not steer */
 	MOST_BETWEEN_BASELINES = 3,
 	FIRST_COVER = 5,       /* trials before a subject is judged */
+	WELL_COVERED = 24,     /* trials, after which a likely leader gets no extra */
 	FINE_STEPS_FROM = 64,  /* trials of a subject */
 	TRIALS_TO_OUTVOTE = 4, /* a stall, at one speedup */
 	PROBE_PERCENT = 20,
@@ -24,6 +25,7 @@ enum {
 
 #define RECENT_DECAY 0.6 /* for each plan */
 #define FORGOTTEN_WEIGHT 0.01
+#define LEAST_DOUBT 0.3
 #define PRECISE_SLOPE 0.02
 #define FIRST_NOISE 0.05
 
@@ -182,14 +184,15 @@ bool planner_leader(const struct planner *planner, struct planner_leader *leader
 	return true;
 }
 
-static double doubt_from(struct bounds bounds, const struct lead *lead)
+static double doubt_from(const struct subject *subject, struct bounds bounds,
+			 const struct lead *lead)
 {
 	if (bounds.high - bounds.slope < PRECISE_SLOPE)
-		return 0.15;
+		return LEAST_DOUBT;
 	if (bounds.high >= lead->bounds.low)
-		return bounds.low > 0 ? 2 : 1;
+		return bounds.low > 0 && subject->trials < WELL_COVERED ? 2 : 1;
 	/* A smaller gain, or contention, is still worth pinning down. */
-	return bounds.low > 0 || bounds.slope < -0.1 ? 0.7 : 0.25;
+	return bounds.low > 0 || bounds.slope < -0.1 ? 0.8 : 0.5;
 }
 
 static bool needs_repeat(const struct subject *subject)
@@ -204,11 +207,11 @@ static double doubt_about(const struct planner *planner, const struct subject *s
 	/* A subject that was begun is worth nothing until it has been covered. */
 	if (subject->trials < FIRST_COVER || needs_repeat(subject))
 		return subject->trials ? 3 : 1;
-	double doubt = 0.15;
+	double doubt = LEAST_DOUBT;
 	for (size_t point = 0; point < planner->point_count; point++) {
 		struct bounds bounds;
 		if (slope_bounds(planner, subject, point, &bounds))
-			doubt = MAX(doubt, doubt_from(bounds, &leads[point]));
+			doubt = MAX(doubt, doubt_from(subject, bounds, &leads[point]));
 	}
 	return doubt;
 }
@@ -223,8 +226,9 @@ static struct subject *choose_subject(struct planner *planner)
 	double best_claim = 0;
 	ARRAY_EACH(id, &planner->recent) {
 		struct subject *subject = &planner->subjects.items[*id];
-		double claim = subject->recent_weight * doubt_about(planner, subject, leads) /
-			       (subject->trials + 3) * (1 + random_unit(&planner->random) / 2);
+		double claim = pow(subject->recent_weight, 0.75) *
+			       doubt_about(planner, subject, leads) / (subject->trials + 3) *
+			       (1 + random_unit(&planner->random) / 2);
 		if (claim > best_claim) {
 			best = subject;
 			best_claim = claim;

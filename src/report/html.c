@@ -10,7 +10,7 @@
 #define DATA_MARK "@DATA@"
 
 enum {
-	CONTEXT_LINES = 5,
+	CONTEXT_LINES = 3,
 	MOST_EXCERPTS = 1000
 };
 

@@ -225,10 +225,11 @@ static void print_point(const struct terminal *terminal, const struct point_summ
 	AUTO_FREE char *title = point_text(summary);
 	fputc('\n', terminal->out);
 	paragraph(terminal, BOLD, 0, title);
-if (summary->pace == PACE_EXTERNAL) {
-paragraph(terminal, YELLOW, INDENT, "paced from outside, so no line gains anything");
-return;
-}
+	if (summary->pace == PACE_EXTERNAL) {
+		paragraph(terminal, YELLOW, INDENT,
+			  "paced from outside, so no line gains anything");
+		return;
+	}
 	style(terminal, DIM);
 	fprintf(terminal->out, "%3s %-*s %6s %7s %14s %6s %7s  Curve", "#", PLACE_WIDTH - 2, "Line",
 		"Faster", "Gain", "95% interval", "Slope", "Samples");

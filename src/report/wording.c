@@ -132,8 +132,9 @@ static char *verdict_note(const struct result *result)
 		return xasprintf("%s, but the program does not wait for it",
 				 result->site->wait ? "long" : "hot");
 	if (!isnan(result->level_gain))
-		return xasprintf("gains up to %.0f%%, at %.0f%% faster; then another thread limits",
-				 100 * result->level_gain, 100 * result->level_from);
+		return xasprintf(
+			"gains up to about %.0f%%, at %.0f%% faster; then another thread limits",
+			100 * result->level_gain, 100 * result->level_from);
 	return xstrdup("");
 }
 

@@ -263,9 +263,8 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	assert_success
 	assert_output --partial 'cannot be read back'
 
-	run -0 --separate-stderr ./coztrace -o format-1.jsonl --progress main ./same
-	assert_output ''
-	output=${stderr-}
+	run -0 sh -c './coztrace -o format-1.jsonl --progress main ./same >stdout'
+	assert [ ! -s stdout ]
 	assert_line --partial 'If app.c:4 were 50% faster'
 	assert_line --partial '32 experiments in 2 runs'
 
