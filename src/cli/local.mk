@@ -1,5 +1,6 @@
 libcoztrace_a_SOURCES += \
 	src/cli/option_table.c src/cli/option_table.h
+libcoztrace_a_SOURCES += src/cli/doctor_command.c src/cli/doctor_command.h
 libcoztrace_a_SOURCES += src/cli/report_command.c src/cli/report_command.h
 libcoztrace_a_SOURCES += \
 	src/cli/record_command.c src/cli/record_command.h \

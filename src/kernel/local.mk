@@ -13,6 +13,7 @@ libcoztrace_a_SOURCES += \
 	src/kernel/remote_batch.c src/kernel/remote_batch.h \
 	src/kernel/sockets.c src/kernel/sockets.h src/kernel/sockets_read.c \
 	src/kernel/diagnose.c src/kernel/diagnose.h src/kernel/diagnose_facts.c
+check_PROGRAMS += tests/unit/test_descriptors tests/unit/test_diagnose
 libcoztrace_a_SOURCES += \
 	src/kernel/arch_registers.c src/kernel/arch_registers.h \
 	src/kernel/calls.c src/kernel/calls.h \

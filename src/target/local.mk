@@ -5,8 +5,11 @@ libcoztrace_a_SOURCES += \
 	src/target/marker_section.c src/target/marker_section.h \
 	src/target/markers.c src/target/markers.h \
 	src/target/patch.c src/target/patch.h \
-	src/target/patch_slot.c src/target/patch_slot.h
+	src/target/patch_slot.c src/target/patch_slot.h \
+	src/target/probe_run.c src/target/probes.c src/target/probes.h
 include_HEADERS = include/coztrace.h
+check_PROGRAMS += tests/unit/test_markers tests/unit/test_patch
+tests_unit_test_patch_SOURCES = tests/unit/test_patch.c tests/unit/patch_cases.h
 libcoztrace_a_SOURCES += \
 	src/target/alarm.c src/target/alarm.h \
 	src/target/attach.c src/target/attach.h \

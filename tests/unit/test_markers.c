@@ -1,0 +1,276 @@
+/* The test reads its own markers, as the supervisor reads another process's. */
+#include <coztrace.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "kernel/clock.h"
+#include "stats/random.h"
+#include "target/marker_section.h"
+#include "unit.h"
+
+enum {
+	THREADS = 4,
+	SCOPES_EACH = 100000,
+	RING_SLOTS = 1 << 14
+};
+
+extern uint8_t __start_coztrace_sites[], __stop_coztrace_sites[];
+#define SECTION_BYTES ((size_t)(__stop_coztrace_sites - __start_coztrace_sites))
+
+struct heard {
+	uint64_t events, lost;
+	enum marker_kind kinds[8]; /* of the first events */
+	int64_t last_ns;
+	uint32_t last_cpu;
+};
+
+static void hear(void *context, struct marker *marker, int64_t time_ns, uint32_t cpu)
+{
+	struct heard *heard = context;
+	if (heard->events < COUNT_OF(heard->kinds))
+		heard->kinds[heard->events] = marker->kind;
+	heard->events++;
+	heard->last_ns = time_ns;
+	heard->last_cpu = cpu;
+}
+
+static void hear_loss(void *context, uint64_t events)
+{
+	((struct heard *)context)->lost += events;
+}
+
+static struct heard listen_to(struct markers *markers)
+{
+	struct heard heard = {0};
+	assert_true(
+		markers_poll(markers, &(struct marker_listener){&heard, NULL, hear, hear_loss}));
+	return heard;
+}
+
+static struct error *open_at(struct markers *markers, const void *section, size_t size)
+{
+	return markers_open(markers, (struct live_addr){(uint64_t)section}, size, false);
+}
+
+static struct markers *open_own(void)
+{
+	struct markers *markers = markers_new(getpid());
+	assert_null(open_at(markers, __start_coztrace_sites, SECTION_BYTES));
+	return markers;
+}
+
+static struct marker find(const struct markers *markers, enum marker_kind kind, const char *name)
+{
+	for (size_t i = 0; i < markers_count(markers); i++)
+		if (markers_at(markers, i)->kind == kind &&
+		    strcmp(markers_at(markers, i)->name, name) == 0)
+			return *markers_at(markers, i);
+	return (struct marker){.visits = UINT64_MAX};
+}
+
+static void *run_scopes(void *count)
+{
+	for (size_t i = 0; i < (size_t)count; i++) {
+		COZTRACE_SCOPE("scope");
+	}
+	return NULL;
+}
+
+TEST(sites_of_one_name_add_up_and_names_are_made_printable)
+{
+	struct markers *markers = open_own();
+	assert_null(open_at(markers, __start_coztrace_sites, SECTION_BYTES));
+	COZTRACE_PROGRESS_NAMED("50% {a|b}\033");
+	COZTRACE_PROGRESS_NAMED("50% {a|b}\033");
+	COZTRACE_PROGRESS();
+	AUTO_FREE char *place = xasprintf("test_markers.c:%d", __LINE__ - 1);
+	assert_int_equal(listen_to(markers).events, 0);
+	assert_int_equal(find(markers, MARKER_PROGRESS, "50% {a|b}\\x1b").visits, 2);
+	assert_int_equal(find(markers, MARKER_PROGRESS, place).visits, 1);
+	markers_close(markers);
+}
+
+TEST(work_in_flight_is_known_on_attach)
+{
+	COZTRACE_BEGIN("early");
+	COZTRACE_BEGIN("early");
+	COZTRACE_END("early");
+	struct markers *markers = open_own();
+	assert_int_equal(listen_to(markers).events, 0);
+	assert_int_equal(find(markers, MARKER_BEGIN, "early").earlier, 2);
+	assert_int_equal(find(markers, MARKER_END, "early").earlier, 1);
+	assert_int_equal(find(markers, MARKER_BEGIN, "early").visits, 0);
+	markers_close(markers);
+}
+
+TEST(hints_come_in_order_with_their_time_and_processor)
+{
+	cpu_set_t all, one;
+	size_t cpu = (size_t)sched_getcpu();
+	sched_getaffinity(0, sizeof all, &all);
+	CPU_ZERO(&one);
+	CPU_SET(cpu, &one);
+	sched_setaffinity(0, sizeof one, &one);
+	struct markers *markers = open_own();
+	clock_sleep(10 * MILLISECOND);
+	int64_t before_ns = clock_now_ns();
+	COZTRACE_PRE_BLOCK();
+	COZTRACE_POST_BLOCK(true);
+	COZTRACE_POST_BLOCK(false);
+	COZTRACE_CATCH_UP();
+	int64_t after_ns = clock_now_ns();
+	clock_sleep(10 * MILLISECOND);
+	struct heard heard = listen_to(markers);
+	sched_setaffinity(0, sizeof all, &all);
+
+	const enum marker_kind kinds[] = {MARKER_PRE_BLOCK, MARKER_POST_BLOCK_PEER,
+					  MARKER_POST_BLOCK_OUTSIDE, MARKER_CATCH_UP};
+	assert_int_equal(heard.events, COUNT_OF(kinds));
+	assert_memory_equal(heard.kinds, kinds, sizeof kinds);
+	assert_in_range(heard.last_ns, before_ns - 200 * MICROSECOND, after_ns + 200 * MICROSECOND);
+	assert_int_equal(heard.last_cpu, cpu);
+	struct live_addr gate;
+	assert_true(markers_catch_up_address(markers, 0, &gate));
+	assert_memory_equal((void *)gate.value, "\xff\xe1", 2); /* jmp rcx */
+	markers_close(markers);
+}
+
+TEST(an_overflow_loses_events_but_no_counts)
+{
+	struct markers *markers = open_own();
+	run_scopes((void *)RING_SLOTS);
+	struct heard heard = listen_to(markers);
+	assert_int_equal(heard.events, RING_SLOTS);
+	assert_int_equal(heard.lost, RING_SLOTS);
+	assert_int_equal(find(markers, MARKER_END, "scope").visits, RING_SLOTS);
+	markers_close(markers);
+}
+
+TEST(each_event_of_many_threads_is_heard_or_lost_once)
+{
+	struct markers *markers = open_own();
+	pthread_t threads[THREADS];
+	for (int i = 0; i < THREADS; i++)
+		assert_int_equal(pthread_create(&threads[i], NULL, run_scopes, (void *)SCOPES_EACH),
+				 0);
+	uint64_t settled = 0;
+	for (int joined = 0; joined < THREADS;) {
+		joined += pthread_tryjoin_np(threads[joined], NULL) == 0;
+		struct heard heard = listen_to(markers);
+		settled += heard.events + heard.lost;
+	}
+	run_scopes((void *)RING_SLOTS); /* a slot that a late writer spoilt settles after a lap */
+	struct heard heard = listen_to(markers);
+	assert_int_equal(settled + heard.events + heard.lost,
+			 2 * (THREADS * SCOPES_EACH + RING_SLOTS));
+	markers_close(markers);
+}
+
+TEST(a_stalled_writer_holds_up_no_other)
+{
+	uint64_t slots[4][2] = {{0}, {2 << 8 | 1, 1}, {3 << 8 | 1, 0}};
+	struct marker_ring ring = {.slots = {(uint64_t)slots}, .order = 2, .next_ticket = 4};
+	struct marker_events events = {0};
+	assert_int_equal(marker_ring_drain(&ring, getpid(), 7, &events), 0);
+	assert_int_equal(events.count, 1);
+	slots[2][1] = 1;
+	assert_int_equal(marker_ring_drain(&ring, getpid(), 7, &events), 0);
+	assert_int_equal(events.count, 2);
+	assert_int_equal(events.items[1].stamp, 3);
+	assert_int_equal(marker_ring_drain(&ring, getpid(), 8, &events), 1);
+	ARRAY_FREE(&events);
+}
+
+TEST(closing_switches_the_events_off)
+{
+	static uint8_t before[1 << 14];
+	markers_close(open_own());
+	assert_true(SECTION_BYTES <= sizeof before);
+	memcpy(before, __start_coztrace_sites, SECTION_BYTES);
+	COZTRACE_PRE_BLOCK();
+	assert_memory_equal(before, __start_coztrace_sites, SECTION_BYTES);
+}
+
+TEST(a_child_counts_from_the_fork)
+{
+	struct markers *markers = open_own();
+	run_scopes((void *)5);
+	pid_t child = fork();
+	if (child == 0) {
+		raise(SIGSTOP);
+		run_scopes((void *)3);
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	waitpid(child, NULL, WUNTRACED);
+	struct markers *copy = markers_fork(markers, child);
+	kill(child, SIGCONT);
+	waitpid(child, NULL, WUNTRACED);
+	assert_int_equal(listen_to(copy).events, 6);
+	assert_int_equal(find(copy, MARKER_BEGIN, "scope").visits, 3);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	assert_false(markers_poll(copy, &(struct marker_listener){0}));
+	markers_close(copy);
+	markers_close(markers);
+}
+
+/* Spelt out, since programs that were built with this layout must always be read. */
+static const uint8_t layout_1[MARKER_RECORD_BYTES] = {
+	'C', 'o', 'z', 'T', 1, 0, 0, 0, 64, 0, 0, 0, 20, 0, 0, 0, 9, [32] = 'o', 'l', 'd'};
+
+TEST(a_file_that_is_unloaded_is_left_alone_until_it_returns)
+{
+	uint8_t memory[sizeof layout_1], other[sizeof layout_1];
+	memcpy(memory, layout_1, sizeof memory);
+	memset(other, 0x55, sizeof other);
+	struct markers *markers = markers_new(getpid());
+	assert_null(open_at(markers, memory, sizeof memory));
+	memcpy(memory, other, sizeof memory);
+	listen_to(markers);
+	assert_int_equal(find(markers, MARKER_PROGRESS, "old").visits, 0);
+	memcpy(memory, layout_1, sizeof memory);
+	listen_to(markers);
+	assert_int_equal(find(markers, MARKER_PROGRESS, "old").visits, 9);
+	memcpy(memory, other, sizeof memory);
+	markers_close(markers);
+	assert_memory_equal(memory, other, sizeof memory);
+}
+
+TEST(damaged_records_are_refused_or_read_safely)
+{
+	struct random random = random_seeded(5);
+	int refused = 0;
+	for (int round = 0; round < 500; round++) {
+		AUTO_FREE uint8_t *copy = xmemdup(__start_coztrace_sites, SECTION_BYTES);
+		struct markers *markers = markers_new(getpid());
+		copy[random_below(&random, SECTION_BYTES)] = (uint8_t)random_next(&random);
+		AUTO_ERROR struct error *error = open_at(markers, copy, SECTION_BYTES);
+		refused += error != NULL;
+		for (int i = 0; i < 8; i++)
+			copy[random_below(&random, SECTION_BYTES)] = (uint8_t)random_next(&random);
+		listen_to(markers);
+		markers_close(markers);
+	}
+	assert_in_range(refused, 1, 499);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sites_of_one_name_add_up_and_names_are_made_printable),
+		cmocka_unit_test(work_in_flight_is_known_on_attach),
+		cmocka_unit_test(hints_come_in_order_with_their_time_and_processor),
+		cmocka_unit_test(an_overflow_loses_events_but_no_counts),
+		cmocka_unit_test(each_event_of_many_threads_is_heard_or_lost_once),
+		cmocka_unit_test(a_stalled_writer_holds_up_no_other),
+		cmocka_unit_test(closing_switches_the_events_off),
+		cmocka_unit_test(a_child_counts_from_the_fork),
+		cmocka_unit_test(a_file_that_is_unloaded_is_left_alone_until_it_returns),
+		cmocka_unit_test(damaged_records_are_refused_or_read_safely),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
