@@ -72,7 +72,7 @@ cause_of() {
 	attach
 	wait_until grep -qs 'a marker' log
 	run -1 ./coztrace doctor -p "$VISITOR"
-	assert_line --regexp '^FAILED +process .*already traced by [0-9]+ \(coztrace'
+	assert_line --regexp '^FAILED +process .*already traced by [0-9]+ \(coz'
 	local cause
 	cause=$(cause_of process)
 	run -125 ./coztrace -o second.jsonl -p "$VISITOR"

@@ -59,13 +59,11 @@ attach_and_patch() {
 	end_visitor
 }
 
-# The supervisor is the tracer; killing it gives nobody the chance to restore anything.
 @test "a patch that a killed coztrace leaves is harmless, and the next run removes it" {
 	build visitor -DCOZTRACE_DISABLE
 	start_visitor
 	attach_and_patch
-	kill -KILL "$(awk '/^TracerPid:/ { print $2 }' "/proc/$VISITOR/status")"
-	wait_until visitor_is_untraced
+	kill_supervisor
 	tell run
 	tell code patched
 	attach --fast-count --progress step

@@ -94,8 +94,7 @@ check_c() {
 	start_visitor
 	attach
 	wait_until grep -qs 'step: a marker' log
-	kill -KILL "$PROFILER"
-	wait_until visitor_is_untraced
+	kill_supervisor
 	tell run
 	attach
 	wait_until grep -qs 'step: a marker' log

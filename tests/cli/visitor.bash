@@ -42,6 +42,16 @@ visitor_is_untraced() {
 	! grep -q '^TracerPid:.[1-9]' /proc/"$VISITOR"/task/*/status
 }
 
+# Killing the tracer itself gives it no chance to tidy up.
+kill_supervisor() {
+	local tracer
+	tracer=$(awk '/^TracerPid:/ { print $2 }' "/proc/$VISITOR/status")
+	((tracer > 0))
+	kill -KILL "$tracer"
+	wait_until visitor_is_untraced
+	wait "$PROFILER" || true
+}
+
 # assert_visits NAME COUNT
 assert_visits() {
 	assert_equal "$(jq --arg name "$1" 'select(.type == "runtime").visits[$name]' coztrace.jsonl |

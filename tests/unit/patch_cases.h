@@ -71,12 +71,15 @@ struct patch_case {
 	CASE(two_pages, "nop; .balign 4096; .skip 4094, 0x90", "mov $1, %eax; ret", "two pages")
 
 /* A case may set its end early, to leave code of its own outside the function. */
-#define DEFINE_CASE(name, before, from_spot, refusal)                                      \
-	uint64_t name(uint64_t);                                                           \
-	extern const char name##_spot[], name##_end[];                                     \
-	__asm__(".pushsection .text; .balign 64; .globl " #name ", " #name "_spot, " #name \
-		"_end\n" #name ": " before "\n" #name "_spot: " from_spot "\n"             \
-		".ifndef " #name "_end; " #name "_end:; .endif; .balign 16; .popsection");
+/* clang-format off */
+#define DEFINE_CASE(name, before, from_spot, refusal) \
+	uint64_t name(uint64_t); \
+	extern const char name##_spot[], name##_end[]; \
+	__asm__(".pushsection .text; .balign 64; .globl " #name ", " #name "_spot, " #name "_end\n" \
+		#name ": " before "\n" \
+		#name "_spot: " from_spot "\n" \
+		".balign 16; .ifndef " #name "_end; " #name "_end:; .endif; .popsection");
+/* clang-format on */
 #define LIST_CASE(name, before, from_spot, refusal) {#name, name, name##_spot, name##_end, refusal},
 
 __asm__(".pushsection .text\n"

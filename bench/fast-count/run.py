@@ -1,0 +1,141 @@
+#!/usr/bin/env python3
+"""What counting costs: nanoseconds a visit, and a pipelined redis-server's throughput.
+
+Each round runs every way of counting once, in a shuffled order, and is compared with the bare run
+of that round. Exits with 1 if the median of --fast-count misses a target.
+"""
+
+import argparse
+import json
+import random
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable
+
+HERE = Path(__file__).resolve().parent
+MOST_NS_A_VISIT = 20
+LEAST_REDIS_SHARE = 0.95
+
+Ways = dict[str, list[str]]
+
+
+def interleave(ways: Ways, rounds: int, run: Callable[[list[str]], float]) -> dict[str, list[float]]:
+    results: dict[str, list[float]] = {name: [] for name in ways}
+    order = random.Random(1)
+    for _ in range(rounds):
+        for name in order.sample(list(ways), len(ways)):
+            results[name].append(run(ways[name]))
+    return results
+
+
+def show(label: str, values: list[float], unit: str) -> float:
+    median = statistics.median(values)
+    print(f"{label:44} {median:9.2f} {unit} ({min(values):.2f} to {max(values):.2f})", flush=True)
+    return median
+
+
+def check_counted(command: list[str], log: str, work: Path) -> None:
+    """A run that fell back, or counted nothing, would flatter or slander the result."""
+    if "--fixed-speedup" not in command:
+        return
+    profile = work / "coztrace.jsonl"
+    records = [json.loads(line) for line in profile.read_text().splitlines()]
+    profile.unlink()
+    visits = [record["visits"] for record in records if record["type"] == "runtime"][-1]
+    if "gets a breakpoint" in log or not any(visits.values()):
+        sys.exit(f"{' '.join(command)} did not count as it was asked to:\n{log}")
+
+
+def time_visits(command: list[str], work: Path) -> float:
+    done = subprocess.run(command, cwd=work, capture_output=True, text=True, check=True)
+    check_counted(command, done.stderr, work)
+    return float(done.stdout)
+
+
+def bench_visits(profiler: list[str], rounds: int, work: Path) -> bool:
+    for name, flags in ("plain", ["-DCOZTRACE_DISABLE"]), ("marked", []):
+        subprocess.run(["cc", "-O2", "-g", "-pthread", f"-I{HERE.parents[1]}/include", *flags,
+                        "-o", work / name, HERE / "visits.c"], check=True)
+    counted = ["--progress", "visited", "./plain"]
+    results = interleave({
+        "bare": ["./plain", "1"],
+        "--fast-count": [*profiler, "--fast-count", *counted, "1"],
+        "--fast-count, two threads at one point": [*profiler, "--fast-count", *counted, "2"],
+        "marker": [*profiler, "./marked", "1"],
+        "breakpoint": [*profiler, *counted, "1"],
+    }, rounds, lambda command: time_visits(command, work))
+    bare = results.pop("bare")
+    added = {name: show(name, [a - b for a, b in zip(times, bare)], "ns a visit")
+             for name, times in results.items()}
+    return added["--fast-count"] < MOST_NS_A_VISIT
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def connect(port: int, server: subprocess.Popen) -> socket.socket:
+    while server.poll() is None:
+        try:
+            return socket.create_connection(("127.0.0.1", port))
+        except ConnectionRefusedError:
+            time.sleep(0.02)
+    sys.exit(f"redis-server did not start: {server.communicate()[1]}")
+
+
+def time_redis(prefix: list[str], requests: int, work: Path) -> float:
+    port = free_port()
+    command = [*prefix, "redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+    server = subprocess.Popen(command, cwd=work, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.PIPE, text=True)
+    with connect(port, server) as control:
+        try:
+            table = subprocess.check_output(
+                ["redis-benchmark", "-h", "127.0.0.1", "-p", str(port), "-P", "16", "-t", "set",
+                 "-n", str(requests), "--csv"], text=True)
+        finally:
+            control.sendall(b"SHUTDOWN NOSAVE\r\n")
+            log = server.communicate()[1]
+    check_counted(command, log, work)
+    return float(table.splitlines()[-1].split(",")[1].strip('"'))
+
+
+def bench_redis(profiler: list[str], rounds: int, requests: int, work: Path) -> bool:
+    if not (shutil.which("redis-server") and shutil.which("redis-benchmark")):
+        print("redis: skipped; it needs redis-benchmark, and a redis-server with symbols, in PATH")
+        return True
+    results = interleave({
+        "bare": [],
+        "--fast-count": [*profiler, "--fast-count", "--progress", "processCommand"],
+    }, rounds, lambda prefix: time_redis(prefix, requests, work))
+    show("redis, bare", [rate / 1e6 for rate in results["bare"]], "million requests a second")
+    shares = [a / b for a, b in zip(results["--fast-count"], results["bare"])]
+    return show("redis, --fast-count", shares, "of bare") >= LEAST_REDIS_SHARE
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--coztrace", default="./coztrace", type=Path)
+    parser.add_argument("--rounds", default=9, type=int)
+    parser.add_argument("--requests", default=3_000_000, type=int, help="in each run of redis")
+    parser.add_argument("--only", choices=["visits", "redis"])
+    options = parser.parse_args()
+    profiler = [str(options.coztrace.resolve()), "--fixed-speedup", "0"]
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        met = [options.only == "redis" or bench_visits(profiler, options.rounds, work),
+               options.only == "visits"
+               or bench_redis(profiler, options.rounds, options.requests, work)]
+    return 0 if all(met) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
