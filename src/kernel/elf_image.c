@@ -89,16 +89,15 @@ static uint64_t page_up(uint64_t address)
 /* Several segments of a small file map its first page; the lowest of them is its base. */
 static uint64_t base_of(const struct regions *regions, const struct region *code)
 {
-	const struct region *base = NULL;
-	for (size_t i = (size_t)(code - regions->items) + 1; i-- > 0;) {
-		const struct region *region = &regions->items[i];
-		bool is_start = region->offset == 0 && strcmp(region->file, code->file) == 0;
-		if (base && !(is_start && region->range.end == base->range.start))
-			break;
-		if (is_start)
-			base = region;
+	uint64_t base = 0, run_end = 0;
+	ARRAY_EACH(region, regions) {
+		if (region > code || region->offset != 0 || strcmp(region->file, code->file) != 0)
+			continue;
+		if (region->range.start != run_end)
+			base = region->range.start;
+		run_end = region->range.end;
 	}
-	return base ? base->range.start : 0;
+	return base;
 }
 
 static struct live_range extent(const struct elf_image *image, const Elf64_Phdr *header)
@@ -138,22 +137,32 @@ static struct error *copy_segment(struct elf_image *image, pid_t tid, const Elf6
 	return NULL;
 }
 
-static struct error *copy_segments(struct elf_image *image, pid_t tid,
-				   const struct headers *headers, uint64_t base, uint64_t address)
+/* Anything else would mean that the base is wrong, or that the program has moved its code. */
+static bool is_mapped_as_told(const struct elf_image *image, const Elf64_Phdr *header,
+			      const struct region *code)
 {
+	return extent(image, header).start - header->p_offset == code->range.start - code->offset;
+}
+
+static struct error *copy_segments(struct elf_image *image, pid_t tid,
+				   const struct headers *headers, uint64_t base,
+				   const struct region *code)
+{
+	bool has_code = false;
 	ARRAY_EACH(header, headers) {
 		if (header->p_type != PT_LOAD)
 			continue;
 		if (!image->segments.count)
 			image->bias = base - page_down(header->p_vaddr);
 		TRY(copy_segment(image, tid, header));
-		if (range_has(extent(image, header), address))
+		if ((header->p_flags & PF_X) && is_mapped_as_told(image, header, code)) {
 			image->spare_code = room_after(image, headers, header);
-		else if (header->p_flags & PF_W)
+			has_code = true;
+		} else if (header->p_flags & PF_W) {
 			image->spare_data = room_after(image, headers, header);
+		}
 	}
-	return elf_image_has_code_at(image, address) ? NULL
-						     : refuse("it is not in its file's code");
+	return has_code ? NULL : refuse("its file is not mapped as its headers say");
 }
 
 static bool relocates_code(struct cursor dynamic)
@@ -215,7 +224,9 @@ static struct error *read_file(struct elf_image *image, pid_t tid, uint64_t addr
 	uint64_t base = base_of(regions, code);
 	if (!read_headers(headers, tid, base))
 		return refuse("the headers of its file are not in memory");
-	TRY(copy_segments(image, tid, headers, base, address));
+	TRY(copy_segments(image, tid, headers, base, code));
+	if (!elf_image_has_code_at(image, address))
+		return refuse("it is not in its file's code");
 	if (!is_mapped(regions, image->spare_code, "r-xp"))
 		image->spare_code = (struct live_range){0};
 	if (!is_mapped(regions, image->spare_data, "rw-p"))

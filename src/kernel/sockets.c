@@ -55,6 +55,8 @@ static int compare_addresses(const void *left, const void *right)
 
 static struct socket_fact *look_up(const struct directory *directory, const struct socket_fact *key)
 {
+	if (!directory->by_address.items)
+		return NULL;
 	struct socket_fact **found =
 		bsearch(&key, directory->by_address.items, directory->by_address.count, sizeof key,
 			compare_addresses);

@@ -8,6 +8,7 @@ libcoztrace_a_SOURCES += \
 	src/target/patch_slot.c src/target/patch_slot.h \
 	src/target/probe_run.c src/target/probes.c src/target/probes.h
 include_HEADERS = include/coztrace.h
+include bench/fast-count/local.mk
 check_PROGRAMS += tests/unit/test_markers tests/unit/test_patch
 tests_unit_test_patch_SOURCES = tests/unit/test_patch.c tests/unit/patch_cases.h
 libcoztrace_a_SOURCES += \

@@ -5,7 +5,7 @@
 static struct remote_range slots_from(const struct marker_ring *ring, uint64_t ticket, size_t count,
 				      uint8_t *out)
 {
-	uint64_t index = ticket % (UINT64_C(1) << ring->order);
+	uint64_t index = ticket & ((UINT64_C(1) << ring->order) - 1);
 	return (struct remote_range){.from = {ring->slots.value + index * MARKER_SLOT_BYTES},
 				     .out = out,
 				     .size = count * MARKER_SLOT_BYTES};
@@ -19,7 +19,7 @@ static uint8_t *read_slots(const struct marker_ring *ring, pid_t tid, size_t fre
 	size_t count = 0, capacity = (size_t)1 << ring->order;
 	for (; count < ring->unfilled_count; count++, out += MARKER_SLOT_BYTES)
 		ranges[count] = slots_from(ring, ring->unfilled[count], 1, out);
-	size_t before_wrap = MIN(fresh, capacity - ring->next_ticket % capacity);
+	size_t before_wrap = MIN(fresh, capacity - (ring->next_ticket & (capacity - 1)));
 	ranges[count++] = slots_from(ring, ring->next_ticket, before_wrap, out);
 	ranges[count++] =
 		slots_from(ring, 0, fresh - before_wrap, out + before_wrap * MARKER_SLOT_BYTES);

@@ -29,6 +29,11 @@ attach_and_patch() {
 	check_launch step -s -rdynamic
 }
 
+@test "--fast-count works in a program linked by lld" {
+	needs_program ld.lld
+	check_launch step -fuse-ld=lld
+}
+
 @test "--fast-count counts a line" {
 	check_launch "$(line_of visitor.c CHECK)"
 }

@@ -63,6 +63,7 @@ check_c() {
 	needs_program g++
 	g++ -O2 "${STRICT[@]}" -shared -fPIC -o libmarked.so "$PROGRAMS/marked.cc"
 	build plugin_user -ldl
+	# shellcheck disable=SC2094 # the program's input ends once the log has this
 	wait_until grep -qs 'shared: a marker' log | ./coztrace ./plugin_user ./libmarked.so 2>log
 	assert_visits shared 300
 }
