@@ -108,6 +108,7 @@ static struct quote quote_of(const struct result *result)
 	const struct curve_point *point = usual_point(result);
 	const struct interval *slope = &result->slope;
 	bool thin = 5 * point->experiments < result->experiments || isnan(point->gain.low) ||
+		    (point->line_speedup != 0.5 && result->curve.count > COMPLETE_SPEEDUPS) ||
 		    (slope->low > 0 && point->gain.low <= 0);
 	if (!thin || isnan(slope->low) || !isnan(result->level_gain))
 		return (struct quote){point->line_speedup, point->gain, false};
@@ -147,7 +148,7 @@ static enum verdict verdict_of(const struct result *result, size_t tested)
 	double margin = estimate_margin(result->slope_estimate, INTERVAL_RISK / (double)tested);
 	if (result->slope.value > margin && result->slope.low >= LEAST_SLOPE)
 		return VERDICT_GAIN;
-	if (-result->slope.value > margin && result->slope.high <= -NEGLIGIBLE_SLOPE / 2 &&
+	if (-result->slope.value > margin && result->slope.high <= -NEGLIGIBLE_SLOPE &&
 	    result->quote.gain.high < 0)
 		return VERDICT_CONTENTION;
 	return result->slope.high < NEGLIGIBLE_SLOPE ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
