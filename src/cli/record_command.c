@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "base/text.h"
 #include "cli/record_options.h"
 #include "cli/report_command.h"
 #include "record/record.h"
@@ -58,6 +59,16 @@ static _Noreturn void supervise(const struct session *session)
 	_exit(error ? fail(error, STATUS_FAILED) : 0);
 }
 
+/* The profile may have been named by one of them, as /dev/stdout or /dev/fd/N. */
+static void drop_descriptors(const struct session *session)
+{
+	char *path = session->lifeline.bulletin->profile_path;
+	AUTO_FREE char *real = starts_with(path, "/dev/") ? realpath(path, NULL) : NULL;
+	if (real)
+		snprintf(path, PATH_MAX, "%s", real);
+	drop_inherited_descriptors();
+}
+
 static void end_recording(struct session *session)
 {
 	struct guardian *guardian = &session->guardian;
@@ -78,6 +89,7 @@ static int attach(struct session *session)
 {
 	guardian_wait(&session->guardian);
 	end_recording(session);
+	witness_end(&session->guardian.witness);
 	return session->guardian.supervisor_status == 0 ? 0 : STATUS_FAILED;
 }
 
@@ -101,12 +113,15 @@ static int launch(struct session *session)
 				     session->settings->command, &guardian->program);
 		if (!guardian->program)
 			break;
+		if (done + 1 == session->settings->runs)
+			drop_descriptors(session);
 		guardian_wait(guardian);
 	} while (wants_another_run(session, ++done));
 
 	end_recording(session);
 	while (guardian->program)
 		guardian_wait(guardian);
+	witness_end(&guardian->witness);
 	if (error)
 		return fail_to_run(error);
 	if (done == 0 || session->lifeline.bulletin->refused)
@@ -129,6 +144,9 @@ static int run(const struct record_settings *settings)
 		return fail(error, STATUS_FAILED);
 	if (session.lifeline.supervisor == getpid())
 		supervise(&session);
+	error = witness_start(&session.guardian.witness, &session.lifeline);
+	if (error)
+		return fail(error, STATUS_FAILED);
 	return settings->command ? launch(&session) : attach(&session);
 }
 

@@ -4,9 +4,11 @@
 #include <linux/futex.h>
 #include <poll.h>
 #include <sys/select.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "kernel/clock.h"
+#include "kernel/proc.h"
 #include "kernel/remote.h"
 
 enum timeout_form {
@@ -20,6 +22,8 @@ enum {
 	MASK = 1,
 	RESTART = 2,
 	EXPIRES_AS_EAGAIN = 4,
+	RECEIVES = 8,
+	SENDS = 16,
 };
 
 struct call_row {
@@ -55,18 +59,18 @@ static const struct call_row rows[] = {
 	UNTIMED(wait4, CALL_ON_CHILD, 0),
 	UNTIMED(waitid, CALL_ON_CHILD, 0),
 	UNTIMED(vfork, CALL_ON_CHILD, 0),
-	UNTIMED(read, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(readv, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(write, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(writev, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(recvfrom, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(recvmsg, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(recvmmsg, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(sendto, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(sendmsg, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(sendmmsg, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(accept, CALL_ON_DESCRIPTOR, RESTART),
-	UNTIMED(accept4, CALL_ON_DESCRIPTOR, RESTART),
+	UNTIMED(read, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(readv, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(write, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
+	UNTIMED(writev, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
+	UNTIMED(recvfrom, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(recvmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(recvmmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(sendto, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
+	UNTIMED(sendmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
+	UNTIMED(sendmmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
+	UNTIMED(accept, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
+	UNTIMED(accept4, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
 	UNTIMED(connect, CALL_ON_DESCRIPTOR, 0),
 	UNTIMED(sendfile, CALL_ON_DESCRIPTOR, 0),
 	UNTIMED(pread64, CALL_ON_DEVICE, 0),
@@ -146,13 +150,30 @@ static void refine(pid_t tid, const struct call_state *call, struct call_wait *w
 	}
 }
 
-struct call_wait call_describe(pid_t tid, const struct call_state *call)
+static const struct call_row *row_of(long number)
 {
 	static const struct call_row unlisted = {0},
 				     fault = {.name = "page fault", .object = CALL_ON_DEVICE};
-	const struct call_row *row = call->number < 0                        ? &fault
-				     : (size_t)call->number < COUNT_OF(rows) ? &rows[call->number]
-									     : &unlisted;
+	return number < 0 ? &fault : (size_t)number < COUNT_OF(rows) ? &rows[number] : &unlisted;
+}
+
+int64_t call_socket_timeout_ns(pid_t tid, const struct call_state *call)
+{
+	unsigned flags = row_of(call->number)->flags;
+	if (!(flags & (RECEIVES | SENDS)))
+		return NEVER;
+	AUTO_CLOSE int fd = process_copy_descriptor(tid, (int)call->arguments[0]);
+	struct timeval time;
+	socklen_t size = sizeof time;
+	if (getsockopt(fd, SOL_SOCKET, flags & SENDS ? SO_SNDTIMEO : SO_RCVTIMEO, &time, &size) !=
+	    0)
+		return NEVER;
+	return timespec_to_ns((struct timespec){time.tv_sec, time.tv_usec * MICROSECOND}) ?: NEVER;
+}
+
+struct call_wait call_describe(pid_t tid, const struct call_state *call)
+{
+	const struct call_row *row = row_of(call->number);
 	struct call_wait wait = {
 		.name = row->name,
 		.object = row->object,

@@ -27,3 +27,5 @@ struct call_wait {
 
 /* Reads the thread's memory for arguments that are pointers. */
 struct call_wait call_describe(pid_t tid, const struct call_state *call);
+/* The timeout that the call has from its socket, or NEVER. Too slow for call_describe(). */
+int64_t call_socket_timeout_ns(pid_t tid, const struct call_state *call);

@@ -59,6 +59,7 @@ bool proc_status_from(int fd, struct proc_status *status)
 		.pending = strtoull(status_field(text, "\nSigPnd:"), NULL, 16),
 		.shared_pending = strtoull(status_field(text, "\nShdPnd:"), NULL, 16),
 		.blocked = strtoull(status_field(text, "\nSigBlk:"), NULL, 16),
+		.ignored = strtoull(status_field(text, "\nSigIgn:"), NULL, 16),
 		.caught = strtoull(status_field(text, "\nSigCgt:"), NULL, 16),
 	};
 	return *status_field(text, "\nSigCgt:") != '\0';
@@ -131,6 +132,32 @@ void proc_command(pid_t pid, struct words *words)
 	for (size_t at = 0; at < size; at += strlen(bytes + at) + 1)
 		if (bytes[at])
 			ARRAY_PUSH(words, xstrdup(bytes + at));
+}
+
+int process_open(pid_t pid)
+{
+	return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+/* PIDFD_THREAD, which is O_EXCL, came with Linux 6.9. */
+int process_copy_descriptor(pid_t tid, int fd)
+{
+	AUTO_CLOSE int owner = (int)syscall(SYS_pidfd_open, tid, O_EXCL);
+	struct proc_status status;
+	if (owner < 0 && proc_status(tid, &status))
+		owner = process_open(status.pid);
+	return (int)syscall(SYS_pidfd_getfd, owner, fd, 0);
+}
+
+void drop_inherited_descriptors(void)
+{
+	struct ids fds = {0};
+	list_numbers("/proc/self/fd", &fds);
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	ARRAY_EACH(fd, &fds)
+		if (*fd != STDERR_FILENO && fcntl(*fd, F_GETFD) == 0)
+			dup2(null, *fd);
+	ARRAY_FREE(&fds);
 }
 
 bool proc_share_memory(pid_t a, pid_t b)

@@ -16,7 +16,7 @@ int proc_open(pid_t tid, const char *name);
 struct proc_status {
 	char state;
 	pid_t pid, parent, tracer;
-	uint64_t pending, shared_pending, blocked, caught; /* sets of SIGNAL_BIT */
+	uint64_t pending, shared_pending, blocked, ignored, caught; /* sets of SIGNAL_BIT */
 };
 
 MUST_USE bool proc_status(pid_t tid, struct proc_status *status);
@@ -36,6 +36,16 @@ void proc_processes(struct ids *pids);
 MUST_USE bool proc_entry_point(pid_t pid, struct live_addr *entry);
 /* The words of the command line, each for the caller to free. */
 void proc_command(pid_t pid, struct words *words);
+
+/* A descriptor that becomes readable when the process has ended, or -1. */
+int process_open(pid_t pid);
+/* A copy of one of a traced thread's descriptors, or -1. */
+int process_copy_descriptor(pid_t tid, int fd);
+/*
+ * Puts /dev/null in place of all that this process was started with, but for standard error, so
+ * that whoever is at their other ends does not wait for us. Ours are those that close at exec.
+ */
+void drop_inherited_descriptors(void);
 
 /* Whether two threads are in one address space. */
 bool proc_share_memory(pid_t a, pid_t b);

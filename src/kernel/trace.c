@@ -14,10 +14,10 @@ bool trace_seize(pid_t tid, bool follow_forks)
 	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
 }
 
-static void take_report(pid_t tid, int which)
+static bool next_report(idtype_t among, pid_t tid, int options, siginfo_t *info)
 {
-	siginfo_t info;
-	waitid(P_PID, (id_t)tid, &info, which | WNOHANG | __WALL);
+	*info = (siginfo_t){0};
+	return waitid(among, (id_t)tid, info, options | WNOHANG | __WALL) == 0 && info->si_pid != 0;
 }
 
 static enum stop_kind classify(int status)
@@ -38,11 +38,10 @@ static enum stop_kind classify(int status)
 	}
 }
 
-static int signal_fd(pid_t tid)
+static bool is_from_descriptor(pid_t tid)
 {
 	siginfo_t info;
-	bool from_fd = ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && info.si_code == POLL_IN;
-	return from_fd ? info.si_fd : -1;
+	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && info.si_code == POLL_IN;
 }
 
 static pid_t event_thread(pid_t tid)
@@ -52,23 +51,30 @@ static pid_t event_thread(pid_t tid)
 	return (pid_t)message;
 }
 
+static struct stop decode(const siginfo_t *info)
+{
+	return (struct stop){
+		.kind = info->si_code == CLD_TRAPPED ? classify(info->si_status) : STOP_GONE,
+		.tid = info->si_pid,
+		.signo = info->si_status & 0x7f,
+	};
+}
+
+/* SIGKILL moves a thread on from the stop that was seen, so the report that is taken counts. */
 bool trace_next_stop(struct stop *stop)
 {
-	siginfo_t info = {0};
-	if (waitid(P_ALL, 0, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0 ||
-	    info.si_pid == 0)
-		return false;
+	siginfo_t info;
+	do {
+		if (!next_report(P_ALL, 0, WEXITED | WSTOPPED | WNOWAIT, &info))
+			return false;
+		*stop = decode(&info);
+		if (stop->kind == STOP_SIGNAL)
+			stop->from_descriptor = is_from_descriptor(stop->tid);
+		if (stop->kind == STOP_SIGNAL || stop->kind == STOP_GONE)
+			return true;
+	} while (!next_report(P_PID, stop->tid, WSTOPPED, &info));
 
-	*stop = (struct stop){
-		.kind = info.si_code == CLD_TRAPPED ? classify(info.si_status) : STOP_GONE,
-		.tid = info.si_pid,
-		.signo = info.si_status & 0x7f,
-		.signal_fd = -1,
-	};
-	if (stop->kind == STOP_SIGNAL)
-		stop->signal_fd = signal_fd(stop->tid);
-	else
-		take_report(stop->tid, stop->kind == STOP_GONE ? WEXITED : WSTOPPED);
+	*stop = decode(&info);
 	if (stop->kind == STOP_CLONE || stop->kind == STOP_EXEC)
 		stop->other = event_thread(stop->tid);
 	return true;
@@ -76,7 +82,12 @@ bool trace_next_stop(struct stop *stop)
 
 void trace_discard_signal(pid_t tid)
 {
-	take_report(tid, WSTOPPED);
+	next_report(P_PID, tid, WSTOPPED, &(siginfo_t){0});
+}
+
+void trace_collect(pid_t tid)
+{
+	next_report(P_PID, tid, WEXITED, &(siginfo_t){0});
 }
 
 void trace_resume(pid_t tid, int signo)

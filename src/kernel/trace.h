@@ -21,7 +21,7 @@ struct stop {
 	enum stop_kind kind;
 	pid_t tid, other;
 	int signo;
-	int signal_fd; /* the descriptor that raised the signal, or -1 */
+	bool from_descriptor; /* F_SETSIG chose the signal */
 };
 
 /* Leaves the reason for a failure in errno. */
@@ -30,9 +30,11 @@ MUST_USE bool trace_seize(pid_t tid, bool follow_forks);
 /*
  * The next stop, without waiting. A STOP_SIGNAL is not taken from the kernel, so that the signal
  * survives our death: it is reported again until the thread is resumed or the signal is discarded.
+ * STOP_GONE is reported again until the thread is collected.
  */
 MUST_USE bool trace_next_stop(struct stop *stop);
 void trace_discard_signal(pid_t tid);
+void trace_collect(pid_t tid);
 
 void trace_resume(pid_t tid, int signo);
 void trace_resume_until_call(pid_t tid, int signo);

@@ -9,6 +9,7 @@ libcoztrace_a_SOURCES += \
 	src/record/placing.c src/record/placing.h \
 	src/record/points.c src/record/points.h \
 	src/record/polled.c src/record/polled.h \
+	src/record/reaping.c src/record/reaping.h \
 	src/record/record.c src/record/record.h \
 	src/record/recorder.h \
 	src/record/samples.c src/record/samples.h \

@@ -89,9 +89,6 @@ static void recorder_deinit(struct recorder *recorder)
 struct error *record(const struct record_settings *settings, const struct lifeline *lifeline)
 {
 	struct recorder recorder = {.settings = settings, .lifeline = lifeline};
-	/* Whatever ends the terminal's process group must not end an attached program's tracer. */
-	if (!settings->command)
-		setsid();
 	AUTO_CLOSE int doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	recorder_fail(&recorder, watching_init(&recorder.watching, settings));
 	if (!recorder.failure) {

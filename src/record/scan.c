@@ -55,7 +55,7 @@ static void let_start(struct recorder *recorder, struct scan *scan, struct error
 {
 	struct image *image = scan->image;
 	struct thread *thread = image->process->threads;
-	bool first = !recorder->points.has_begun;
+	bool first = !recorder->points.has_begun && thread->tid == recorder->tasks.root;
 	bool on_to_entry = !error && scan->occasion == AT_EXEC && image->facts.is_dynamic &&
 			   placing_is_incomplete(recorder, image) &&
 			   send_to_entry(recorder, thread);
@@ -69,10 +69,9 @@ static void let_start(struct recorder *recorder, struct scan *scan, struct error
 
 	if (first && !on_to_entry)
 		guess_begin(recorder, image);
-	if (!on_to_entry) {
+	if (!on_to_entry && thread->tid == recorder->tasks.root) {
 		recorder->points.has_begun = true;
-		if (thread->tid == recorder->tasks.root)
-			experiments_begin_run(recorder, thread);
+		experiments_begin_run(recorder, thread);
 	}
 	THREADS_EACH(held, image->process->threads, sibling)
 		if (held->hold == HOLD_SCAN)

@@ -1,11 +1,14 @@
 #include "record/stops.h"
 
-#include "base/message.h"
+#include <errno.h>
+#include <unistd.h>
+
 #include "kernel/clock.h"
 #include "record/freeze.h"
 #include "record/image.h"
 #include "record/pauses.h"
 #include "record/polled.h"
+#include "record/reaping.h"
 #include "record/recorder.h"
 #include "record/scan.h"
 #include "target/launch.h"
@@ -62,7 +65,8 @@ static void stay_stopped(struct recorder *recorder, struct thread *thread)
 static struct thread *add_child(struct recorder *recorder, const struct thread *creator, pid_t tid)
 {
 	struct proc_status status;
-	if (!proc_status(tid, &status) || status.tracer == 0 || tasks_thread(&recorder->tasks, tid))
+	if (!proc_status(tid, &status) || status.tracer != gettid() ||
+	    tasks_thread(&recorder->tasks, tid))
 		return NULL;
 	bool new_process = !tasks_process(&recorder->tasks, status.pid);
 	struct thread *child = tasks_add(recorder, status.pid, tid, creator);
@@ -79,6 +83,17 @@ static struct stop take_foundling(struct tasks *tasks, struct foundling *foundli
 	return stop;
 }
 
+/* One that cannot be taken in must not be left waiting. */
+static void serve_foundling(struct recorder *recorder, struct foundling *foundling,
+			    struct thread *thread)
+{
+	struct stop first = take_foundling(&recorder->tasks, foundling);
+	if (thread)
+		dispatch(recorder, thread, &first);
+	else
+		trace_resume(first.tid, 0);
+}
+
 static struct foundling *find_foundling(const struct tasks *tasks, pid_t tid)
 {
 	ARRAY_EACH(foundling, &tasks->foundlings)
@@ -93,11 +108,8 @@ static void follow_clone(struct recorder *recorder, struct thread *creator, pid_
 	struct thread *child = add_child(recorder, creator, tid);
 	recorder_fail(recorder, rings_thread_cloned(&recorder->watching.rings, creator->tid, tid));
 	struct foundling *foundling = find_foundling(tasks, tid);
-	if (foundling) {
-		struct stop first = take_foundling(tasks, foundling);
-		if (child)
-			dispatch(recorder, child, &first);
-	}
+	if (foundling)
+		serve_foundling(recorder, foundling, child);
 	tasks_resume(tasks, creator, 0);
 }
 
@@ -107,37 +119,38 @@ void stops_adopt_orphans(struct recorder *recorder)
 	struct foundling *foundling = tasks->foundlings.items;
 	if (tasks->foundlings.count == 0 || recorder->now_ns < foundling->since_ns + ORPHAN_NS)
 		return;
-	struct stop first = take_foundling(tasks, foundling);
-	struct thread *child = add_child(recorder, NULL, first.tid);
-	if (child)
-		dispatch(recorder, child, &first);
+	serve_foundling(recorder, foundling, add_child(recorder, NULL, foundling->tid));
 }
 
-static void warn_of_lost_privileges(const struct thread *thread)
+static void warn_of_lost_privileges(struct recorder *recorder, const struct thread *thread)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%d/exe", thread->tid);
 	AUTO_FREE char *path = realpath(link, NULL);
-	if (path && launch_needs_privileges(path))
-		say_warning("%s is setuid or has capabilities, and runs without them while traced\n"
-			    "use --no-follow-forks to leave child processes alone",
-			    path);
+	if (!path && errno == EACCES)
+		output_notice(recorder, "unreadable-program",
+			      "process %d runs a program that cannot be read; if it is setuid, it "
+			      "lacks its privileges: use --no-follow-forks to leave children alone",
+			      thread->tid);
+	else if (path && launch_needs_privileges(path))
+		output_notice(recorder, "lost-privileges",
+			      "%s is setuid or has capabilities, and runs without them while "
+			      "traced: use --no-follow-forks to leave children alone",
+			      path);
 }
 
 /* An exec ends all other threads. If the caller was not the leader, it takes the leader's id. */
-static void follow_exec(struct recorder *recorder, struct thread *leader, pid_t former)
+static void follow_exec(struct recorder *recorder, struct thread *thread)
 {
-	struct thread *thread = tasks_thread(&recorder->tasks, former) ?: leader;
 	struct process *process = thread->process;
 	THREADS_EACH(other, process->threads, sibling)
 		if (other != thread)
 			tasks_remove(recorder, other);
-	rings_thread_stopped(&recorder->watching.rings, former);
 	alarm_close(&thread->alarm);
 	tasks_rename(&recorder->tasks, thread, process->pid);
 	thread->restart.state = RESTART_NONE;
-	thread->bound_for_entry = false;
+	thread->bound_for_entry = thread->exiting = false;
 
-	warn_of_lost_privileges(thread);
+	warn_of_lost_privileges(recorder, thread);
 	image_end(recorder, process);
 	image_begin(recorder, process);
 	scan_at_exec(recorder, thread);
@@ -152,11 +165,7 @@ static void let_exit(struct recorder *recorder, struct thread *thread)
 
 static void retire(struct recorder *recorder, struct thread *thread)
 {
-	/* A process's parent is woken only now, when we have collected it. */
-	if (thread->tid == thread->process->pid) {
-		recorder->tasks.last_reaped_ns = recorder->now_ns;
-		ledger_exit(&recorder->ledger, &thread->account, recorder->now_ns);
-	}
+	reaping_collect(recorder, thread);
 	if (thread->tid == recorder->tasks.root) {
 		experiments_end_run(recorder, thread);
 		recorder->tasks.root = 0;
@@ -192,7 +201,7 @@ static void dispatch(struct recorder *recorder, struct thread *thread, const str
 	case STOP_CLONE:
 		return follow_clone(recorder, thread, stop->other);
 	case STOP_EXEC:
-		return follow_exec(recorder, thread, stop->other);
+		return follow_exec(recorder, thread);
 	case STOP_EXITING:
 		return let_exit(recorder, thread);
 	case STOP_GONE:
@@ -211,8 +220,17 @@ static void meet_stranger(struct recorder *recorder, const struct stop *stop)
 	if (stop->kind == STOP_TRAP || stop->kind == STOP_GROUP)
 		ARRAY_PUSH(&tasks->foundlings,
 			   (struct foundling){stop->tid, recorder->now_ns, *stop});
-	else if (stop->kind != STOP_GONE)
+	else if (stop->kind == STOP_GONE)
+		trace_collect(stop->tid);
+	else
 		trace_resume(stop->tid, stop->kind == STOP_SIGNAL ? stop->signo : 0);
+}
+
+/* An exec is reported under the leader's id, and a leader that had exited was never seized. */
+static struct thread *thread_of(const struct tasks *tasks, const struct stop *stop)
+{
+	struct thread *former = stop->kind == STOP_EXEC ? tasks_thread(tasks, stop->other) : NULL;
+	return former ?: tasks_thread(tasks, stop->tid);
 }
 
 bool stops_serve(struct recorder *recorder)
@@ -225,7 +243,7 @@ bool stops_serve(struct recorder *recorder)
 		/* What the thread did before it stopped may have come since the last look. */
 		if (stop.kind != STOP_GONE)
 			timeline_catch_up(recorder);
-		struct thread *thread = tasks_thread(&recorder->tasks, stop.tid);
+		struct thread *thread = thread_of(&recorder->tasks, &stop);
 		if (thread)
 			dispatch(recorder, thread, &stop);
 		else

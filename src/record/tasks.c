@@ -94,7 +94,8 @@ void tasks_resume(struct tasks *tasks, struct thread *thread, int signo)
 		THREADS_REMOVE(tasks->restarting, thread, restarting);
 	else
 		THREADS_ADD(tasks->restarting, thread, restarting);
-	ledger_release(&thread->account, clock_now_ns());
+	thread->resumed_ns = clock_now_ns();
+	ledger_release(&thread->account, thread->resumed_ns);
 	restart_resume(&thread->restart, thread->tid, signo);
 }
 

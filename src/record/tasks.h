@@ -43,6 +43,8 @@ struct thread {
 
 	enum hold hold;
 	int64_t resume_ns;    /* of a pause */
+	int64_t held_ns;      /* when its last pause began */
+	int64_t resumed_ns;   /* when its last stop ended */
 	bool awaited;         /* the first stop of a new thread has yet to come */
 	bool bound_for_entry; /* its alarm is at the program's entry point */
 	bool armed_asleep;

@@ -14,12 +14,11 @@
 struct alarm {
 	pid_t tid;
 	int clock_fd, address_fd, status_fd, call_fd; /* opened on demand */
-	int closed_fds[2]; /* a signal may still be on its way from these */
 	struct live_addr address;
 	int signo;
 	bool clock_on, address_on;
 	bool may_be_pending;
-	uint64_t ever_blocked;
+	uint64_t ever_used, ever_blocked; /* sets of SIGNAL_BIT */
 };
 
 void alarm_init(struct alarm *alarm, pid_t tid);
@@ -43,7 +42,7 @@ static inline bool alarm_is_set(const struct alarm *alarm)
 
 /* Whether the stop is for this alarm's signal. */
 bool alarm_owns(const struct alarm *alarm, const struct stop *stop);
-/* Whether a signal of a cleared alarm has yet to reach its stop. */
+/* Whether a signal of a cleared alarm has yet to reach its stop, and would be noticed. */
 bool alarm_is_pending(struct alarm *alarm);
 
 /* False unless the thread is asleep. */

@@ -6,10 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernel/clock.h"
-
-/* How long the supervisor may take to note a signal that came to the whole process group. */
-#define WITNESS_NS (50 * MILLISECOND)
+#include "kernel/proc.h"
 
 static void suffer(int signo)
 {
@@ -44,77 +41,99 @@ static bool reap_supervisor(struct guardian *guardian)
 	return true;
 }
 
-/*
- * A SIGSTOP from elsewhere is meant for the program alone, and whoever sent it will continue the
- * program alone. The stops of job control are the ones to copy, also SIGSTOP after a SIGTSTP that
- * the program handled.
- */
-static bool reap_program(struct guardian *guardian, bool asked_to_stop)
+static bool reap_program(struct guardian *guardian)
 {
 	int status;
-	if (!guardian->program || waitpid(guardian->program, &status, WNOHANG | WUNTRACED) <= 0)
-		return false;
-	if (!WIFSTOPPED(status)) {
-		guardian->program = 0;
-		guardian->program_status = status;
-		return true;
-	}
-	if (WSTOPSIG(status) != SIGSTOP || asked_to_stop)
-		suffer(WSTOPSIG(status));
-	return false;
-}
-
-static bool came_to_group(const struct guardian *guardian, const siginfo_t *info)
-{
-	/* From the terminal. Its hang-up goes to a session's leader alone. */
-	if (info->si_code == SI_KERNEL && info->si_signo != SIGALRM)
-		return info->si_signo != SIGHUP || getsid(0) != getpid();
-	if (info->si_pid == guardian->program)
-		return true;
-	int64_t now_ns = clock_now_ns();
-	_Atomic int64_t *witnessed_ns = &guardian->lifeline->bulletin->witnessed_ns[info->si_signo];
-	while (!guardian->supervisor_ended && clock_now_ns() < now_ns + WITNESS_NS) {
-		if (atomic_exchange(witnessed_ns, 0) > now_ns - SECOND)
+	while (guardian->program &&
+	       waitpid(guardian->program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+		guardian->stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+		if (WIFEXITED(status) || WIFSIGNALED(status)) {
+			guardian->program = 0;
+			guardian->program_status = status;
 			return true;
-		clock_sleep(MILLISECOND);
+		}
 	}
 	return false;
 }
 
-static void pass_on(const struct guardian *guardian, const siginfo_t *info)
+/* If the supervisor has let go and is not yet reaped, the stop may be one for us to undo. */
+static bool should_stop(const struct guardian *guardian)
 {
-	bool our_own = info->si_signo == SIGCHLD || info->si_pid == getpid();
-	if (our_own || (came_to_group(guardian, info) && getpgid(guardian->program) == getpgrp()))
-		return;
-	if (info->si_code == SI_QUEUE)
-		sigqueue(guardian->program, info->si_signo, info->si_value);
-	else if (info->si_code != SI_KERNEL || getpgid(guardian->program) == getpgrp())
-		kill(guardian->program, info->si_signo);
+	sigset_t pending;
+	sigpending(&pending);
+	struct proc_status status;
+	return guardian->stop_signal && !sigismember(&pending, SIGCONT) &&
+	       (guardian->supervisor_ended ||
+		(proc_status(guardian->program, &status) && status.tracer != 0));
 }
 
+static void stop_like_program(struct guardian *guardian)
+{
+	witness_watch(&guardian->witness, guardian->program);
+	suffer(guardian->stop_signal);
+	witness_watch(&guardian->witness, 0);
+	guardian->stop_signal = 0;
+}
+
+static void send_like(pid_t to, const siginfo_t *info)
+{
+	if (info->si_code == SI_QUEUE)
+		sigqueue(to, info->si_signo, info->si_value);
+	else
+		kill(to, info->si_signo);
+}
+
+/* Had the program been started in the guardian's place, it would have led the guardian's group. */
+static void pass_on_from_group(const struct guardian *guardian, int signo)
+{
+	pid_t group = getpgid(guardian->program);
+	if (group == guardian->program && getpgrp() == getpid())
+		kill(-group, signo);
+}
+
+static void pass_on(const struct guardian *guardian, const siginfo_t *info, bool to_group)
+{
+	if (info->si_pid == getpid() || info->si_pid == guardian->witness.pid)
+		return;
+	if (to_group)
+		pass_on_from_group(guardian, info->si_signo);
+	else
+		send_like(info->si_pid == guardian->program ? getppid() : guardian->program, info);
+}
+
+/* Shells ignore SIGINT and SIGQUIT for any command in the background; only nohup means it. */
 static bool asks_for_end(int signo)
 {
-	return signo == SIGINT || signo == SIGTERM || signo == SIGHUP || signo == SIGQUIT;
+	struct sigaction action;
+	if (signo == SIGHUP)
+		return sigaction(signo, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	return signo == SIGINT || signo == SIGTERM || signo == SIGQUIT;
+}
+
+static void take_signal(struct guardian *guardian)
+{
+	sigset_t all;
+	sigfillset(&all);
+	siginfo_t info;
+	int signo = sigwaitinfo(&all, &info);
+	if (signo < 0 || (signo == SIGCHLD && info.si_code > 0))
+		return;
+	bool to_group = witness_saw(&guardian->witness, &info);
+	guardian->interrupted |= asks_for_end(signo);
+	if (guardian->program)
+		pass_on(guardian, &info, to_group);
+	else if (asks_for_end(signo))
+		lifeline_ask_to_finish(guardian->lifeline);
+	else if (signo == SIGTSTP)
+		suffer(signo);
 }
 
 void guardian_wait(struct guardian *guardian)
 {
-	sigset_t all;
-	sigfillset(&all);
-	bool asked_to_stop = false;
-	while (!reap_supervisor(guardian) && !reap_program(guardian, asked_to_stop)) {
-		siginfo_t info;
-		int signo = sigwaitinfo(&all, &info);
-		if (signo < 0)
-			continue;
-		guardian->interrupted |= asks_for_end(signo);
-		if (signo == SIGTSTP || signo == SIGCONT)
-			asked_to_stop = signo == SIGTSTP;
-		if (guardian->program)
-			pass_on(guardian, &info);
-		else if (asks_for_end(signo))
-			lifeline_ask_to_finish(guardian->lifeline);
-		else if (signo == SIGTSTP)
-			suffer(signo);
+	while (!reap_supervisor(guardian) && !reap_program(guardian)) {
+		if (should_stop(guardian))
+			stop_like_program(guardian);
+		else
+			take_signal(guardian);
 	}
 }

@@ -4,12 +4,14 @@
  */
 #pragma once
 
-#include "target/lifeline.h"
+#include "target/witness.h"
 
 struct guardian {
 	const struct lifeline *lifeline;
+	struct witness witness;
 	pid_t program; /* 0 if there is none, or when it has ended */
 	int program_status;
+	int stop_signal; /* that has stopped the program and not yet the guardian; or 0 */
 	bool supervisor_ended;
 	int supervisor_status;
 	bool interrupted; /* the user has asked for an end */

@@ -22,9 +22,11 @@ struct error *lifeline_split(struct lifeline *lifeline)
 			error_errno(ERROR_SYSTEM, "cannot start the supervisor"),
 			"check the limits on processes and descriptors: 'ulimit -u -n'");
 
-	/* Another name, so that "killall -9 coztrace" leaves one of the two. */
-	if (child == 0)
+	/* Another name and group, so that whatever ends or stops the guardian spares this one. */
+	if (child == 0) {
 		prctl(PR_SET_NAME, "coz-supervisor");
+		setpgid(0, 0);
+	}
 	close(ends[child != 0]);
 	*lifeline = (struct lifeline){ends[child == 0], shared, guardian, child ? child : getpid()};
 	return NULL;

@@ -1,5 +1,5 @@
 /*
- * What joins coztrace's two processes.
+ * What joins coztrace's two main processes.
  *
  * The guardian is the process that the user started. It is the program's parent and passes on its
  * status. The supervisor is its child, and does all the tracing. Whichever of them dies, the other
@@ -21,8 +21,6 @@ enum {
 struct bulletin {
 	/* Processes in which a SIGSTOP of ours may be pending; 0 is a free slot. */
 	_Atomic pid_t at_risk[LIFELINE_MOST_PROCESSES];
-	/* When each signal last reached the supervisor, and so the whole process group. */
-	_Atomic int64_t witnessed_ns[NSIG];
 	bool refused; /* the supervisor said why it cannot record, and the program has not run */
 	char profile_path[PATH_MAX];
 	char build_id[256];

@@ -19,4 +19,5 @@ libcoztrace_a_SOURCES += \
 	src/target/launch.c src/target/launch.h \
 	src/target/lifeline.c src/target/lifeline.h \
 	src/target/restart.c src/target/restart.h \
-	src/target/watch.c src/target/watch.h
+	src/target/watch.c src/target/watch.h \
+	src/target/witness.c src/target/witness.h

@@ -18,10 +18,11 @@ static bool was_interrupted(pid_t tid, struct call_state *call)
 
 static bool interrupts_untraced_too(pid_t tid, int signo)
 {
+	const uint64_t stopping = SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) |
+				  SIGNAL_BIT(SIGTTOU);
 	struct proc_status status;
-	if (signo == SIGSTOP || signo == SIGTSTP || signo == SIGTTIN || signo == SIGTTOU)
-		return true;
-	return signo && proc_status(tid, &status) && status.caught & SIGNAL_BIT(signo);
+	return signo && proc_status(tid, &status) &&
+	       (status.caught | (stopping & ~status.ignored)) & SIGNAL_BIT(signo);
 }
 
 static void again_or_expire(struct restart *restart, pid_t tid)
@@ -47,9 +48,13 @@ void restart_at_signal(struct restart *restart, pid_t tid, int signo, int64_t st
 	struct call_wait wait = interrupted ? call_describe(tid, &call) : (struct call_wait){0};
 	if (!wait.needs_restart)
 		return;
+	int64_t timeout_ns = MIN(wait.timeout_ns, call_socket_timeout_ns(tid, &call));
+	/* A call that unblocks signals may have found one that was pending long before it began. */
+	if (wait.changes_mask)
+		started_ns = clock_now_ns();
 	*restart = (struct restart){
 		.call = call,
-		.deadline_ns = wait.timeout_ns == NEVER ? NEVER : started_ns + wait.timeout_ns,
+		.deadline_ns = timeout_ns == NEVER ? NEVER : started_ns + timeout_ns,
 		.timeout_result = wait.timeout_result,
 	};
 	again_or_expire(restart, tid);
@@ -60,6 +65,16 @@ static bool is_same_call(const struct call_state *a, const struct call_state *b)
 	return a->number == b->number && a->ip.value == b->ip.value && a->sp.value == b->sp.value;
 }
 
+/*
+ * The kernel restarts a call only while it looks for signals, and it does not look if another
+ * thread has taken the one that woke this. A trap makes it look.
+ */
+static void restart_on_leaving(struct restart *restart, pid_t tid)
+{
+	trace_interrupt(tid);
+	again_or_expire(restart, tid);
+}
+
 void restart_at_call(struct restart *restart, pid_t tid)
 {
 	struct call_state call;
@@ -67,7 +82,7 @@ void restart_at_call(struct restart *restart, pid_t tid)
 	if (same && restart->state == RESTART_BEFORE_CALL)
 		restart->state = RESTART_IN_CALL;
 	else if (same && restart->state == RESTART_IN_CALL && call.result == -EINTR)
-		again_or_expire(restart, tid);
+		restart_on_leaving(restart, tid);
 	else
 		restart->state = RESTART_NONE;
 }
