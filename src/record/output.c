@@ -105,11 +105,7 @@ struct error *output_open(struct recorder *recorder, pid_t pid)
 	output->created = !existed;
 	struct bulletin *bulletin = recorder->lifeline->bulletin;
 	snprintf(bulletin->profile_path, sizeof bulletin->profile_path, "%s", output->path);
-
-	/* Whoever is at the other end of these must not wait for us to close them. */
-	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-	dup2(null, STDIN_FILENO);
-	dup2(null, STDOUT_FILENO);
+	drop_inherited_descriptors();
 	return NULL;
 }
 

@@ -105,7 +105,8 @@ static bool tend_sleeper(struct recorder *recorder, struct thread *thread)
 static void tend_runner(struct recorder *recorder, struct thread *thread)
 {
 	bool wanted = ledger_wants_stop(&recorder->ledger, &thread->account, recorder->now_ns);
-	if (wanted && !thread->alarm.clock_on)
+	/* An alarm that goes unanswered may have a signal that the thread has blocked since. */
+	if (wanted && (!thread->alarm.clock_on || debt_of(recorder, thread) > HOPELESS_DEBT_NS))
 		call_in_debt(recorder, thread, NULL);
 	else if (!wanted && alarm_is_set(&thread->alarm))
 		stand_down(recorder, thread);
@@ -138,7 +139,10 @@ static void pause_or_resume(struct recorder *recorder, struct thread *thread)
 {
 	struct pause_order order =
 		ledger_settle(&recorder->ledger, &thread->account, recorder->now_ns);
-	if (order.length_ns == 0 || recorder->finishing) {
+	/* The ledger's own cap rests on a switch record, which may have been lost. */
+	int64_t left_ns = thread->held_ns + LEDGER_LONGEST_PAUSE_NS - recorder->now_ns;
+	order.length_ns = MIN(order.length_ns, left_ns);
+	if (order.length_ns <= 0 || recorder->finishing) {
 		tasks_resume(&recorder->tasks, thread, 0);
 		return;
 	}
@@ -152,6 +156,7 @@ void pauses_begin(struct recorder *recorder, struct thread *thread)
 {
 	ledger_alarm(&recorder->ledger, &thread->account, !thread->armed_asleep);
 	stand_down(recorder, thread);
+	thread->held_ns = recorder->now_ns;
 	pause_or_resume(recorder, thread);
 }
 

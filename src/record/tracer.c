@@ -107,11 +107,7 @@ static void read_signals(struct tracer *tracer)
 		int signo = (int)infos[i].ssi_signo;
 		if (signo == SIGCHLD)
 			tracer->stops_waiting = true;
-		else
-			recorder->lifeline->bulletin->witnessed_ns[signo] = clock_now_ns();
-		/* A launched program shares our group, and what such a signal does is its affair.
-		 */
-		if (!recorder->settings->command && (signo == SIGTERM || signo == SIGINT))
+		else if (signo == SIGTERM || signo == SIGINT)
 			recorder->finishing = true;
 	}
 }
