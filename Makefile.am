@@ -9,14 +9,17 @@ bin_PROGRAMS = coztrace
 coztrace_SOURCES = src/cli/main.c
 coztrace_LDADD = $(libraries)
 
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completion/coztrace
+
 # Each folder's local.mk adds its sources and its unit tests to these.
 noinst_LIBRARIES = libcoztrace.a
 libcoztrace_a_SOURCES =
 check_PROGRAMS =
-dist_man_MANS =
+dist_man_MANS = man/coztrace.1
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE scripts
+EXTRA_DIST = LICENSE scripts debian docs
 LDADD = $(libraries) $(CMOCKA_LIBS)
 
 include src/base/local.mk
@@ -30,5 +33,6 @@ include src/symbols/local.mk
 include src/target/local.mk
 include src/record/local.mk
 include src/cli/local.mk
+include examples/local.mk
 include tests/local.mk
 include bench/accuracy/local.mk

@@ -106,6 +106,7 @@ static struct plan_outcome outcome_at(const struct experiment_record *experiment
 		.cost_ns = load * (double)experiment->duration_ns / visits,
 		.real_cost_ns = (double)(experiment->duration_ns + experiment->delay_ns) / visits,
 		.selected_samples = experiment->selected_samples,
+		.latency = point->kind == POINT_LATENCY,
 	};
 }
 

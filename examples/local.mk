@@ -1,0 +1,6 @@
+noinst_PROGRAMS = examples/pipeline examples/lock examples/server examples/markers
+examples_pipeline_LDADD =
+examples_lock_LDADD =
+examples_server_LDADD =
+examples_markers_LDADD =
+EXTRA_DIST += examples/README.md examples/example.h
