@@ -109,23 +109,27 @@ def time_redis(prefix: list[str], requests: int, work: Path) -> float:
 
 
 def bench_redis(profiler: list[str], rounds: int, requests: int, work: Path) -> bool:
+    """The rare point shows what the rest of the profiler costs, with no counting to speak of."""
     if not (shutil.which("redis-server") and shutil.which("redis-benchmark")):
         print("redis: skipped; it needs redis-benchmark, and a redis-server with symbols, in PATH")
         return True
     results = interleave({
         "bare": [],
+        "a rare point": [*profiler, "--progress", "serverCron"],
         "--fast-count": [*profiler, "--fast-count", "--progress", "processCommand"],
     }, rounds, lambda prefix: time_redis(prefix, requests, work))
-    show("redis, bare", [rate / 1e6 for rate in results["bare"]], "million requests a second")
-    shares = [a / b for a, b in zip(results["--fast-count"], results["bare"])]
-    return show("redis, --fast-count", shares, "of bare") >= LEAST_REDIS_SHARE
+    bare = results.pop("bare")
+    show("redis, bare", [rate / 1e6 for rate in bare], "million requests a second")
+    kept = {name: show(f"redis, {name}", [a / b for a, b in zip(rates, bare)], "of bare")
+            for name, rates in results.items()}
+    return kept["--fast-count"] >= LEAST_REDIS_SHARE
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--coztrace", default="./coztrace", type=Path)
     parser.add_argument("--rounds", default=9, type=int)
-    parser.add_argument("--requests", default=3_000_000, type=int, help="in each run of redis")
+    parser.add_argument("--requests", default=1_500_000, type=int, help="in each run of redis")
     parser.add_argument("--only", choices=["visits", "redis"])
     options = parser.parse_args()
     profiler = [str(options.coztrace.resolve()), "--fixed-speedup", "0"]
