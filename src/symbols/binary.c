@@ -156,23 +156,33 @@ static bool is_own_unit(const struct binary *binary, struct unit *unit)
 	return is_own_source(path, (struct origin){.owner = binary->origin.owner});
 }
 
+/* The compilers of Rust and Go give lines to all of the user's code or to none of it. */
+static bool settles_it(const struct binary *binary, struct unit *own_unit,
+		       const struct symbol *main)
+{
+	int language = dwarf_srclang(&own_unit->die);
+	return language == DW_LANG_Rust || language == DW_LANG_Go ||
+	       (main &&
+		debug_info_unit_at(&binary->debug, FILE_ADDR(main->span.start)) == own_unit);
+}
+
 static bool has_own_lines(const struct binary *binary)
 {
 	const struct debug_info *debug = &binary->debug;
+	const struct symbol *main = symtab_named(&binary->symtab, "main");
 	AUTO_FREE bool *is_own = xcalloc(debug->units.count + 1, sizeof *is_own);
-	for (size_t i = 0; i < debug->units.count; i++)
+	for (size_t i = 0; i < debug->units.count; i++) {
 		is_own[i] = is_own_unit(binary, &debug->units.items[i]);
+		if (is_own[i] && settles_it(binary, &debug->units.items[i], main))
+			return true;
+	}
 	uint64_t own_bytes = 0, bare_bytes = 0;
 	ARRAY_EACH(span, &debug->spans)
 		own_bytes += is_own[span->unit] ? span->span.end - span->span.start : 0;
 	ARRAY_EACH(symbol, &binary->symtab.symbols)
 		if (!debug_info_unit_at(debug, FILE_ADDR(symbol->span.start)))
 			bare_bytes += symbol->span.end - symbol->span.start;
-	const struct symbol *main = symtab_named(&binary->symtab, "main");
-	struct unit *main_unit =
-		main ? debug_info_unit_at(debug, FILE_ADDR(main->span.start)) : NULL;
-	return (main_unit && is_own[main_unit - debug->units.items]) ||
-	       own_bytes * BARE_BYTES_PER_OWN_BYTE > bare_bytes;
+	return own_bytes * BARE_BYTES_PER_OWN_BYTE > bare_bytes;
 }
 
 /* libdw looks for .dwo files beside the descriptor that it is given, so it must get one. */

@@ -5,14 +5,15 @@
 #include <dwarf.h>
 
 #include "base/message.h"
-#include "symbols/die.h"
+
 #include "symbols/find.h"
 #include "symbols/routine.h"
 
 #define LOOKUP "_coz_get_counter"
 
 enum {
-	DEEPEST_BLOCK = 64
+	DEEPEST_BLOCK = 64,
+	MOST_SEARCHED_BYTES = 1 << 22,
 };
 
 struct positions {
@@ -23,10 +24,12 @@ struct arguments {
 	struct held kind, name;
 };
 
-static bool uses_coz(const struct binary *binary)
+/* Only to explain a silence, so a large binary is not worth the search. */
+static bool seems_to_use_coz(const struct binary *binary)
 {
 	struct cursor constants = image_section_bytes(&binary->image, ".rodata");
-	return constants.left > 0 && memmem(constants.at, constants.left, LOOKUP, sizeof LOOKUP);
+	return constants.left > 0 && constants.left < MOST_SEARCHED_BYTES &&
+	       memmem(constants.at, constants.left, LOOKUP, sizeof LOOKUP);
 }
 
 static void add_once(struct positions *lines, struct position line)
@@ -38,7 +41,7 @@ static void add_once(struct positions *lines, struct position line)
 		ARRAY_PUSH(lines, line);
 }
 
-static void find_counters(struct pool *pool, Dwarf_Die *die, int level, struct positions *lines)
+static void find_counters(struct unit *unit, Dwarf_Die *die, int level, struct positions *lines)
 {
 	Dwarf_Die child;
 	if (level > DEEPEST_BLOCK || dwarf_child(die, &child) != 0)
@@ -47,8 +50,8 @@ static void find_counters(struct pool *pool, Dwarf_Die *die, int level, struct p
 		const char *name =
 			dwarf_tag(&child) == DW_TAG_variable ? dwarf_diename(&child) : NULL;
 		if (name && strcmp(name, "_counter") == 0)
-			add_once(lines, die_declared(pool, &child));
-		find_counters(pool, &child, level + 1, lines);
+			add_once(lines, unit_declared(unit, &child));
+		find_counters(unit, &child, level + 1, lines);
 	} while (dwarf_siblingof(&child, &child) == 0);
 }
 
@@ -152,13 +155,17 @@ static void add_points_of(struct space *space, struct region *file, struct coz_p
 	struct debug_info *debug = &file->binary->debug;
 	struct units units = {0};
 	struct positions lines = {0};
+	binary_load(file->binary);
+	if (!symtab_imports(&file->binary->symtab, "dlsym") &&
+	    !symtab_named(&file->binary->symtab, "dlsym"))
+		return;
 	binary_load_debug(file->binary);
 	debug_info_units_with_file(debug, "coz.h", &units);
 	ARRAY_EACH(unit, &units) {
 		debug_info_read(debug, *unit);
-		find_counters(&space->symbols->pool, &(*unit)->tree, 0, &lines);
+		find_counters(*unit, &(*unit)->tree, 0, &lines);
 	}
-	if (debug->units.count == 0)
+	if (debug->units.count == 0 && seems_to_use_coz(file->binary))
 		say_warning("%s uses coz.h, but its points cannot be found without debug "
 			    "information\nbuild it with -g",
 			    file->binary->path);
@@ -173,6 +180,6 @@ void space_find_coz_points(struct space *space, struct coz_points *points)
 	AUTO_REGIONS struct regions files = {0};
 	space_files(space, &files);
 	ARRAY_EACH(file, &files)
-		if ((*file)->binary->origin.owner != OWNER_SYSTEM && uses_coz((*file)->binary))
+		if ((*file)->binary->origin.owner != OWNER_SYSTEM)
 			add_points_of(space, *file, points);
 }

@@ -50,20 +50,16 @@ static const char *file_of(struct pool *pool, Dwarf_Die *die, unsigned attribute
 {
 	Dwarf_Attribute found;
 	Dwarf_Word number;
-	Dwarf_Die unit, skeleton;
+	Dwarf_Die unit;
 	Dwarf_Files *files;
-	uint8_t type;
 	if (dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &number) != 0 ||
-	    dwarf_cu_info(found.cu, NULL, &type, &unit, NULL, NULL, NULL, NULL) != 0)
+	    !dwarf_cu_die(found.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL))
 		return NULL;
-	if (type == DW_UT_split_compile &&
-	    dwarf_cu_info(found.cu, NULL, NULL, NULL, &skeleton, NULL, NULL, NULL) == 0)
-		unit = skeleton;
 	return dwarf_getsrcfiles(&unit, &files, NULL) == 0 ? die_file_path(pool, files, number)
 							   : NULL;
 }
 
-struct position die_declared(struct pool *pool, Dwarf_Die *die)
+static struct position own_position(struct pool *pool, Dwarf_Die *die)
 {
 	return (struct position){file_of(pool, die, DW_AT_decl_file),
 				 (uint32_t)die_number(die, DW_AT_decl_line),
@@ -107,6 +103,19 @@ static bool is_cplusplus(Dwarf_Die *unit)
 	int language = dwarf_srclang(unit);
 	return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_11 ||
 	       language == DW_LANG_C_plus_plus_14;
+}
+
+/* gcc records where a lambda stands only for its type. */
+struct position die_declared(struct pool *pool, Dwarf_Die *die)
+{
+	struct position position = own_position(pool, die);
+	Dwarf_Die declaration = declaration_of(*die), at;
+	if (position.line || !dwarf_diecu(&declaration, &at, NULL, NULL) || !is_cplusplus(&at))
+		return position;
+	Dwarf_Die parent = at;
+	while (descend_toward(&at, &declaration))
+		parent = at;
+	return dwarf_diename(&parent) ? position : own_position(pool, &parent);
 }
 
 /* gcc gives no mangled name to a C++ function that is private to its file. */

@@ -119,16 +119,19 @@ static struct error *check_one_name(const struct search *search)
 		"give more of the name");
 }
 
-static void add_copy(const struct search *search, const struct candidate *copy, struct hits *hits)
+/* `routine` is the last copy's, and often this one's too. */
+static void add_copy(struct region *file, const struct candidate *copy, struct routine *routine,
+		     struct hits *hits)
 {
-	struct routine routine;
-	debug_info_read(&search->file->binary->debug, copy->unit);
-	routine_init(&routine, search->file, copy->unit,
-		     body_entry(unit_root(copy->unit, copy->body)));
+	struct file_addr entry = body_entry(unit_root(copy->unit, copy->body));
+	debug_info_read(&file->binary->debug, copy->unit);
+	if (!routine_holds(routine, file, entry)) {
+		routine_deinit(routine);
+		routine_init(routine, file, copy->unit, entry);
+	}
 	unit_describe(copy->unit, copy->body);
 	if (!unit_is_rejoined_part(copy->unit, copy->body))
-		routine_find_copies(&routine, copy->body, hits);
-	routine_deinit(&routine);
+		routine_find_copies(routine, copy->body, hits);
 }
 
 /* With no debug information, a part is all that shows of a function whose start was inlined. */
@@ -148,10 +151,11 @@ static struct error *add_candidates(struct space *space, const struct search *se
 				    struct hits *hits)
 {
 	TRY(check_one_name(search));
+	__attribute__((cleanup(routine_deinit))) struct routine routine = {0};
 	ARRAY_EACH(candidate, &search->candidates) {
 		const struct symbol *symbol = candidate->symbol;
 		if (!symbol)
-			add_copy(search, candidate, hits);
+			add_copy(search->file, candidate, &routine, hits);
 		else if (symbol->is_indirect)
 			TRY(find_implementation(space, search->file, symbol, hits));
 		else if (symbol_clone_kind(symbol->name) == CLONE_WHOLE)

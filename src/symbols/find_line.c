@@ -70,13 +70,18 @@ static void add_traces(struct lead lead, const char *base, struct traces *traces
 	}
 }
 
+static bool is_named_by_user(const struct body *body)
+{
+	Dwarf_Die die = body->die;
+	return !name_is_anonymous(body->name) && !dwarf_hasattr_integrate(&die, DW_AT_artificial);
+}
+
 static bool is_declared_at(struct unit *unit, struct body *body, struct position line)
 {
 	if (die_number(&body->die, DW_AT_decl_line) != line.line)
 		return false;
 	unit_describe(unit, body);
-	return same_line(body->declared, line) && !name_is_anonymous(body->name) &&
-	       !die_number(&body->die, DW_AT_artificial) && !name_is_toolchain(body->name);
+	return same_line(body->declared, line) && is_named_by_user(body);
 }
 
 static void add_start(struct lead lead, const struct body *body, struct hits *hits)
@@ -111,23 +116,48 @@ static const struct body *described_root(const struct trace *trace)
 	return unit_root(trace->lead.unit, trace->body);
 }
 
+static bool opens_root(const struct trace *trace)
+{
+	const struct body *root = described_root(trace);
+	struct unit *unit = trace->lead.unit;
+	if (!root || body_entry(root).value != trace->address.value ||
+	    root->declared.path != trace->position.path || !is_named_by_user(root))
+		return false;
+	size_t index = unit_rows_before(unit, trace->address);
+	while (index + 1 < unit->row_count && !unit_row(unit, index).position.line)
+		index++;
+	return same_line(unit_row(unit, index).position, trace->position);
+}
+
 /* An opening brace has code only in the copies that are not inlined, so it needs the same care. */
-static struct position name_for_brace(const struct traces *traces, struct position line)
+static void find_opened(const struct leads *leads, const struct traces *traces,
+			struct position line, struct hits *hits)
 {
 	ARRAY_EACH(trace, traces) {
-		const struct body *root =
-			same_line(trace->position, line) ? described_root(trace) : NULL;
-		struct unit *unit = trace->lead.unit;
-		if (!root || body_entry(root).value != trace->address.value)
+		if (!same_line(trace->position, line) || !opens_root(trace))
 			continue;
-		size_t index = unit_rows_before(unit, trace->address);
-		while (index + 1 < unit->row_count && !unit_row(unit, index).position.line)
-			index++;
-		if (same_line(unit_row(unit, index).position, line) &&
-		    root->declared.path == line.path)
-			return root->declared;
+		const struct body *root = described_root(trace);
+		if (root->declared.line)
+			find_starts(leads, root->declared, hits);
+		else
+			add_start(trace->lead, root, hits);
 	}
-	return line;
+}
+
+/* gcc gives a lambda's column, and may mark its statements outside its body; clang does neither. */
+static bool is_in_lambda(const struct trace *trace)
+{
+	const struct body *root = described_root(trace);
+	for (const struct body *body = root;
+	     root && body < trace->lead.unit->bodies.items + root->past; body++) {
+		if (!body->name || !same_line(body->declared, trace->position) ||
+		    !name_is_anonymous(body->name))
+			continue;
+		if (body == trace->body ||
+		    (body->declared.column && trace->position.column >= body->declared.column))
+			return true;
+	}
+	return false;
 }
 
 /* A lambda that is written on the line runs any number of times for one visit to the line. */
@@ -136,14 +166,9 @@ static void find_arrivals(const struct traces *traces, struct position line, boo
 {
 	struct routine routine = {0};
 	ARRAY_EACH(trace, traces) {
-		size_t index;
 		if (!same_line(trace->position, line) ||
-		    (routine.file == trace->lead.file &&
-		     flow_index_of(&routine.flow, trace->address, &index)))
-			continue;
-		const struct body *root = described_root(trace);
-		if (!in_lambdas && root && name_is_anonymous(trace->body->name) &&
-		    same_line(trace->body->declared, line))
+		    routine_holds(&routine, trace->lead.file, trace->address) ||
+		    (!in_lambdas && is_in_lambda(trace)))
 			continue;
 		routine_deinit(&routine);
 		routine_init(&routine, trace->lead.file, trace->lead.unit, trace->address);
@@ -167,7 +192,9 @@ static void find_code(const struct traces *traces, struct position line, bool ev
 static void find_visits(const struct leads *leads, const struct traces *traces,
 			struct position line, struct hits *hits)
 {
-	find_starts(leads, name_for_brace(traces, line), hits);
+	find_starts(leads, line, hits);
+	if (hits->count == 0)
+		find_opened(leads, traces, line, hits);
 	if (hits->count == 0)
 		find_arrivals(traces, line, false, hits);
 	if (hits->count == 0)
@@ -216,7 +243,7 @@ static struct error *no_file(const struct regions *files, const char *wanted,
 	AUTO_FREE char *others = words_listed(namesakes);
 	bool has_lines = false;
 	ARRAY_EACH(file, files)
-		has_lines |= (*file)->binary->has_own_lines;
+		has_lines |= (*file)->binary->debug.units.count > 0;
 	if (!has_lines && namesakes->count == 0)
 		return error_remedy(error_new(ERROR_NOT_FOUND,
 					      "cannot find %s: there is no debug information in %s",

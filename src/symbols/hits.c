@@ -64,7 +64,7 @@ static char *describe(const struct hit *hit)
 	const char *binary = hit->file->binary->name;
 	AUTO_FREE char *what = hit->function.function ? xstrdup(hit->function.function)
 						      : xasprintf("%#" PRIx64, hit->address.value);
-	if (!hit->position.path)
+	if (!hit->position.path || !hit->position.line)
 		return xasprintf("%s in %s", what, binary);
 	return xasprintf("%s at %s:%u in %s", what, hit->position.path, hit->position.line, binary);
 }

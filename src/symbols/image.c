@@ -117,32 +117,50 @@ static bool is_constant_segment(const Elf64_Phdr *segment)
 	       segment->p_offset < MOST_COPIED_BYTES && segment->p_filesz < MOST_COPIED_BYTES;
 }
 
-bool image_init_from_process(struct image *image, pid_t pid, const struct mapping *mapping)
-{
+struct loaded {
 	struct live_addr start;
 	Elf64_Ehdr header;
-	if (!find_loaded_header(pid, mapping, &start, &header))
-		return false;
-	AUTO_FREE Elf64_Phdr *segments = xcalloc(header.e_phnum + 1U, sizeof *segments);
-	if (!remote_read(pid, (struct live_addr){start.value + header.e_phoff}, segments,
-			 header.e_phnum * sizeof *segments))
-		return false;
-	uint64_t size = sizeof header, lowest = UINT64_MAX;
-	for (const Elf64_Phdr *at = segments; at < segments + header.e_phnum; at++) {
+	Elf64_Phdr *segments;
+};
+
+/* Gives the bias at which the segments were found. */
+static bool copy_segments(struct image *image, pid_t pid, struct loaded loaded, uint64_t *bias)
+{
+	const Elf64_Phdr *end = loaded.segments + loaded.header.e_phnum;
+	uint64_t size = sizeof loaded.header, lowest = UINT64_MAX;
+	for (const Elf64_Phdr *at = loaded.segments; at < end; at++) {
 		if (is_constant_segment(at)) {
 			size = MAX(size, at->p_offset + at->p_filesz);
 			lowest = MIN(lowest, at->p_vaddr);
 		}
 	}
+	*bias = loaded.start.value - lowest;
 	uint8_t *bytes = xcalloc(size, 1);
-	for (const Elf64_Phdr *at = segments; at < segments + header.e_phnum; at++)
+	for (const Elf64_Phdr *at = loaded.segments; at < end; at++)
 		if (is_constant_segment(at))
-			remote_read_some(pid,
-					 (struct live_addr){start.value + at->p_vaddr - lowest},
+			remote_read_some(pid, (struct live_addr){*bias + at->p_vaddr},
 					 bytes + at->p_offset, at->p_filesz);
-	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
-	memcpy(bytes, &header, sizeof header);
+	loaded.header.e_shoff = loaded.header.e_shnum = loaded.header.e_shstrndx = 0;
+	memcpy(bytes, &loaded.header, sizeof loaded.header);
 	return adopt_bytes(image, bytes, size);
+}
+
+bool image_init_from_process(struct image *image, pid_t pid, const struct mapping *mapping)
+{
+	struct loaded loaded;
+	if (!find_loaded_header(pid, mapping, &loaded.start, &loaded.header))
+		return false;
+	AUTO_FREE Elf64_Phdr *segments = loaded.segments =
+		xcalloc(loaded.header.e_phnum + 1U, sizeof *segments);
+	uint64_t found_at, bias;
+	if (!remote_read(pid, (struct live_addr){loaded.start.value + loaded.header.e_phoff},
+			 segments, loaded.header.e_phnum * sizeof *segments) ||
+	    !copy_segments(image, pid, loaded, &found_at))
+		return false;
+	/* The header may have been a neighbour's. */
+	if (!image_bias(image, mapping, &bias) || bias != found_at)
+		image_deinit(image);
+	return image->elf != NULL;
 }
 
 bool image_init_vdso(struct image *image)

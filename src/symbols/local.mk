@@ -34,3 +34,6 @@ libcoztrace_a_SOURCES += \
 	src/symbols/unwinder.c \
 	src/symbols/visits.c src/symbols/visits.h \
 	src/symbols/walk.c
+check_PROGRAMS += tests/unit/test_symbols_names
+check_PROGRAMS += tests/unit/test_symbols_visits
+check_PROGRAMS += tests/unit/test_symbols_walk

@@ -44,6 +44,14 @@ bool path_ends_with(const char *path, const char *end)
 	return start == 0 || path[start - 1] == '/';
 }
 
+size_t path_shared_end(const char *a, const char *b)
+{
+	size_t components = 0;
+	for (size_t i = strlen(a), j = strlen(b); i > 0 && j > 0 && a[i - 1] == b[j - 1]; i--, j--)
+		components += a[i - 1] == '/';
+	return components;
+}
+
 static bool path_matches(const char *path, const char *given)
 {
 	AUTO_FREE char *glob = xstrdup(starts_with(given, "./") ? given + 2 : given);

@@ -7,6 +7,8 @@
 MUST_USE char *path_resolved(const char *folder, const char *path);
 /* Whether `end` is the whole path or its last components. */
 bool path_ends_with(const char *path, const char *end);
+/* How many last components two paths have in common. */
+size_t path_shared_end(const char *a, const char *b);
 /* Whether a glob matches the whole path or its last components. % is *, and both match a slash. */
 bool path_matches_any(const char *path, const struct words *globs);
 

@@ -13,6 +13,18 @@ static void find_bodies(struct routine *routine, const struct body *body, struct
 			ARRAY_PUSH(&routine->bodies, at);
 }
 
+/* Without such marks, every change of line counts as a statement, and has an address of its own. */
+static bool has_statement_marks(const struct rows *rows)
+{
+	for (size_t i = 1; i < rows->count; i++) {
+		const struct row *row = &rows->items[i], *before = row - 1;
+		if (!row->is_statement && row->position.line &&
+		    (before->is_empty || !same_line(row->position, before->position)))
+			return true;
+	}
+	return false;
+}
+
 void routine_init(struct routine *routine, struct region *file, struct unit *unit,
 		  struct file_addr address)
 {
@@ -32,6 +44,7 @@ void routine_init(struct routine *routine, struct region *file, struct unit *uni
 			ARRAY_PUSH(&routine->rows, unit_row(unit, i));
 	}
 	ARRAY_FREE(&spans);
+	routine->marks_statements = unit->is_from_gcc && has_statement_marks(&routine->rows);
 }
 
 void routine_deinit(struct routine *routine)
@@ -39,6 +52,13 @@ void routine_deinit(struct routine *routine)
 	ARRAY_FREE(&routine->bodies);
 	ARRAY_FREE(&routine->rows);
 	flow_deinit(&routine->flow);
+}
+
+bool routine_holds(const struct routine *routine, const struct region *file,
+		   struct file_addr address)
+{
+	size_t index;
+	return routine->file == file && flow_index_of(&routine->flow, address, &index);
 }
 
 struct file_addr body_entry(const struct body *body)
@@ -75,7 +95,8 @@ static const struct body *body_around(const struct routine *routine, struct posi
 
 	ARRAY_EACH(each, &routine->bodies) {
 		struct position declared = (*each)->declared;
-		if (declared.path == position.path && declared.line <= position.line &&
+		if (declared.path == position.path && declared.line &&
+		    declared.line <= position.line &&
 		    (!nearest || declared.line > nearest->declared.line))
 			nearest = *each;
 	}
@@ -174,7 +195,7 @@ static bool has_body(const struct bodies *bodies, const struct body *body)
 
 void routine_find_line(const struct routine *routine, struct position line, struct hits *hits)
 {
-	if (routine->unit->marks_statements && find_statements(routine, line, hits))
+	if (routine->marks_statements && find_statements(routine, line, hits))
 		return;
 	struct bodies copies = {0};
 	ARRAY_EACH(row, &routine->rows) {
@@ -229,7 +250,7 @@ static bool is_within(const struct unit *unit, const struct body *inner, const s
 
 void routine_find_copies(const struct routine *routine, const struct body *body, struct hits *hits)
 {
-	if (routine->unit->marks_statements && find_marked_entries(routine, body, hits))
+	if (routine->marks_statements && find_marked_entries(routine, body, hits))
 		return;
 	struct marks marks = {0};
 	ARRAY_EACH(row, &routine->rows) {

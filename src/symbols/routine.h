@@ -19,12 +19,17 @@ struct routine {
 	struct bodies bodies;    /* the root and all that is inlined into it, described */
 	struct rows rows;        /* by address */
 	struct flow flow;
+	/* gcc, when it optimises, mostly marks the start of each statement and nothing else. */
+	bool marks_statements;
 };
 
 /* The unit has been read. Where it has no function at the address, the routine is empty. */
 void routine_init(struct routine *routine, struct region *file, struct unit *unit,
 		  struct file_addr address);
 void routine_deinit(struct routine *routine);
+
+bool routine_holds(const struct routine *routine, const struct region *file,
+		   struct file_addr address);
 
 /* Where a body's code starts, or for an inlined one with no code, where it would; or 0. */
 struct file_addr body_entry(const struct body *body);

@@ -5,23 +5,13 @@
 #include "base/text.h"
 #include "symbols/die.h"
 #include "symbols/names.h"
+#include "symbols/paths.h"
 
 enum {
 	NO_BODY = UINT32_MAX,
 	DEEPEST_TREE = 512,
 	MOST_ROWS_BACK = 64,
 };
-
-static bool has_plain_rows(struct unit *unit)
-{
-	for (size_t i = 0; i < unit->row_count; i++) {
-		bool is_statement;
-		if (dwarf_linebeginstatement(dwarf_onesrcline(unit->rows, i), &is_statement) == 0 &&
-		    !is_statement)
-			return true;
-	}
-	return false;
-}
 
 void unit_read_rows(struct unit *unit)
 {
@@ -34,7 +24,7 @@ void unit_read_rows(struct unit *unit)
 		unit->row_count = unit->path_count = 0;
 	unit->paths = xcalloc(unit->path_count + 1, sizeof *unit->paths);
 	const char *producer = die_string(&unit->tree, DW_AT_producer);
-	unit->marks_statements = producer && starts_with(producer, "GNU ") && has_plain_rows(unit);
+	unit->is_from_gcc = producer && starts_with(producer, "GNU ");
 }
 
 const char *unit_file(struct unit *unit, size_t number)
@@ -203,6 +193,32 @@ struct body *unit_root(const struct unit *unit, const struct body *body)
 	return &unit->bodies.items[body->root];
 }
 
+/* Under gcc's LTO, -fdebug-prefix-map changes the paths of declarations but not those of rows. */
+static const char *as_rows_spell_it(struct unit *unit, const char *path)
+{
+	const char *name = dwarf_diename(&unit->die), *best = path;
+	if (!path || !name || strcmp(name, "<artificial>") != 0)
+		return path;
+	unit_read_rows(unit);
+	for (size_t i = 0, most = 1; i < unit->path_count; i++) {
+		const char *own = unit_file(unit, i);
+		if (own == path)
+			return path;
+		if (own && path_shared_end(own, path) > most) {
+			most = path_shared_end(own, path);
+			best = own;
+		}
+	}
+	return best;
+}
+
+struct position unit_declared(struct unit *unit, Dwarf_Die *die)
+{
+	struct position position = die_declared(unit->pool, die);
+	position.path = as_rows_spell_it(unit, position.path);
+	return position;
+}
+
 void unit_describe(struct unit *unit, const struct body *body)
 {
 	if (body->name)
@@ -213,7 +229,7 @@ void unit_describe(struct unit *unit, const struct body *body)
 			continue;
 		AUTO_FREE char *symbol = die_symbol(&member->die);
 		member->name = pool_take(unit->pool, symbol_plain_name(symbol));
-		member->declared = die_declared(unit->pool, &member->die);
+		member->declared = unit_declared(unit, &member->die);
 		if (member->depth > 0)
 			member->called = die_called(unit->pool, &member->die);
 	}

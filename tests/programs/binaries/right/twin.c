@@ -1,0 +1,6 @@
+/* Has a namesake in the next folder, with its loop on the same line. */
+void right(void)
+{
+	for (volatile long i = 0; i < 100000; i++) /* hot */
+		;
+}

@@ -1,0 +1,8 @@
+void left(void);
+void right(void);
+
+void work(void)
+{
+	left();
+	right();
+}

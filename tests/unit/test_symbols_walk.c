@@ -1,0 +1,275 @@
+/* Walks this test's own stack. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "kernel/remote.h"
+#include "symbols/space.h"
+#include "unit.h"
+
+#define APART __attribute__((noinline))
+#define SP_AND_IP (1U << ARCH_REG_SP | 1U << ARCH_REG_IP)
+/* Runs a statement, notes its line, and keeps it from being a tail call. */
+#define AT(line, statement) (line) = __LINE__, (statement), (line) = __LINE__
+
+static struct symbols *symbols;
+static struct space *space;
+static struct stack_copy stack;
+static volatile int inner_line, outer_line;
+
+static APART void capture(void)
+{
+	static uint8_t bytes[1 << 16];
+	static ucontext_t context;
+	getcontext(&context);
+	const greg_t *regs = context.uc_mcontext.gregs;
+	stack = (struct stack_copy){.regs = {[ARCH_REG_SP] = (uint64_t)regs[REG_RSP],
+					     [ARCH_REG_FP] = (uint64_t)regs[REG_RBP],
+					     [ARCH_REG_IP] = (uint64_t)regs[REG_RIP]},
+				    .known_regs = SP_AND_IP | 1U << ARCH_REG_FP,
+				    .bytes = bytes};
+	stack.size = remote_read_some(getpid(), (struct live_addr){stack.regs[ARCH_REG_SP]}, bytes,
+				      sizeof bytes);
+}
+
+static int set_up(__attribute__((unused)) void **state)
+{
+	symbols = symbols_create(&(struct scope_rules){0});
+	space = space_create(symbols, getpid());
+	space_read_maps(space);
+	return 0;
+}
+
+static int tear_down(__attribute__((unused)) void **state)
+{
+	space_destroy(space);
+	symbols_destroy(symbols);
+	return 0;
+}
+
+static struct walk walk_fully(void)
+{
+	struct program_facts facts;
+	assert_null(space_program(space, &facts));
+	if (!facts.has_lines)
+		skip();
+	struct walk walk;
+	assert_true(space_walk(space, &stack, WALK_FULL, &walk));
+	return walk;
+}
+
+static size_t times_in(const struct walk *walk, int line)
+{
+	AUTO_FREE char *end = xasprintf("test_symbols_walk.c:%d", line);
+	size_t times = 0;
+	for (size_t i = 0; i < walk->line_count; i++)
+		times += ends_with(walk->lines[i]->location, end);
+	return times;
+}
+
+static int compare(const void *a, const void *b)
+{
+	AT(inner_line, capture());
+	return *(const char *)a - *(const char *)b;
+}
+
+static APART void sort_and_capture(void)
+{
+	char letters[] = "ba";
+	AT(outer_line, qsort(letters, 2, 1, compare));
+}
+
+TEST(a_walk_goes_through_libc_and_is_quick_the_second_time)
+{
+	struct walk quick;
+	sort_and_capture();
+	assert_false(space_walk(space, &stack, WALK_QUICK, &quick));
+	struct walk full = walk_fully();
+	assert_int_equal(times_in(&full, inner_line), 1);
+	assert_int_equal(times_in(&full, outer_line), 1);
+	assert_string_equal(full.functions[0]->function, "capture");
+	assert_string_equal(full.functions[full.function_count - 1]->function, "main");
+	assert_true(full.entries[0].value == (uintptr_t)capture);
+	assert_true(space_walk(space, &stack, WALK_QUICK, &quick));
+	assert_int_equal(quick.line_count, full.line_count);
+	assert_memory_equal(quick.lines, full.lines, full.line_count * sizeof *full.lines);
+}
+
+static void on_signal(__attribute__((unused)) int signo)
+{
+	AT(inner_line, capture()); /* NOLINT(bugprone-signal-handler) */
+}
+
+TEST(a_walk_goes_through_a_signal_frame)
+{
+	signal(SIGUSR1, on_signal);
+	AT(outer_line, raise(SIGUSR1));
+	struct walk walk = walk_fully();
+	assert_int_equal(times_in(&walk, outer_line), 1);
+}
+
+static APART void descend(int depth)
+{
+	if (depth > 0)
+		AT(outer_line, descend(depth - 1));
+	else
+		capture();
+}
+
+TEST(recursion_gives_each_site_once)
+{
+	descend(20);
+	struct walk walk = walk_fully();
+	assert_int_equal(times_in(&walk, outer_line), 1);
+	assert_true(walk.entry_count > 20);
+}
+
+TEST(a_shorter_copy_gives_the_start_of_the_same_walk)
+{
+	sort_and_capture();
+	struct walk whole = walk_fully(), part;
+	for (stack.size = MIN(stack.size, 4096); stack.size > 0; stack.size--) {
+		AUTO_FREE uint8_t *bytes = xmemdup(stack.bytes, stack.size);
+		struct stack_copy shorter = stack;
+		shorter.bytes = bytes;
+		assert_true(space_walk(space, &shorter, WALK_QUICK, &part));
+		assert_in_range(part.line_count, 1, whole.line_count);
+		assert_memory_equal(part.lines, whole.lines, part.line_count * sizeof *part.lines);
+	}
+}
+
+static void *volatile frame;
+
+static APART void with_frame_pointer(void)
+{
+	frame = __builtin_frame_address(0);
+	AT(inner_line, capture());
+}
+
+TEST(a_frame_is_left_even_when_its_frame_pointer_is_unknown)
+{
+	AT(outer_line, with_frame_pointer());
+	struct walk whole = walk_fully();
+	/* As for a thread that sleeps in that function, of which /proc gives only SP and IP. */
+	size_t skipped = 0;
+	for (uint64_t word = 0; word - (uintptr_t)with_frame_pointer > 256 && skipped < stack.size;
+	     skipped += sizeof word) {
+		memcpy(&word, stack.bytes + skipped, sizeof word);
+		stack.regs[ARCH_REG_IP] = word;
+	}
+	stack.regs[ARCH_REG_SP] += skipped;
+	stack.bytes += skipped;
+	stack.size -= skipped;
+	stack.known_regs = SP_AND_IP;
+	struct walk walk = walk_fully();
+	assert_int_equal(times_in(&whole, outer_line), 1);
+	assert_int_equal(times_in(&walk, outer_line), 1);
+}
+
+TEST(a_named_site_is_the_one_in_walks_even_out_of_scope)
+{
+	const struct site *line, *function;
+	signal(SIGUSR1, on_signal);
+	AT(outer_line, raise(SIGUSR1));
+	struct walk before = walk_fully();
+	AUTO_FREE char *place = xasprintf("unit/test_symbols_walk.c:%d", inner_line);
+	assert_null(space_find_site(space, place, false, &line));
+	assert_null(space_find_site(space, "libc.so.6:raise", true, &function));
+	struct walk after = walk_fully();
+	assert_ptr_equal(after.lines[1], line);
+	assert_int_equal(after.function_count, before.function_count + 1);
+	assert_ptr_equal(after.functions[2], function);
+}
+
+static struct region *libc_region(void)
+{
+	struct region *libc = space_region_at(
+		space, (struct live_addr){(uintptr_t)dlsym(RTLD_DEFAULT, "getppid")});
+	space_bind(space, libc);
+	return libc;
+}
+
+static bool same_formula(struct formula a, struct formula b)
+{
+	return a.base == b.base && a.offset == b.offset && a.loads == b.loads &&
+	       a.addend == b.addend;
+}
+
+TEST(libunwind_and_libdw_give_the_same_rules)
+{
+	const struct region *libc = libc_region();
+	const struct image *image = &libc->binary->image;
+	Dwarf_CFI *cfi = dwarf_getcfi_elf(image->elf);
+	size_t compared = 0;
+	for (struct live_addr at = libc->mapping.start; at.value < libc->mapping.end.value;
+	     at.value += 61) {
+		struct file_addr address = region_file_addr(libc, at), start;
+		struct frame_rule ours, theirs;
+		if (!cfi_find_rule(cfi, address, &theirs) || !theirs.ip.loads ||
+		    theirs.ip.base != BASE_CALLER_SP)
+			continue;
+		assert_true(unwinder_find_rule(symbols->unwinder, image, address, &ours, &start));
+		assert_true(same_formula(ours.sp, theirs.sp) && same_formula(ours.ip, theirs.ip) &&
+			    same_formula(ours.fp, theirs.fp));
+		compared++;
+	}
+	dwarf_cfi_end(cfi);
+	assert_true(compared > 1000);
+}
+
+TEST(a_library_that_cannot_be_opened_is_unwound_from_memory)
+{
+	struct mapping libc = libc_region()->mapping;
+	libc.path = "/lib/replaced/libc.so.6 (deleted)";
+	libc.inode++;
+	space_map(space, &libc);
+	sort_and_capture();
+	struct walk walk = walk_fully();
+	assert_non_null(libc_region()->binary->failure);
+	assert_int_equal(times_in(&walk, outer_line), 1);
+}
+
+TEST(a_mapping_replaces_what_it_overlaps)
+{
+	enum {
+		PAGES = 40
+	};
+	uint64_t offsets[PAGES] = {0};
+	unsigned seed = 1;
+	for (uint64_t round = 1; round < 500; round++) {
+		uint64_t start = (uint64_t)rand_r(&seed) % PAGES,
+			 end = start + 1 + (uint64_t)rand_r(&seed) % 8;
+		end = MIN(end, PAGES);
+		space_map(space, &(struct mapping){{start}, {end}, round * 100, .path = "//anon"});
+		for (uint64_t page = 0; page < PAGES; page++) {
+			if (start <= page && page < end)
+				offsets[page] = round * 100 + page - start;
+			const struct region *region =
+				space_region_at(space, (struct live_addr){page});
+			assert_int_equal(region ? region->mapping.offset + page -
+							  region->mapping.start.value
+						: 0,
+					 offsets[page]);
+		}
+	}
+}
+
+#define IN_OWN_SPACE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		IN_OWN_SPACE(a_walk_goes_through_libc_and_is_quick_the_second_time),
+		IN_OWN_SPACE(a_walk_goes_through_a_signal_frame),
+		IN_OWN_SPACE(recursion_gives_each_site_once),
+		IN_OWN_SPACE(a_shorter_copy_gives_the_start_of_the_same_walk),
+		IN_OWN_SPACE(a_frame_is_left_even_when_its_frame_pointer_is_unknown),
+		IN_OWN_SPACE(a_named_site_is_the_one_in_walks_even_out_of_scope),
+		IN_OWN_SPACE(libunwind_and_libdw_give_the_same_rules),
+		IN_OWN_SPACE(a_library_that_cannot_be_opened_is_unwound_from_memory),
+		IN_OWN_SPACE(a_mapping_replaces_what_it_overlaps),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
