@@ -2,6 +2,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "base/text.h"
 #include "kernel/remote.h"
@@ -80,7 +81,12 @@ struct error *image_init(struct image *image, int fd, const char *name)
 {
 	elf_version(EV_CURRENT);
 	*image = (struct image){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
-	return read_headers(image, name);
+	TRY(read_headers(image, name));
+	/* A uprobe writes its trap into private mappings of the file, such as libelf's. */
+	void *shared = mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
+	if (shared != MAP_FAILED)
+		image->bytes = image->mapped_bytes = shared;
+	return NULL;
 }
 
 void image_detach(struct image *image)
@@ -176,6 +182,8 @@ void image_deinit(struct image *image)
 {
 	elf_end(image->elf);
 	free(image->owned_bytes);
+	if (image->mapped_bytes)
+		munmap(image->mapped_bytes, image->size);
 	ARRAY_FREE(&image->segments);
 	ARRAY_FREE(&image->stubs);
 	*image = (struct image){0};

@@ -18,7 +18,7 @@ struct image {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
-	void *owned_bytes;
+	void *owned_bytes, *mapped_bytes;
 	ARRAY(struct segment) segments;
 	struct span unwind_index; /* .eh_frame_hdr */
 	ARRAY(struct span) stubs; /* the procedure linkage tables */

@@ -41,10 +41,12 @@ static bool pass_marks(struct search *search, struct step *step)
 	return true;
 }
 
-static void step_back(struct search *search, struct step step)
+static void step_back(struct search *search, struct step step, bool only_falling_through)
 {
 	struct edges edges = flow_edges_to(search->flow, step.instruction);
 	ARRAY_EACH(edge, &edges) {
+		if (only_falling_through && edge->from + 1 != step.instruction)
+			continue;
 		uint64_t address = search->flow->instructions.items[edge->from].address.value;
 		if (!search->seen[edge->from][step.was_elsewhere])
 			ARRAY_PUSH(&search->pending,
@@ -54,6 +56,21 @@ static void step_back(struct search *search, struct step step)
 	}
 }
 
+/*
+ * A statement with no code at the end of a block is marked at the address of the next block, where
+ * other paths join. Only the path that falls through is sure to be its own.
+ */
+static bool may_end_block(const struct search *search, size_t subject, size_t instruction)
+{
+	const struct marks *marks = search->marks;
+	size_t last = COUNT_UP_TO(marks, marks->items[subject].address.value) - 1;
+	struct edges edges = flow_edges_to(search->flow, instruction);
+	bool falls_through = false;
+	ARRAY_EACH(edge, &edges)
+		falls_through |= edge->from + 1 == instruction;
+	return falls_through && !marks->items[last].is_wanted;
+}
+
 static struct arrival arrival_at(struct search search, size_t subject)
 {
 	struct step first = {.marks_before = subject};
@@ -61,11 +78,12 @@ static struct arrival arrival_at(struct search search, size_t subject)
 		return search.arrival;
 	search.subject = subject;
 	search.seen = xcalloc(search.flow->instructions.count, sizeof *search.seen);
-	ARRAY_PUSH(&search.pending, first);
+	if (pass_marks(&search, &first))
+		step_back(&search, first, may_end_block(&search, subject, first.instruction));
 	while (search.pending.count > 0) {
 		struct step step = search.pending.items[--search.pending.count];
 		if (pass_marks(&search, &step))
-			step_back(&search, step);
+			step_back(&search, step, false);
 	}
 	ARRAY_FREE(&search.pending);
 	free(search.seen);

@@ -157,6 +157,7 @@ refuses() {
 }
 
 @test "the points of coz.h are found without Coz" {
+	needs_root # for more addresses than there are breakpoints
 	for compiler in "gcc -O0" "gcc -O2 -flto" "clang -O2"; do
 		# shellcheck disable=SC2086
 		build_with_coz $compiler

@@ -127,6 +127,18 @@ TEST(a_peeled_turn_is_a_visit)
 	assert_chosen(&program, MARKS_OF_INSTRUCTIONS);
 }
 
+TEST(a_last_statement_with_no_code_does_not_count_the_paths_that_join_it)
+{
+	struct program program = {0};
+	size_t skip = emit(&program, FLOW_BRANCH, FILE_ADDR(0));
+	ARRAY_PUSH(&program.visit_starts, next_address(&program));
+	emit_marked(&program, true, 0);
+	ARRAY_PUSH(&program.marks, (struct mark){next_address(&program), 0, true});
+	land_here(&program, skip);
+	emit_marked(&program, false, 0);
+	assert_chosen(&program, MARKS_OF_STATEMENTS);
+}
+
 TEST(an_exception_handler_costs_no_breakpoint)
 {
 	struct program program = {0};
@@ -142,6 +154,8 @@ int main(void)
 		cmocka_unit_test(each_copy_of_a_line_is_counted_at_its_start_and_nowhere_else),
 		cmocka_unit_test(an_instruction_hoisted_from_a_loop_is_no_visit),
 		cmocka_unit_test(a_peeled_turn_is_a_visit),
+		cmocka_unit_test(
+			a_last_statement_with_no_code_does_not_count_the_paths_that_join_it),
 		cmocka_unit_test(an_exception_handler_costs_no_breakpoint),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,11 +34,16 @@ static APART void capture(void)
 				      sizeof bytes);
 }
 
-static int set_up(__attribute__((unused)) void **state)
+static void start_with(const struct scope_rules *rules)
 {
-	symbols = symbols_create(&(struct scope_rules){0});
+	symbols = symbols_create(rules);
 	space = space_create(symbols, getpid());
 	space_read_maps(space);
+}
+
+static int set_up(__attribute__((unused)) void **state)
+{
+	start_with(&(struct scope_rules){0});
 	return 0;
 }
 
@@ -138,6 +143,20 @@ TEST(a_shorter_copy_gives_the_start_of_the_same_walk)
 		assert_in_range(part.line_count, 1, whole.line_count);
 		assert_memory_equal(part.lines, whole.lines, part.line_count * sizeof *part.lines);
 	}
+}
+
+TEST(the_callee_is_the_function_that_the_line_calls)
+{
+	signal(SIGUSR1, on_signal);
+	AT(outer_line, raise(SIGUSR1));
+	AUTO_FREE char *place = xasprintf("test_symbols_walk.c:%d", outer_line);
+	/* With nothing in scope but that line. */
+	tear_down(NULL);
+	start_with(&(struct scope_rules){.sources = {(const char *[]){"nothing"}, 1, 0}});
+	assert_null(walk_fully().callee);
+	const struct site *site;
+	assert_null(space_find_site(space, place, false, &site));
+	assert_string_equal(walk_fully().callee, "raise");
 }
 
 static void *volatile frame;
@@ -265,6 +284,7 @@ int main(void)
 		IN_OWN_SPACE(a_walk_goes_through_a_signal_frame),
 		IN_OWN_SPACE(recursion_gives_each_site_once),
 		IN_OWN_SPACE(a_shorter_copy_gives_the_start_of_the_same_walk),
+		IN_OWN_SPACE(the_callee_is_the_function_that_the_line_calls),
 		IN_OWN_SPACE(a_frame_is_left_even_when_its_frame_pointer_is_unknown),
 		IN_OWN_SPACE(a_named_site_is_the_one_in_walks_even_out_of_scope),
 		IN_OWN_SPACE(libunwind_and_libdw_give_the_same_rules),
