@@ -241,6 +241,8 @@ void binary_load(struct binary *binary)
 	    debug_file_find(&binary->separate, &binary->image, &search))
 		debug_file_detach(&binary->separate);
 	symtab_init(&binary->symtab, &binary->image, &binary->separate.image);
+	image_prefetch(&binary->image, ".eh_frame_hdr");
+	image_prefetch(&binary->image, ".eh_frame");
 	if (binary->image.elf && !unwinder_can_read(&binary->image))
 		binary->unindexed_frames = cfi_indexed(dwarf_getcfi_elf(binary->image.elf));
 	if (image_has_debug_section(&binary->image, "frame"))

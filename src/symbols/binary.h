@@ -45,6 +45,7 @@ struct binary {
 
 	struct code_point *code_points;
 	struct pool missing_functions;
+	bool was_searched_for_coz;
 	UT_hash_handle hh;
 };
 
@@ -54,6 +55,7 @@ struct symbols {
 	struct sites sites;
 	struct binary *binaries;
 	struct unwinder *unwinder;
+	struct pool found_places; /* so that each is warned about once */
 	uint64_t walks;
 };
 

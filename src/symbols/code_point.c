@@ -166,7 +166,7 @@ static struct code_point *work_out(struct binary *binary, struct file_addr addre
 	return point;
 }
 
-static bool is_all_read(const struct binary *binary, struct file_addr address)
+bool code_point_is_cheap(const struct binary *binary, struct file_addr address)
 {
 	if (!binary->is_loaded || (binary->in_scope && !binary->is_debug_loaded))
 		return false;
@@ -177,19 +177,26 @@ static bool is_all_read(const struct binary *binary, struct file_addr address)
 	return unit->has_rows && unit->has_bodies && (!body || body->name);
 }
 
-const struct code_point *code_point_at(struct binary *binary, struct file_addr address,
-				       enum walk_effort effort)
+static unsigned hash_of(struct file_addr address)
+{
+	return (unsigned)((address.value * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+}
+
+const struct code_point *code_point_find(const struct binary *binary, struct file_addr address)
 {
 	struct code_point *point;
-	unsigned hash = (unsigned)((address.value * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-	HASH_FIND_BYHASHVALUE(hh, binary->code_points, &address.value, sizeof address.value, hash,
-			      point);
-	if (point || (effort == WALK_QUICK && !is_all_read(binary, address)))
-		return point;
+	HASH_FIND_BYHASHVALUE(hh, binary->code_points, &address.value, sizeof address.value,
+			      hash_of(address), point);
+	return point;
+}
+
+const struct code_point *code_point_add(struct binary *binary, struct file_addr address)
+{
 	binary_load(binary);
 	if (binary->in_scope)
 		binary_load_debug(binary);
-	point = work_out(binary, address);
-	HASH_ADD_BYHASHVALUE(hh, binary->code_points, address, sizeof point->address, hash, point);
+	struct code_point *point = work_out(binary, address);
+	HASH_ADD_BYHASHVALUE(hh, binary->code_points, address, sizeof point->address,
+			     hash_of(address), point);
 	return point;
 }

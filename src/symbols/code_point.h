@@ -15,6 +15,8 @@ struct code_point {
 	struct site_entry *sites[]; /* the lines and then the functions, innermost first */
 };
 
-/* NULL only if a quick search would have to read a file or a unit. */
-const struct code_point *code_point_at(struct binary *binary, struct file_addr address,
-				       enum walk_effort effort);
+/* NULL for an address that has not been worked out. */
+const struct code_point *code_point_find(const struct binary *binary, struct file_addr address);
+/* Whether that would take only microseconds, with no file or unit to read. */
+bool code_point_is_cheap(const struct binary *binary, struct file_addr address);
+const struct code_point *code_point_add(struct binary *binary, struct file_addr address);

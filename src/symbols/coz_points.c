@@ -140,7 +140,7 @@ static void add_points(struct space *space, struct region *file, struct position
 	bool is_known = false;
 	ARRAY_EACH(hit, &hits)
 		is_known = is_known || identify(hit, &point);
-	if (!is_known && hits.count > 0)
+	if (!is_known && hits.count > 0 && !file->binary->was_searched_for_coz)
 		say_warning("cannot tell the kind and name of the coz.h point at %s:%u\n"
 			    "give that line to --progress, --begin or --end",
 			    line.path, line.line);
@@ -159,18 +159,20 @@ static void add_points_of(struct space *space, struct region *file, struct coz_p
 	if (!symtab_imports(&file->binary->symtab, "dlsym") &&
 	    !symtab_named(&file->binary->symtab, "dlsym"))
 		return;
+	bool first_time = !file->binary->was_searched_for_coz;
 	binary_load_debug(file->binary);
 	debug_info_units_with_file(debug, "coz.h", &units);
 	ARRAY_EACH(unit, &units) {
 		debug_info_read(debug, *unit);
 		find_counters(*unit, &(*unit)->tree, 0, &lines);
 	}
-	if (debug->units.count == 0 && seems_to_use_coz(file->binary))
+	if (debug->units.count == 0 && first_time && seems_to_use_coz(file->binary))
 		say_warning("%s uses coz.h, but its points cannot be found without debug "
 			    "information\nbuild it with -g",
 			    file->binary->path);
 	ARRAY_EACH(line, &lines)
 		add_points(space, file, *line, points);
+	file->binary->was_searched_for_coz = true;
 	ARRAY_FREE(&lines);
 	ARRAY_FREE(&units);
 }

@@ -9,6 +9,7 @@ struct hit {
 	struct position position;   /* may be unknown */
 	struct site_key function;   /* its `function` is NULL if there is no name for it */
 	struct file_addr semaphore; /* of a USDT probe, or 0 */
+	bool may_be_shared;         /* with paths that do not visit the place */
 };
 
 struct hits {

@@ -278,6 +278,17 @@ struct cursor image_section_bytes(const struct image *image, const char *name)
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
+void image_prefetch(const struct image *image, const char *name)
+{
+	GElf_Shdr header;
+	if (!image->mapped_bytes || !image_section(image, name, &header) ||
+	    header.sh_offset > image->size)
+		return;
+	uint64_t skew = header.sh_offset % PAGE_BYTES;
+	madvise((char *)image->mapped_bytes + header.sh_offset - skew,
+		skew + MIN(header.sh_size, image->size - header.sh_offset), MADV_POPULATE_READ);
+}
+
 bool image_has_debug_section(const struct image *image, const char *kind)
 {
 	AUTO_FREE char *plain = xasprintf(".debug_%s", kind);

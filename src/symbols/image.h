@@ -53,6 +53,8 @@ Elf_Scn *image_next_section(const struct image *image, Elf_Scn *previous, GElf_S
 Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
 /* Empty if there is no such section. */
 struct cursor image_section_bytes(const struct image *image, const char *name);
+/* Reads a section from the disk now, so that no later use of it waits. */
+void image_prefetch(const struct image *image, const char *name);
 /* For "info": whether there is a .debug_info or a .zdebug_info with contents. */
 bool image_has_debug_section(const struct image *image, const char *kind);
 

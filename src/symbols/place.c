@@ -1,6 +1,7 @@
 /* A PLACE, as the user spells it. */
 #include <ctype.h>
 
+#include "base/message.h"
 #include "base/text.h"
 #include "symbols/find.h"
 #include "symbols/paths.h"
@@ -114,12 +115,27 @@ static struct error *find(struct space *space, const struct place *place, enum l
 	abort();
 }
 
+static void warn_if_shared(const char *place, const struct hits *hits)
+{
+	bool may_be_shared = false;
+	ARRAY_EACH(hit, hits)
+		may_be_shared |= hit->may_be_shared;
+	if (may_be_shared)
+		say_warning(
+			"%s has no instruction of its own, so paths that pass it by may be counted "
+			"too\nfor an exact count, choose a line that calls or stores something",
+			place);
+}
+
 struct error *space_find_place(struct space *space, const char *place, struct spots *spots)
 {
 	AUTO_PLACE struct place parsed;
 	AUTO_HITS struct hits hits = {0};
 	TRY(parse_place(place, &parsed));
 	TRY(find(space, &parsed, LINE_TO_COUNT, &hits));
+	if (!pool_has(&space->symbols->found_places, place))
+		warn_if_shared(place, &hits);
+	pool_add(&space->symbols->found_places, place);
 	ARRAY_EACH(hit, &hits)
 		ARRAY_PUSH(spots, hit_spot(space, hit));
 	return NULL;

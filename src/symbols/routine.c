@@ -114,8 +114,14 @@ static void choose(const struct routine *routine, struct marks *marks, enum mark
 {
 	struct file_addrs chosen = {0};
 	visits_choose(&routine->flow, marks, kind, &chosen);
-	ARRAY_EACH(address, &chosen)
+	ARRAY_EACH(address, &chosen) {
 		hits_add(hits, routine->file, *address, body, position);
+		/* The mark of an inlined entry is always followed by that of its first statement.
+		 */
+		bool is_entry = body && same_line(position, body->declared);
+		hits->items[hits->count - 1].may_be_shared |=
+			!is_entry && visits_may_be_shared(&routine->flow, marks, *address);
+	}
 	ARRAY_FREE(&chosen);
 	ARRAY_FREE(marks);
 }

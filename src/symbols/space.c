@@ -34,6 +34,7 @@ void symbols_destroy(struct symbols *symbols)
 	ARRAY_FREE(&symbols->rules.sources);
 	ARRAY_FREE(&symbols->rules.binaries);
 	ARRAY_FREE(&symbols->rules.excluded);
+	pool_deinit(&symbols->found_places);
 	pool_deinit(&symbols->pool);
 	free(symbols);
 }

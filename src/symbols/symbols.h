@@ -59,7 +59,7 @@ enum walk_effort {
 	WALK_FULL,
 };
 
-/* False only if a quick walk needs something that has not been read. */
+/* False only if a quick walk needs something that has not been read, or many new addresses. */
 MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
 			 enum walk_effort effort, struct walk *walk);
 

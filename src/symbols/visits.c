@@ -60,15 +60,17 @@ static void step_back(struct search *search, struct step step, bool only_falling
  * A statement with no code at the end of a block is marked at the address of the next block, where
  * other paths join. Only the path that falls through is sure to be its own.
  */
-static bool may_end_block(const struct search *search, size_t subject, size_t instruction)
+bool visits_may_be_shared(const struct flow *flow, const struct marks *marks,
+			  struct file_addr address)
 {
-	const struct marks *marks = search->marks;
-	size_t last = COUNT_UP_TO(marks, marks->items[subject].address.value) - 1;
-	struct edges edges = flow_edges_to(search->flow, instruction);
+	size_t last = COUNT_UP_TO(marks, address.value) - 1, instruction;
+	if (!flow_index_of(flow, address, &instruction))
+		return false;
+	struct edges edges = flow_edges_to(flow, instruction);
 	bool falls_through = false;
 	ARRAY_EACH(edge, &edges)
 		falls_through |= edge->from + 1 == instruction;
-	return falls_through && !marks->items[last].is_wanted;
+	return falls_through && edges.count > 1 && !marks->items[last].is_wanted;
 }
 
 static struct arrival arrival_at(struct search search, size_t subject)
@@ -79,7 +81,9 @@ static struct arrival arrival_at(struct search search, size_t subject)
 	search.subject = subject;
 	search.seen = xcalloc(search.flow->instructions.count, sizeof *search.seen);
 	if (pass_marks(&search, &first))
-		step_back(&search, first, may_end_block(&search, subject, first.instruction));
+		step_back(&search, first,
+			  visits_may_be_shared(search.flow, search.marks,
+					       search.marks->items[subject].address));
 	while (search.pending.count > 0) {
 		struct step step = search.pending.items[--search.pending.count];
 		if (pass_marks(&search, &step))

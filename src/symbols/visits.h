@@ -30,3 +30,6 @@ enum mark_kind {
 /* The marks are sorted by address. Adds nothing for code that only an exception can reach. */
 void visits_choose(const struct flow *flow, const struct marks *marks, enum mark_kind kind,
 		   struct file_addrs *chosen);
+/* For a wanted mark's address: whether paths that do not pass the mark may come there too. */
+bool visits_may_be_shared(const struct flow *flow, const struct marks *marks,
+			  struct file_addr address);

@@ -3,13 +3,16 @@
 #include "symbols/space.h"
 
 enum {
-	MOST_FRAMES = 1024
+	MOST_FRAMES = 1024,
+	MOST_NEW_IN_QUICK_WALK = 6,
 };
 
 struct walker {
+	struct space *space;
+	enum walk_effort effort;
 	struct walk *walk;
 	uint64_t number;
-	size_t depth;
+	size_t depth, new_addresses;
 	const char *inner_name; /* of the frame that was just left */
 };
 
@@ -49,15 +52,22 @@ static void add_frame(struct walker *walker, const struct region *region,
 	walker->inner_name = point->name;
 }
 
-static const struct code_point *look_up(struct space *space, struct region *region,
-					struct live_addr address, enum walk_effort effort)
+static const struct code_point *look_up(struct walker *walker, struct region *region,
+					struct live_addr live)
 {
 	static const struct code_point in_no_file;
-	if (effort == WALK_FULL)
-		space_bind(space, region);
+	if (walker->effort == WALK_FULL)
+		space_bind(walker->space, region);
 	if (!region->binary)
 		return region->is_bound ? &in_no_file : NULL;
-	return code_point_at(region->binary, region_file_addr(region, address), effort);
+	struct file_addr address = region_file_addr(region, live);
+	const struct code_point *point = code_point_find(region->binary, address);
+	if (point)
+		return point;
+	if (walker->effort == WALK_QUICK && (++walker->new_addresses > MOST_NEW_IN_QUICK_WALK ||
+					     !code_point_is_cheap(region->binary, address)))
+		return NULL;
+	return code_point_add(region->binary, address);
 }
 
 bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_effort effort,
@@ -66,7 +76,8 @@ bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_e
 	walk->line_count = walk->function_count = walk->entry_count = 0;
 	walk->leaf_binary = "[unknown]";
 	walk->callee = NULL;
-	struct walker walker = {.walk = walk, .number = ++space->symbols->walks};
+	struct walker walker = {
+		.space = space, .effort = effort, .walk = walk, .number = ++space->symbols->walks};
 	struct registers registers = {.known = stack->known_regs & ((1U << ARCH_REG_COUNT) - 1)};
 	memcpy(registers.values, stack->regs, sizeof stack->regs);
 
@@ -76,7 +87,7 @@ bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_e
 		struct region *region = space_region_at(space, address);
 		if (!region)
 			break;
-		const struct code_point *point = look_up(space, region, address, effort);
+		const struct code_point *point = look_up(&walker, region, address);
 		if (!point)
 			return false;
 		add_frame(&walker, region, point);

@@ -92,6 +92,12 @@ refuses() {
 	counts_every_shape clang -O2
 }
 
+@test "a line with no instruction of its own is counted exactly, or warned about" {
+	build_shapes -Os
+	record --progress "point=$(at shapes.c bare)" ./app 200
+	grep -q 'has no instruction of its own' messages || assert_equal "$(visits point)" 100
+}
+
 @test "a clone is found with only a symbol table" {
 	cc -O2 "$SOURCES/shapes.c" -o app
 	counts_like cloned cloned
@@ -157,7 +163,6 @@ refuses() {
 }
 
 @test "the points of coz.h are found without Coz" {
-	needs_root # for more addresses than there are breakpoints
 	for compiler in "gcc -O0" "gcc -O2 -flto" "clang -O2"; do
 		# shellcheck disable=SC2086
 		build_with_coz $compiler

@@ -165,12 +165,23 @@ static APART long recursive(long n)
 	return below + 1;
 }
 
+static APART void bare(long n)
+{
+	if (n % 2) {
+		consume(n);
+		n++; /* bare */
+	}
+	consume(0);
+	consume(1);
+}
+
 static APART void once(long n)
 {
 	plain(n);
 	loops(n);
 	branches(n);
 	cases(n);
+	bare(n);
 	oneline(n);
 	crowded(n);
 	copies(n);
