@@ -155,7 +155,7 @@ build_finds_the_hot_line() {
 	mkdir -p "server/buildid/$(build_id app)"
 	objcopy --only-keep-debug app "server/buildid/$(build_id app)/debuginfo"
 	strip app
-	RUN_AS=(env "DEBUGINFOD_URLS=file://$PWD/server" "DEBUGINFOD_CACHE_PATH=$PWD/cache")
+	export DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/cache
 	finds_the_hot_line
 }
 
