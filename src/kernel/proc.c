@@ -56,6 +56,7 @@ bool proc_status_from(int fd, struct proc_status *status)
 		.pid = (pid_t)strtol(status_field(text, "\nTgid:"), NULL, 10),
 		.parent = (pid_t)strtol(status_field(text, "\nPPid:"), NULL, 10),
 		.tracer = (pid_t)strtol(status_field(text, "\nTracerPid:"), NULL, 10),
+		.threads = strtoul(status_field(text, "\nThreads:"), NULL, 10),
 		.pending = strtoull(status_field(text, "\nSigPnd:"), NULL, 16),
 		.shared_pending = strtoull(status_field(text, "\nShdPnd:"), NULL, 16),
 		.blocked = strtoull(status_field(text, "\nSigBlk:"), NULL, 16),
@@ -85,6 +86,14 @@ bool proc_call_from(int fd, struct call_state *call)
 	call->sp.value = strtoull(at, &at, 16);
 	call->ip.value = strtoull(at, &at, 16);
 	return call->ip.value != 0;
+}
+
+int64_t proc_run_time_ns(pid_t tid)
+{
+	AUTO_CLOSE int fd = proc_open(tid, "schedstat");
+	size_t size;
+	AUTO_FREE char *text = read_rest(fd, &size);
+	return strtoll(text, NULL, 10);
 }
 
 static void list_numbers(const char *path, struct ids *ids)

@@ -16,6 +16,7 @@ int proc_open(pid_t tid, const char *name);
 struct proc_status {
 	char state;
 	pid_t pid, parent, tracer;
+	size_t threads;
 	uint64_t pending, shared_pending, blocked, ignored, caught; /* sets of SIGNAL_BIT */
 };
 
@@ -24,6 +25,9 @@ MUST_USE bool proc_status(pid_t tid, struct proc_status *status);
 MUST_USE bool proc_status_from(int fd, struct proc_status *status);
 /* From an open "syscall". False unless the thread is off the processor and not ready to run. */
 MUST_USE bool proc_call_from(int fd, struct call_state *call);
+
+/* The thread's processor time; 0 if the kernel does not say. */
+int64_t proc_run_time_ns(pid_t tid);
 
 struct ids {
 	ARRAY_FIELDS(pid_t);

@@ -9,6 +9,11 @@
 #include "kernel/diagnose.h"
 #include "kernel/trace.h"
 
+/* Creating a thread takes less processor time than this. */
+#define CLONE_NS (2 * MILLISECOND)
+/* Seized threads that come to a stop are waiting for us meanwhile. */
+#define PATIENCE_NS (100 * MILLISECOND)
+
 struct met {
 	pid_t tid;
 	UT_hash_handle hh;
@@ -17,10 +22,11 @@ struct met {
 struct attachment {
 	bool follow_forks;
 	pid_t spared;
-	struct ids pids;
+	struct ids pids, left_out;
 	size_t named; /* the first so many are the user's own choice */
 	struct met *met;
 	struct seized_threads *seized;
+	bool unsettled; /* the last scan may have missed a thread */
 };
 
 static bool contains(const struct ids *ids, pid_t id)
@@ -55,14 +61,20 @@ static struct error *seize_thread(struct attachment *attachment, pid_t pid, pid_
 	return gone || status.tracer == gettid() ? NULL : diagnose_ptrace_refusal(pid, reason);
 }
 
+/* A listing skips threads when others end under it, and the kernel's count shows that. */
 static struct error *seize_new_threads(struct attachment *attachment, pid_t pid)
 {
 	struct ids tids = {0};
 	proc_threads(pid, &tids);
 	struct error *error = NULL;
-	ARRAY_EACH(tid, &tids)
-		if (meet(attachment, *tid) && !error)
-			error = seize_thread(attachment, pid, *tid);
+	ARRAY_EACH(tid, &tids) {
+		if (!meet(attachment, *tid))
+			continue;
+		attachment->unsettled = true;
+		error = error ?: seize_thread(attachment, pid, *tid);
+	}
+	struct proc_status status;
+	attachment->unsettled |= proc_status(pid, &status) && status.threads > tids.count;
 	ARRAY_FREE(&tids);
 	return error;
 }
@@ -80,33 +92,66 @@ static void add_children(struct attachment *attachment)
 	ARRAY_FREE(&all);
 }
 
+/* A child that cannot be traced may make threads for ever, so it is not looked at again. */
 static struct error *scan(struct attachment *attachment)
 {
 	if (attachment->follow_forks)
 		add_children(attachment);
 	for (size_t i = 0; i < attachment->pids.count; i++) {
-		AUTO_ERROR struct error *error =
-			seize_new_threads(attachment, attachment->pids.items[i]);
+		pid_t pid = attachment->pids.items[i];
+		if (contains(&attachment->left_out, pid))
+			continue;
+		AUTO_ERROR struct error *error = seize_new_threads(attachment, pid);
 		if (error && i < attachment->named)
 			return TAKE(error);
-		if (error)
+		if (error) {
 			say_warning("a child is left out: %s", error->cause);
+			ARRAY_PUSH(&attachment->left_out, pid);
+		}
 	}
 	return NULL;
 }
 
-/* A clone that was under way when its parent was seized makes an untraced thread a moment later. */
+static bool is_busy(pid_t tid)
+{
+	struct proc_status status;
+	return proc_status(tid, &status) && (status.state == 'R' || status.state == 'D');
+}
+
+/* A clone that was under way when its thread was seized makes an untraced thread a moment later. */
+static void await_clones(const struct seized_threads *seized, size_t first)
+{
+	struct suspect {
+		pid_t tid;
+		int64_t ran_ns;
+	};
+	ARRAY(struct suspect) suspects = {0};
+	for (size_t i = first; i < seized->count; i++) {
+		pid_t tid = seized->items[i].tid;
+		if (is_busy(tid))
+			ARRAY_PUSH(&suspects, (struct suspect){tid, proc_run_time_ns(tid)});
+	}
+	int64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
+	ARRAY_EACH(at, &suspects)
+		while (clock_now_ns() < deadline_ns && is_busy(at->tid) &&
+		       proc_run_time_ns(at->tid) < at->ran_ns + CLONE_NS)
+			clock_sleep(MILLISECOND);
+	ARRAY_FREE(&suspects);
+}
+
+/* This ends, since a seized thread stops when it creates another, and so does the new one. */
 static struct error *scan_until_settled(struct attachment *attachment)
 {
-	for (int quiet_scans = 0; quiet_scans < 2;) {
-		size_t known = attachment->seized->count + attachment->pids.count;
+	for (size_t awaited = 0;;) {
+		attachment->unsettled = false;
 		TRY(scan(attachment));
-		bool quiet = known == attachment->seized->count + attachment->pids.count;
-		quiet_scans = quiet ? quiet_scans + 1 : 0;
-		if (quiet_scans == 1)
-			clock_sleep(2 * MILLISECOND);
+		if (attachment->unsettled)
+			continue;
+		if (awaited == attachment->seized->count)
+			return NULL;
+		await_clones(attachment->seized, awaited);
+		awaited = attachment->seized->count;
 	}
-	return NULL;
 }
 
 static struct error *name_processes(struct attachment *attachment, const struct ids *pids)
@@ -154,5 +199,6 @@ struct error *attach_all(const struct ids *pids, bool follow_forks, pid_t spared
 		free(met);
 	}
 	ARRAY_FREE(&attachment.pids);
+	ARRAY_FREE(&attachment.left_out);
 	return error;
 }
