@@ -21,3 +21,5 @@ libcoztrace_a_SOURCES += \
 	src/target/restart.c src/target/restart.h \
 	src/target/watch.c src/target/watch.h \
 	src/target/witness.c src/target/witness.h
+check_PROGRAMS += tests/unit/test_alarm tests/unit/test_calls
+EXTRA_DIST += bench/attach-redis bench/idle-threads bench/kills
