@@ -150,7 +150,7 @@ static const struct option_spec specs[] = {
 	{.help = "What to profile:"},
 	{"pid", 'p', "PID", "attach to a running process; repeatable", set_pid},
 	{"no-follow-forks", 0, NULL, "leave child processes alone", set_no_follow},
-	{.help = "What counts as progress (a PLACE is file.c:120, a function or "
+	{.help = "What counts as progress (PLACE: file.c:120, a function, or "
 		 "usdt:PROVIDER:NAME):"},
 	{"progress", 0, "[NAME=]PLACE", "a unit of work is done here; repeatable", set_progress},
 	{"begin", 0, "[NAME=]PLACE", "a latency scope begins here", set_begin},

@@ -24,3 +24,4 @@ libcoztrace_a_SOURCES += \
 	src/kernel/ring.c src/kernel/ring.h \
 	src/kernel/trace.c src/kernel/trace.h \
 	src/kernel/tracefs.c src/kernel/tracefs.h
+check_PROGRAMS += tests/unit/test_ring
