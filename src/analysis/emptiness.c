@@ -71,6 +71,9 @@ static void explain_silence(struct analysis *analysis, const struct tally *tally
 		     "The run was too short: %.0f ms is not enough for an experiment and its "
 		     "baseline. Give the program more work, or use --end-to-end with --runs.",
 		     ceil(analysis->time_ns / MILLISECOND));
+	else if (!tally->point)
+		warn(analysis, "no-progress-point",
+		     "There was no progress point, so no experiment could be run.");
 	else
 		warn(analysis, "run-too-short",
 		     "The run was too short for its progress point: %.0f visit%s in %.0f s gave no "
