@@ -12,3 +12,9 @@ tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \
 	tests/unit/simulator_scheduler.c tests/unit/simulator_shapes.c \
 	tests/unit/simulator_steps.c tests/unit/simulator_supervisor.c
 check_PROGRAMS += tests/unit/test_planner
+libcoztrace_a_SOURCES += \
+	src/causal/candidates.c src/causal/candidates.h \
+	src/causal/census.c src/causal/census.h \
+	src/causal/examination.c src/causal/examination.h \
+	src/causal/trial.c src/causal/trial.h
+check_PROGRAMS += tests/unit/test_guess

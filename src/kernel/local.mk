@@ -25,3 +25,4 @@ libcoztrace_a_SOURCES += \
 	src/kernel/trace.c src/kernel/trace.h \
 	src/kernel/tracefs.c src/kernel/tracefs.h
 check_PROGRAMS += tests/unit/test_ring
+libcoztrace_a_SOURCES += src/kernel/io_totals.c src/kernel/io_totals.h

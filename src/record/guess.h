@@ -1,28 +1,46 @@
-/* Choosing a progress point for a program that was given none and has no markers. */
+/*
+ * Choosing a progress point for a program that was given none and has no markers.
+ *
+ * A round takes a census of the stacks, has the reader name the likely functions, and tries them.
+ * The census for the next round is taken meanwhile. Experiments wait until a point is chosen, and
+ * a new round begins if that point lapses. A point of the program's own ends all guessing.
+ */
 #pragma once
 
-#include "symbols/symbols.h"
+#include "causal/census.h"
+#include "record/guess_point.h"
+#include "record/guess_trials.h"
 
-struct recorder;
-struct thread;
-struct image;
-
-struct guess {
-	bool wanted;
+enum guess_stage {
+	GUESS_UNBEGUN,
+	GUESS_GATHERING,
+	GUESS_NAMING, /* the reader has `candidates` and `nominees` */
+	GUESS_TRYING,
+	GUESS_CHOSEN,
+	GUESS_OVER,
 };
 
-static inline void guess_observe(__attribute__((unused)) struct recorder *recorder,
-				 __attribute__((unused)) const struct thread *thread,
-				 __attribute__((unused)) const struct walk *walk)
-{
-}
-static inline void guess_begin(__attribute__((unused)) struct recorder *recorder,
-			       __attribute__((unused)) const struct image *image)
-{
-}
-static inline void guess_tick(__attribute__((unused)) struct recorder *recorder)
-{
-}
-static inline void guess_end(__attribute__((unused)) struct recorder *recorder)
-{
-}
+struct guess {
+	enum guess_stage stage;
+	int64_t due_ns; /* the earliest end of the gathering */
+	struct census census, last_census;
+	uint64_t samples_at_check;
+
+	uint64_t lineage;
+	struct candidates candidates;
+	struct nominee nominees[MOST_CANDIDATES]; /* one for each candidate */
+	struct guess_trials trials;
+	struct guess_point chosen;
+
+	unsigned failures, shifts; /* since the last choice */
+	char *rejections;          /* of the last round that failed */
+	const char *bare_path;     /* a program that was sampled, and names none of its functions */
+	uint64_t bare_samples;
+	bool told_idle, told_bare;
+};
+
+/* A launched program is about to start. */
+void guess_begin(struct recorder *recorder, const struct image *image);
+void guess_observe(struct recorder *recorder, const struct thread *thread, const struct walk *walk);
+void guess_tick(struct recorder *recorder);
+void guess_end(struct recorder *recorder);

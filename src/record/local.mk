@@ -2,7 +2,10 @@ libcoztrace_a_SOURCES += \
 	src/record/commentary.c src/record/commentary.h \
 	src/record/experiments.c src/record/experiments.h \
 	src/record/freeze.c src/record/freeze.h \
-	src/record/guess.h \
+	src/record/guess.c src/record/guess.h \
+	src/record/guess_point.c src/record/guess_point.h \
+	src/record/guess_trials.c src/record/guess_trials.h \
+	src/record/guess_wording.c src/record/guess_wording.h \
 	src/record/image.c src/record/image.h \
 	src/record/output.c src/record/output.h \
 	src/record/pauses.c src/record/pauses.h \

@@ -1,0 +1,213 @@
+#include "record/guess_trials.h"
+
+#include "kernel/io_totals.h"
+#include "record/guess_wording.h"
+#include "record/image.h"
+#include "record/pauses.h"
+#include "record/recorder.h"
+
+/* A pause costs processor time itself, so they are few. The length is no usual timer's. */
+#define SLOWING_CYCLE_NS (11 * MILLISECOND)
+
+/* Of a larger family of workers, some stand for all. */
+enum {
+	MOST_PROCESSES = 32
+};
+
+struct image *lineage_next(const struct recorder *recorder, uint64_t lineage,
+			   const struct image *after)
+{
+	const struct process *process = after ? after->process->hh.next : recorder->tasks.processes;
+	while (process && !(process->image && process->image->lineage == lineage))
+		process = process->hh.next;
+	return process ? process->image : NULL;
+}
+
+struct gauges gauges_of_time(const struct recorder *recorder)
+{
+	const struct ledger *ledger = &recorder->ledger;
+	struct gauges gauges = {.real_ns = recorder->now_ns};
+	for (size_t i = 0; i < ledger->processor_count; i++) {
+		const struct processor *processor = &ledger->processors[i];
+		gauges.busy_ns += processor->busy_ns;
+		if (processor->holder)
+			gauges.busy_ns += recorder->now_ns - processor->holder->since_ns;
+	}
+	return gauges;
+}
+
+static struct gauges read_gauges(const struct recorder *recorder)
+{
+	struct gauges gauges = gauges_of_time(recorder);
+	const struct image *image = NULL;
+	struct io_totals totals;
+	for (size_t i = 0;
+	     i < MOST_PROCESSES && (image = lineage_next(recorder, recorder->guess.lineage, image));
+	     i++) {
+		if (!io_totals_read(image->process->pid, &totals))
+			continue;
+		gauges.bytes[0] += totals.read_bytes;
+		gauges.bytes[1] += totals.written_bytes;
+		gauges.io_calls += totals.calls;
+	}
+	return gauges;
+}
+
+static struct sighting sighting_of(const struct recorder *recorder, const struct thread *thread,
+				   int64_t time_ns)
+{
+	return (struct sighting){
+		.tid = thread->tid,
+		.is_main = thread->tid == thread->process->pid,
+		.virtual_ns = ledger_virtual_time(&recorder->ledger, &thread->account, time_ns),
+		.woken_ns = thread->account.last_wait_end_ns,
+	};
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TAKEN_SEATS_EACH(each, recorder)                                  \
+	for (struct seat *each = (recorder)->guess.trials.seats;          \
+	     each < (recorder)->guess.trials.seats + MOST_TRIALS; each++) \
+		if (each->candidate)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static void count_visit(struct recorder *recorder, struct trap *trap, const struct thread *thread,
+			int64_t time_ns)
+{
+	TAKEN_SEATS_EACH(seat, recorder)
+	{
+		if (thread && seat->address.value == trap->address.value)
+			trial_visit(&seat->trial, sighting_of(recorder, thread, time_ns));
+	}
+}
+
+static bool passes_through(const struct walk *walk, uint64_t entry)
+{
+	for (size_t i = 0; i < walk->entry_count; i++)
+		if (walk->entries[i].value == entry)
+			return true;
+	return false;
+}
+
+void guess_trials_sample(struct recorder *recorder, const struct thread *thread,
+			 const struct walk *walk)
+{
+	TAKEN_SEATS_EACH(seat, recorder)
+	{
+		trial_sample(&seat->trial, sighting_of(recorder, thread, recorder->now_ns),
+			     passes_through(walk, seat->candidate->entry));
+	}
+}
+
+struct error *guess_trials_start(struct recorder *recorder, struct candidate *candidate)
+{
+	struct guess *guess = &recorder->guess;
+	const struct spot *spot = &guess->nominees[candidate - guess->candidates.items].spot;
+	struct seat *seat = guess->trials.seats;
+	while (seat->candidate)
+		seat++;
+	seat->candidate = candidate;
+	seat->address = spot->address;
+
+	int64_t trap_ns = 0;
+	struct image *image = NULL;
+	for (size_t i = 0;
+	     i < MOST_PROCESSES && (image = lineage_next(recorder, guess->lineage, image)); i++) {
+		struct trap *trap;
+		TRY(trap_set(recorder, image, spot, NULL, VISIT_PROGRESS, &trap));
+		trap->on_trial = count_visit;
+		trap_ns = trap->cost_ns;
+	}
+	trial_begin(&seat->trial, trap_ns);
+	return NULL;
+}
+
+static struct trap *trap_on_trial_at(const struct image *image, struct live_addr address)
+{
+	ARRAY_EACH(trap, &image->traps)
+		if (!(*trap)->point && (*trap)->address.value == address.value)
+			return *trap;
+	return NULL;
+}
+
+static void vacate(struct recorder *recorder, struct seat *seat)
+{
+	for (struct image *image = NULL;
+	     (image = lineage_next(recorder, recorder->guess.lineage, image));) {
+		struct trap *trap = trap_on_trial_at(image, seat->address);
+		if (trap)
+			trap_remove(recorder, trap);
+	}
+	seat->candidate = NULL;
+	recorder->guess.trials.examination = (struct examination){0};
+}
+
+void guess_trials_end_all(struct recorder *recorder)
+{
+	TAKEN_SEATS_EACH(seat, recorder)
+	{
+		if (seat->candidate->standing == STANDING_WATCHED)
+			seat->candidate->standing = STANDING_QUIET;
+		vacate(recorder, seat);
+	}
+}
+
+static bool is_decided(struct guess_trials *trials, struct seat *seat, int64_t watch_ns)
+{
+	if (seat->candidate->standing == STANDING_EXAMINED)
+		return examination_follow(&trials->examination, seat->candidate, &seat->trial);
+	return candidate_follow(seat->candidate, &seat->trial, watch_ns);
+}
+
+void guess_trials_tick(struct recorder *recorder, int64_t watch_ns)
+{
+	struct gauges now = read_gauges(recorder);
+	TAKEN_SEATS_EACH(seat, recorder)
+	{
+		trial_tick(&seat->trial, now);
+		if (!is_decided(&recorder->guess.trials, seat, watch_ns))
+			continue;
+		guess_tell_trial(&recorder->guess, seat->candidate);
+		vacate(recorder, seat);
+	}
+}
+
+/* One that is held, or just released, is yet to be credited for that. */
+static bool is_spared(const struct guess_trials *trials, const struct thread *thread, bool charged)
+{
+	if (thread->hold != HOLD_NONE || thread->account.released_ns)
+		return false;
+	return (charged && thread->account.activity == ACTIVITY_WAITING) ||
+	       (trials->examination.slowing == SLOWING_OTHERS &&
+		trial_has_member(&trials->seats[0].trial, thread->tid));
+}
+
+/* Pauses overshoot, and what that has added to the delay is part of the next charge. */
+static bool charge_if_due(struct recorder *recorder)
+{
+	struct guess_trials *trials = &recorder->guess.trials;
+	struct ledger *ledger = &recorder->ledger;
+	if (recorder->now_ns < trials->charged_ns + SLOWING_CYCLE_NS)
+		return false;
+	int64_t wanted_ns =
+		trials->delay_at_charge_ns + (int64_t)(SLOWING_SHARE * SLOWING_CYCLE_NS);
+	ledger_charge_all(ledger, MAX(wanted_ns - ledger->delay_ns, 0));
+	trials->charged_ns = recorder->now_ns;
+	trials->delay_at_charge_ns = ledger->delay_ns;
+	return true;
+}
+
+void guess_trials_apply_slowing(struct recorder *recorder)
+{
+	struct guess_trials *trials = &recorder->guess.trials;
+	struct ledger *ledger = &recorder->ledger;
+	if (trials->examination.slowing == SLOWING_NONE) {
+		trials->delay_at_charge_ns = ledger->delay_ns;
+		ledger_forgive(ledger);
+		return pauses_end_all(recorder);
+	}
+	bool charged = charge_if_due(recorder);
+	THREADS_EACH(thread, recorder->tasks.active, active)
+		if (is_spared(trials, thread, charged))
+			ledger_excuse(ledger, &thread->account);
+}

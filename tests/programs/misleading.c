@@ -1,0 +1,218 @@
+/*
+ * Usage: misleading KIND
+ * Each kind does its real work in handle(), next to something that a guess could mistake for it.
+ * It runs until a file called "stop" appears.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/timerfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#define OPAQUE __attribute__((noinline, noclone))
+#define INLINE static inline __attribute__((always_inline))
+
+/* About a microsecond for each unit. The seed keeps equal functions from being merged. */
+INLINE void burn(long units, unsigned long seed)
+{
+	for (long left = 800 * units; left > 0; left--) { /* BURN */
+		__asm__ volatile("" : "+r"(seed));
+		seed = seed * 6364136223846793005UL + 1;
+	}
+}
+
+static void spawn(void *(*body)(void *))
+{
+	pthread_t thread;
+	if (pthread_create(&thread, NULL, body, NULL) != 0)
+		abort();
+}
+
+static void *await_stop(void *unused)
+{
+	while (access("stop", F_OK) != 0)
+		usleep(100000);
+	_exit(0);
+	return unused;
+}
+
+static long handle_units = 1000;
+
+OPAQUE static void handle(void)
+{
+	burn(handle_units, 1);
+}
+
+OPAQUE static void plain(void)
+{
+	for (;;)
+		handle();
+}
+
+OPAQUE static void slow(void)
+{
+	handle_units = 250000;
+	plain();
+}
+
+/* The hottest function is entered millions of times a second. */
+OPAQUE static unsigned long mix(unsigned long seed)
+{
+	for (int i = 0; i < 50; i++) {
+		__asm__ volatile("" : "+r"(seed));
+		seed = seed * 6364136223846793005UL + 1;
+	}
+	return seed;
+}
+
+OPAQUE static void handle_by_mixing(void)
+{
+	for (unsigned long i = 0; i < 20000; i++)
+		mix(i);
+}
+
+static void rapid(void)
+{
+	for (;;)
+		handle_by_mixing();
+}
+
+/* The work has no function of its own, so the timer's is the only one that recurs. */
+OPAQUE static void on_tick(void)
+{
+	burn(300, 2);
+}
+
+static void *tick(void *unused)
+{
+	for (;;) {
+		usleep(5000);
+		on_tick();
+	}
+	return unused;
+}
+
+static void timer(void)
+{
+	spawn(tick);
+	for (;;)
+		burn(1000, 3);
+}
+
+/* The main thread spends most of its time polling for what a worker makes. */
+static atomic_long made, taken;
+
+OPAQUE static bool poll_once(void)
+{
+	burn(100, 4);
+	return made > taken;
+}
+
+static void *make(void *unused)
+{
+	for (;; made++)
+		handle();
+	return unused;
+}
+
+static void spin(void)
+{
+	handle_units = 4000;
+	spawn(make);
+	for (;; taken++) {
+		while (!poll_once())
+			continue;
+		burn(1500, 5);
+	}
+}
+
+/* A thread that nothing waits for is busier than the one that works. */
+OPAQUE static void churn(void)
+{
+	burn(1000, 6);
+}
+
+static void *stand_by(void *unused)
+{
+	for (;;)
+		churn();
+	return unused;
+}
+
+static void bystander(void)
+{
+	spawn(stand_by);
+	for (;;) {
+		handle();
+		usleep(500);
+	}
+}
+
+/* Requests come at a steady rate, and each turn serves all that have come. */
+OPAQUE static void turn(int source)
+{
+	uint64_t requests = 0;
+	if (read(source, &requests, sizeof requests) < 0)
+		return;
+	burn(50, 7);
+	for (requests = requests < 64 ? requests : 64; requests > 0; requests--)
+		handle();
+}
+
+static void event_loop(void)
+{
+	const struct timespec gap = {.tv_nsec = 1000000};
+	int source = timerfd_create(CLOCK_MONOTONIC, 0);
+	timerfd_settime(source, 0, &(struct itimerspec){gap, gap}, NULL);
+	handle_units = 300;
+	for (;;)
+		turn(source);
+}
+
+/* A start-up phase with a good point of its own lasts until a file called "loaded" appears. */
+OPAQUE static void load_record(void)
+{
+	burn(1000, 8);
+}
+
+static void phases(void)
+{
+	while (access("loaded", F_OK) != 0)
+		load_record();
+	plain();
+}
+
+static void prefork(void)
+{
+	for (int i = 0; i < 2; i++) {
+		if (fork() == 0) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			plain();
+		}
+	}
+	for (;;)
+		pause();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} kinds[] = {
+		{"plain", plain},           {"slow", slow},     {"rapid", rapid},
+		{"timer", timer},           {"spin", spin},     {"bystander", bystander},
+		{"event-loop", event_loop}, {"phases", phases}, {"prefork", prefork},
+	};
+	spawn(await_stop);
+	for (size_t i = 0; argc == 2 && i < sizeof kinds / sizeof *kinds; i++)
+		if (strcmp(argv[1], kinds[i].name) == 0)
+			kinds[i].run();
+	return 2;
+}
