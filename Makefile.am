@@ -35,4 +35,4 @@ include src/record/local.mk
 include src/cli/local.mk
 include examples/local.mk
 include tests/local.mk
-include bench/accuracy/local.mk
+include bench/local.mk

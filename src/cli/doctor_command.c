@@ -28,7 +28,7 @@ static struct error *set_pid(void *visit, const char *value)
 }
 
 static const struct option_spec specs[] = {
-	{"pid", 'p', "PID", "also check this running process, without disturbing it", set_pid},
+	{"pid", 'p', "PID", "also check this process, without disturbing it", set_pid},
 };
 
 static const struct option_table table = {

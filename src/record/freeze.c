@@ -136,14 +136,25 @@ static void fall_back(struct recorder *recorder, struct image *image,
 		say_error_as_warning(error);
 }
 
+static struct error *install(const struct image *image, const struct installation *installation,
+			     const struct held_threads *held)
+{
+	ARRAY_EACH(trap, &image->traps) {
+		struct live_addr address = (*trap)->address;
+		if (address.value != installation->spot.address.value &&
+		    patch_moved_address(installation->patch, address).value != address.value)
+			return error_new(ERROR_INPUT, "its jump would cover another place");
+	}
+	return patch_install(installation->patch, held->items, held->count);
+}
+
 static void install_all(struct recorder *recorder, struct image *image,
 			const struct held_threads *held)
 {
 	struct freeze *freeze = image->freeze;
 	for (size_t i = freeze->installations.count; i-- > 0;) {
 		struct installation installation = freeze->installations.items[i];
-		AUTO_ERROR struct error *error =
-			patch_install(installation.patch, held->items, held->count);
+		AUTO_ERROR struct error *error = install(image, &installation, held);
 		if (error && error->kind == ERROR_NOT_FOUND)
 			continue;
 		freeze->installations.items[i] =

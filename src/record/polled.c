@@ -1,6 +1,7 @@
 #include "record/polled.h"
 
 #include "base/message.h"
+#include "kernel/arch_stamp.h"
 #include "record/image.h"
 #include "record/recorder.h"
 #include "target/markers.h"
@@ -28,6 +29,11 @@ static void add_marker_point(struct recorder *recorder, const struct image *imag
 		say("%s %s: a marker in the program", is_scope ? "latency scope" : "progress point",
 		    point->name);
 	points_armed(recorder, point, image);
+	if (is_scope && !arch_has_stamps())
+		output_notice(recorder, "untimed-markers",
+			      "this processor has no rdtscp, so the latency of %s cannot be "
+			      "measured from its markers; use --begin and --end",
+			      point->name);
 	if (is_scope) {
 		point->in_flight_by_markers +=
 			(marker->kind == MARKER_BEGIN ? 1 : -1) * (int64_t)marker->earlier;
@@ -207,6 +213,13 @@ void polled_before_exit(struct recorder *recorder, struct thread *thread)
 	read_through(&image->polled, thread->tid);
 	timeline_catch_up(recorder);
 	read_through(&image->polled, process_live_thread(thread->process));
+}
+
+struct live_addr polled_moved_address(const struct image *image, struct live_addr address)
+{
+	ARRAY_EACH(counting, &image->polled.patches)
+		address = patch_moved_address(counting->patch, address);
+	return address;
 }
 
 struct live_addr polled_original_address(const struct image *image, struct live_addr ip)

@@ -44,5 +44,7 @@ void polled_marker_event(struct recorder *recorder, const struct marker *marker,
 /* The memory is reached through another thread from now on. */
 void polled_before_exit(struct recorder *recorder, struct thread *thread);
 
+/* Where an instruction runs, if a patch has moved it into a stub. */
+struct live_addr polled_moved_address(const struct image *image, struct live_addr address);
 /* Where in the program's own code an address in a stub belongs. */
 struct live_addr polled_original_address(const struct image *image, struct live_addr ip);

@@ -61,7 +61,7 @@ static void let_start(struct recorder *recorder, struct scan *scan, struct error
 			   send_to_entry(recorder, thread);
 	if (!error && first && !on_to_entry)
 		error = placing_check(recorder, image->facts.loads_code);
-	if (first && (error = error ?: output_flush_start(recorder)))
+	if (first && (error = error ?: on_to_entry ? NULL : output_flush_start(recorder)))
 		return refuse_launch(recorder, thread, error);
 	if (error)
 		say_error_as_warning(error);

@@ -108,7 +108,7 @@ static struct error *use_breakpoint(struct recorder *recorder, struct image *ima
 	trap->cost_ns = recorder->points.kit.breakpoints.cost_ns;
 	TRY(watch_process(
 		recorder, image->process, trap,
-		(struct perf_spec){.role = PERF_ROLE_BREAKPOINT, .address = spot->address}));
+		(struct perf_spec){.role = PERF_ROLE_BREAKPOINT, .address = trap->address}));
 	trap->semaphore = spot->semaphore;
 	add_to_semaphore(image, trap->semaphore, 1);
 	return NULL;
@@ -130,7 +130,9 @@ static struct error *choose_and_use(struct recorder *recorder, struct image *ima
 {
 	size_t registers = free_registers(recorder, image);
 	uint64_t tracepoint;
-	if (registers <= 1 && find_uprobe(recorder, spot, &tracepoint))
+	/* A uprobe needs a place in a file, which a stub is not. */
+	bool in_file = trap->address.value == spot->address.value;
+	if (registers <= 1 && in_file && find_uprobe(recorder, spot, &tracepoint))
 		return use_uprobe(recorder, image, tracepoint, trap);
 	if (registers == 0)
 		return error_remedy(
@@ -140,7 +142,7 @@ static struct error *choose_and_use(struct recorder *recorder, struct image *ima
 			"run as root for uprobes, or use --fast-count or the markers of "
 			"coztrace.h");
 	struct error *error = use_breakpoint(recorder, image, spot, trap);
-	if (!error || !find_uprobe(recorder, spot, &tracepoint))
+	if (!error || !in_file || !find_uprobe(recorder, spot, &tracepoint))
 		return error;
 	error_free(error);
 	return use_uprobe(recorder, image, tracepoint, trap);
@@ -150,7 +152,10 @@ struct error *trap_set(struct recorder *recorder, struct image *image, const str
 		       struct point *point, enum visit_role role, struct trap **made)
 {
 	AUTO_FREE struct trap *trap = NEW(struct trap);
-	*trap = (struct trap){.point = point, .role = role, .address = spot->address, .users = 1};
+	*trap = (struct trap){.point = point,
+			      .role = role,
+			      .address = polled_moved_address(image, spot->address),
+			      .users = 1};
 	TRY(choose_and_use(recorder, image, spot, trap));
 	if (made)
 		*made = trap;

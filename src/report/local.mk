@@ -33,4 +33,3 @@ fuzz-profile: libcoztrace.a
 		-o $@ $(srcdir)/tests/unit/fuzz_profile.c $(fuzz_profile_folders) report_page.c \
 		$(JANSSON_LIBS) -lm
 CLEANFILES += fuzz-profile
-EXTRA_DIST += bench/report-scale docs/reading-a-report.md docs/report.png

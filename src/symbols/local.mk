@@ -37,7 +37,3 @@ libcoztrace_a_SOURCES += \
 check_PROGRAMS += tests/unit/test_symbols_names
 check_PROGRAMS += tests/unit/test_symbols_visits
 check_PROGRAMS += tests/unit/test_symbols_walk
-
-# Built on request: make bench/walk_cost
-EXTRA_PROGRAMS = bench/walk_cost
-CLEANFILES += bench/walk_cost

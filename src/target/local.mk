@@ -1,4 +1,3 @@
-
 libcoztrace_a_SOURCES += \
 	src/target/marker_layout.h \
 	src/target/marker_ring.c src/target/marker_ring.h \
@@ -8,7 +7,6 @@ libcoztrace_a_SOURCES += \
 	src/target/patch_slot.c src/target/patch_slot.h \
 	src/target/probe_run.c src/target/probes.c src/target/probes.h
 include_HEADERS = include/coztrace.h
-include bench/fast-count/local.mk
 check_PROGRAMS += tests/unit/test_markers tests/unit/test_patch
 tests_unit_test_patch_SOURCES = tests/unit/test_patch.c tests/unit/patch_cases.h
 libcoztrace_a_SOURCES += \
@@ -22,4 +20,3 @@ libcoztrace_a_SOURCES += \
 	src/target/watch.c src/target/watch.h \
 	src/target/witness.c src/target/witness.h
 check_PROGRAMS += tests/unit/test_alarm tests/unit/test_calls
-EXTRA_DIST += bench/attach-redis bench/idle-threads bench/kills

@@ -47,7 +47,7 @@ refused() {
 
 @test "a kernel that refuses perf events" {
 	build refuse_call
-	run -125 ./refuse_call perf_event_open ./coztrace --progress round_done ./rounds
+	run -125 ./refuse_call perf errno ./coztrace --progress round_done ./rounds
 	assert_output --partial seccomp
 	assert [ ! -e started ]
 }

@@ -19,7 +19,7 @@ help_options() {
 
 # manual_options SECTION: the options that head its paragraphs.
 manual_options() {
-	sed -n "/^\.SH $1\$/,/^\.SH /p" "$ROOT/man/coztrace.1" | grep -A1 '^\.TP' | tr -d "\\\\" | long_options
+	sed -n "/^\.SH $1\$/,/^\.SH /p" "$ROOT/man/coztrace.1" | grep -A1 '^\.TP' | sed 's/\\f.//g; s/\\-/-/g' | long_options
 }
 
 # offered WORD...: the completions of the last word.
