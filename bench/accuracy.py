@@ -6,20 +6,17 @@ Errors are in points of program speedup. It needs two processors and an otherwis
 
 import argparse
 import contextlib
-import json
 import os
 import re
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 from typing import IO, Iterator, NamedTuple, Optional, Sequence
 
-HERE = Path(__file__).resolve().parent
-NOBODY = 65534
-PROFILE = Path("profile")
+from measure import (PROFILE, build_scenarios, marked_line, point_at, program, read_report, run,
+                     scratch_folder)
+
 # Coz cannot experiment on a wait, and its files lack the real time that phases are weighed by.
 BEYOND_COZ = {"waits", "phases"}
 NEEDS_PRIVILEGES = {"kernel"}
@@ -42,17 +39,6 @@ class Row(NamedTuple):
     predictions: dict[str, Prediction]
 
 
-def run(command: Sequence[object], as_nobody: bool = False,
-        stdin: Optional[IO[bytes]] = None) -> str:
-    words = [str(word) for word in command]
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if as_nobody else {}
-    done = subprocess.run(words, stdin=stdin or subprocess.DEVNULL, capture_output=True, text=True,
-                          timeout=600, **user)
-    if done.returncode != 0:
-        sys.exit(f"{' '.join(words)}: status {done.returncode}: {done.stderr.strip()[-300:]}")
-    return done.stdout
-
-
 @contextlib.contextmanager
 def requests_for(case: Case) -> Iterator[Optional[IO[bytes]]]:
     """The output of a client that no profiler has started, if the scenario needs one."""
@@ -72,12 +58,6 @@ def run_case(case: Case, command: Sequence[object], as_nobody: bool = False) -> 
         return run(command, as_nobody, requests)
 
 
-def marked_line(mark: str) -> str:
-    lines = (HERE / "harness.c").read_text().splitlines()
-    number = next(n for n, text in enumerate(lines, 1) if f"/* LINE {mark} */" in text)
-    return f"harness.c:{number}"
-
-
 def coztrace_options(case: Case) -> list[str]:
     if case.group == "latency":
         return ["--begin", f"scope={marked_line('BEGIN')}", "--end", f"scope={marked_line('END')}"]
@@ -89,18 +69,13 @@ def ask_coztrace(args: argparse.Namespace, case: Case) -> Prediction:
     run_case(case, [args.coztrace, "-o", PROFILE, *coztrace_options(case), "--fixed-line", line,
                     "--fixed-speedup", args.speedup, "./plain", case.scenario, args.seconds],
              args.unprivileged)
-    # Status 1 means a profile with nothing in it, which is a case unanswered.
-    output = subprocess.run([args.coztrace, "report", "--json", PROFILE], capture_output=True).stdout
-    report = json.loads(output or "{}")
+    report = read_report(args.coztrace)
     wanted = ("wait" if case.line == "W" else "cpu",
               "latency" if case.group == "latency" else "throughput")
-    gains = (100 * point["program_speedup"]
-             for result in report.get("results", [])
+    gains = (100 * point["program_speedup"] for result in report["results"]
              if result["location"].endswith(line) and (result["kind"], result["metric"]) == wanted
-             for point in result["curve"]
-             if round(100 * point["line_speedup"]) == args.speedup
-             and point["program_speedup"] is not None)
-    paced = any(warning["kind"] == "externally-paced" for warning in report.get("warnings", []))
+             and (point := point_at(result, args.speedup)))
+    paced = any(warning["kind"] == "externally-paced" for warning in report["warnings"])
     return Prediction(next(gains, 0.0 if paced else None), paced)
 
 
@@ -125,7 +100,7 @@ def ask_coz(args: argparse.Namespace, case: Case) -> Prediction:
     return Prediction(100 * (1 - after / before) if before and after else None)
 
 
-def measure(args: argparse.Namespace, case: Case) -> Row:
+def measure_case(args: argparse.Namespace, case: Case) -> Row:
     truth = run_case(case, ["./plain", case.scenario, args.truth_seconds, case.line, args.speedup])
     predictions = {}
     if args.coztrace:
@@ -136,12 +111,7 @@ def measure(args: argparse.Namespace, case: Case) -> Row:
 
 
 def build(args: argparse.Namespace) -> None:
-    command = ["cc", "-O2", "-pthread", "-D_GNU_SOURCE", *sorted(HERE.glob("*.c"))]
-    run(command + ["-g", "-o", "plain"])
-    if args.coz:
-        # Debian 12's Coz cannot read what GCC writes for a plain -g.
-        run(command + ["-gdwarf-4", "-gno-variable-location-views", "-DWITH_COZ", "-o", "marked",
-                       "-ldl"])
+    build_scenarios(bool(args.coz))
     if args.coztrace and args.unprivileged:
         args.coztrace = os.path.abspath(shutil.copy(args.coztrace, "coztrace"))
         os.chmod(".", 0o777)
@@ -198,17 +168,11 @@ def score(args: argparse.Namespace) -> int:
         print_cells(["---", "---", *["--:"] * (1 + len(tools))], True)
     rows = []
     for case in cases:
-        rows.append(row := measure(args, case))
+        rows.append(row := measure_case(args, case))
         print_cells([case.scenario, case.line, f"{row.truth:.1f}",
                      *(cell(row.predictions.get(tool)) for tool in tools)], args.markdown)
     passed = [sum_up(args, tool, rows) for tool in tools]
     return int(not all(passed[:1]))
-
-
-def program(name: str) -> str:
-    if path := shutil.which(name):
-        return os.path.abspath(path)
-    raise argparse.ArgumentTypeError(f"no program {name}")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -234,6 +198,5 @@ def parse_arguments() -> argparse.Namespace:
 
 if __name__ == "__main__":
     arguments = parse_arguments()
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
+    with scratch_folder():
         sys.exit(score(arguments))

@@ -16,6 +16,8 @@ import time
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
+from measure import program
+
 LINES = 2000
 RUN_LENGTH = 10_000
 SIZES = (250_000, 1_000_000)
@@ -69,7 +71,7 @@ def report_cost(coztrace: str, profile: Path) -> Cost:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("coztrace", nargs="?", default="./coztrace", help="the program to time")
+    parser.add_argument("--coztrace", default="./coztrace", type=program)
     coztrace = parser.parse_args().coztrace
     costs = []
     print(f"{'experiments':>12}{'file MB':>10}{'seconds':>10}{'memory MB':>11}")

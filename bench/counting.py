@@ -7,44 +7,23 @@ of that round. Exits with 1 if the median of --fast-count misses a target.
 
 import argparse
 import json
-import random
 import shutil
-import socket
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from pathlib import Path
-from typing import Callable
 
-HERE = Path(__file__).resolve().parent
+from measure import (BENCH, connect, free_port, interleave, program, ratios, run, scratch_folder,
+                     show)
+
 MOST_NS_A_VISIT = 20
 LEAST_REDIS_SHARE = 0.95
 
-Ways = dict[str, list[str]]
 
-
-def interleave(ways: Ways, rounds: int, run: Callable[[list[str]], float]) -> dict[str, list[float]]:
-    results: dict[str, list[float]] = {name: [] for name in ways}
-    order = random.Random(1)
-    for _ in range(rounds):
-        for name in order.sample(list(ways), len(ways)):
-            results[name].append(run(ways[name]))
-    return results
-
-
-def show(label: str, values: list[float], unit: str) -> float:
-    median = statistics.median(values)
-    print(f"{label:44} {median:9.2f} {unit} ({min(values):.2f} to {max(values):.2f})", flush=True)
-    return median
-
-
-def check_counted(command: list[str], log: str, work: Path) -> None:
+def check_counted(command: list[str], log: str) -> None:
     """A run that fell back, or counted nothing, would flatter or slander the result."""
     if "--fixed-speedup" not in command:
         return
-    profile = work / "coztrace.jsonl"
+    profile = Path("coztrace.jsonl")
     records = [json.loads(line) for line in profile.read_text().splitlines()]
     profile.unlink()
     visits = [record["visits"] for record in records if record["type"] == "runtime"][-1]
@@ -52,16 +31,16 @@ def check_counted(command: list[str], log: str, work: Path) -> None:
         sys.exit(f"{' '.join(command)} did not count as it was asked to:\n{log}")
 
 
-def time_visits(command: list[str], work: Path) -> float:
-    done = subprocess.run(command, cwd=work, capture_output=True, text=True, check=True)
-    check_counted(command, done.stderr, work)
+def time_visits(command: list[str]) -> float:
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    check_counted(command, done.stderr)
     return float(done.stdout)
 
 
-def bench_visits(profiler: list[str], rounds: int, work: Path) -> bool:
+def bench_visits(profiler: list[str], rounds: int) -> bool:
     for name, flags in ("plain", ["-DCOZTRACE_DISABLE"]), ("marked", []):
-        subprocess.run(["cc", "-O2", "-g", "-pthread", f"-I{HERE.parents[1]}/include", *flags,
-                        "-o", work / name, HERE / "visits.c"], check=True)
+        run(["cc", "-O2", "-g", "-pthread", f"-I{BENCH.parent}/include", *flags, "-o", name,
+             BENCH / "visits.c"])
     counted = ["--progress", "visited", "./plain"]
     results = interleave({
         "bare": ["./plain", "1"],
@@ -69,33 +48,17 @@ def bench_visits(profiler: list[str], rounds: int, work: Path) -> bool:
         "--fast-count, two threads at one point": [*profiler, "--fast-count", *counted, "2"],
         "marker": [*profiler, "./marked", "1"],
         "breakpoint": [*profiler, *counted, "1"],
-    }, rounds, lambda command: time_visits(command, work))
+    }, rounds, time_visits)
     bare = results.pop("bare")
     added = {name: show(name, [a - b for a, b in zip(times, bare)], "ns a visit")
              for name, times in results.items()}
     return added["--fast-count"] < MOST_NS_A_VISIT
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def connect(port: int, server: subprocess.Popen) -> socket.socket:
-    while server.poll() is None:
-        try:
-            return socket.create_connection(("127.0.0.1", port))
-        except ConnectionRefusedError:
-            time.sleep(0.02)
-    sys.exit(f"redis-server did not start: {server.communicate()[1]}")
-
-
-def time_redis(prefix: list[str], requests: int, work: Path) -> float:
+def time_redis(prefix: list[str], requests: int) -> float:
     port = free_port()
     command = [*prefix, "redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    server = subprocess.Popen(command, cwd=work, stdout=subprocess.DEVNULL,
-                              stderr=subprocess.PIPE, text=True)
+    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     with connect(port, server) as control:
         try:
             table = subprocess.check_output(
@@ -104,11 +67,11 @@ def time_redis(prefix: list[str], requests: int, work: Path) -> float:
         finally:
             control.sendall(b"SHUTDOWN NOSAVE\r\n")
             log = server.communicate()[1]
-    check_counted(command, log, work)
+    check_counted(command, log)
     return float(table.splitlines()[-1].split(",")[1].strip('"'))
 
 
-def bench_redis(profiler: list[str], rounds: int, requests: int, work: Path) -> bool:
+def bench_redis(profiler: list[str], rounds: int, requests: int) -> bool:
     """The rare point shows what the rest of the profiler costs, with no counting to speak of."""
     if not (shutil.which("redis-server") and shutil.which("redis-benchmark")):
         print("redis: skipped; it needs redis-benchmark, and a redis-server with symbols, in PATH")
@@ -117,27 +80,26 @@ def bench_redis(profiler: list[str], rounds: int, requests: int, work: Path) -> 
         "bare": [],
         "a rare point": [*profiler, "--progress", "serverCron"],
         "--fast-count": [*profiler, "--fast-count", "--progress", "processCommand"],
-    }, rounds, lambda prefix: time_redis(prefix, requests, work))
+    }, rounds, lambda prefix: time_redis(prefix, requests))
     bare = results.pop("bare")
     show("redis, bare", [rate / 1e6 for rate in bare], "million requests a second")
-    kept = {name: show(f"redis, {name}", [a / b for a, b in zip(rates, bare)], "of bare")
+    kept = {name: show(f"redis, {name}", ratios(rates, bare), "of bare")
             for name, rates in results.items()}
     return kept["--fast-count"] >= LEAST_REDIS_SHARE
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--coztrace", default="./coztrace", type=Path)
+    parser.add_argument("--coztrace", default="./coztrace", type=program)
     parser.add_argument("--rounds", default=9, type=int)
     parser.add_argument("--requests", default=1_500_000, type=int, help="in each run of redis")
     parser.add_argument("--only", choices=["visits", "redis"])
     options = parser.parse_args()
-    profiler = [str(options.coztrace.resolve()), "--fixed-speedup", "0"]
-    with tempfile.TemporaryDirectory() as folder:
-        work = Path(folder)
-        met = [options.only == "redis" or bench_visits(profiler, options.rounds, work),
+    profiler = [options.coztrace, "--fixed-speedup", "0"]
+    with scratch_folder():
+        met = [options.only == "redis" or bench_visits(profiler, options.rounds),
                options.only == "visits"
-               or bench_redis(profiler, options.rounds, options.requests, work)]
+               or bench_redis(profiler, options.rounds, options.requests)]
     return 0 if all(met) else 1
 
 

@@ -1,0 +1,113 @@
+"""What the benchmarks share: running commands, interleaved rounds, and the scenarios' program."""
+
+import argparse
+import contextlib
+import json
+import os
+import random
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import IO, Any, Callable, Iterator, Optional, Sequence, TypeVar
+
+BENCH = Path(__file__).resolve().parent
+SCENARIOS = BENCH / "scenarios"
+PROFILE = Path("profile")
+NOBODY = 65534
+
+Way = TypeVar("Way")
+
+
+def program(name: str) -> str:
+    """An argument's type."""
+    if path := shutil.which(name):
+        return os.path.abspath(path)
+    raise argparse.ArgumentTypeError(f"no program {name}")
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[None]:
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        yield
+
+
+def run(command: Sequence[object], as_nobody: bool = False,
+        stdin: Optional[IO[bytes]] = None) -> str:
+    words = [str(word) for word in command]
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if as_nobody else {}
+    done = subprocess.run(words, stdin=stdin or subprocess.DEVNULL, capture_output=True, text=True,
+                          timeout=600, **user)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(words)}: status {done.returncode}: {done.stderr.strip()[-300:]}")
+    return done.stdout
+
+
+def read_report(coztrace: str, profile: Path = PROFILE) -> dict[str, Any]:
+    """A profile with nothing in it gives a report with no results."""
+    output = subprocess.run([coztrace, "report", "--json", profile], capture_output=True).stdout
+    return {"results": [], "warnings": [], **json.loads(output or "{}")}
+
+
+def point_at(result: dict[str, Any], percent: int) -> Optional[dict[str, Any]]:
+    return next((point for point in result["curve"]
+                 if round(100 * point["line_speedup"]) == percent
+                 and point["program_speedup"] is not None), None)
+
+
+def interleave(ways: dict[str, Way], rounds: int,
+               measure: Callable[[Way], float]) -> dict[str, list[float]]:
+    """Each round measures every way once, in a shuffled order."""
+    results: dict[str, list[float]] = {name: [] for name in ways}
+    order = random.Random(1)
+    for _ in range(rounds):
+        for name in order.sample(list(ways), len(ways)):
+            results[name].append(measure(ways[name]))
+    return results
+
+
+def ratios(values: Sequence[float], bases: Sequence[float]) -> list[float]:
+    return [value / base for value, base in zip(values, bases)]
+
+
+def show(label: str, values: Sequence[float], unit: str) -> float:
+    """Prints the median and the range, and returns the median."""
+    median = statistics.median(values)
+    print(f"{label:44} {median:9.3f} {unit} ({min(values):.3f} to {max(values):.3f})", flush=True)
+    return median
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def connect(port: int, server: subprocess.Popen[str]) -> socket.socket:
+    while server.poll() is None:
+        try:
+            return socket.create_connection(("127.0.0.1", port))
+        except ConnectionRefusedError:
+            time.sleep(0.02)
+    sys.exit(f"the server did not start: {server.communicate()[1]}")
+
+
+def build_scenarios(with_coz: bool) -> None:
+    """Leaves ./plain, and ./marked for Coz."""
+    command = ["cc", "-O2", "-pthread", "-D_GNU_SOURCE", *sorted(SCENARIOS.glob("*.c"))]
+    run(command + ["-g", "-o", "plain"])
+    if with_coz:
+        # Debian 12's Coz cannot read what GCC writes for a plain -g.
+        run(command + ["-gdwarf-4", "-gno-variable-location-views", "-DWITH_COZ", "-o", "marked",
+                       "-ldl"])
+
+
+def marked_line(mark: str) -> str:
+    lines = (SCENARIOS / "harness.c").read_text().splitlines()
+    number = next(n for n, text in enumerate(lines, 1) if f"/* LINE {mark} */" in text)
+    return f"harness.c:{number}"
