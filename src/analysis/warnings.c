@@ -5,6 +5,7 @@
 #include "analysis/ranking.h"
 
 #define LARGE_SHARE 0.2
+#define LARGE_STOLEN_SHARE 0.05
 #define WANTED_WIDTH 0.1
 /* A merge of thousands of runs must not bury the results. */
 #define MOST_OF_A_KIND 8
@@ -96,6 +97,19 @@ static void warn_of_blind_spots(struct analysis *analysis)
 		     100 * waits);
 }
 
+static void warn_of_host(struct analysis *analysis)
+{
+	double stolen = 0;
+	ARRAY_EACH(run, &analysis->runs)
+		stolen = fmax(stolen, (*run)->totals.stolen_share);
+	if (stolen >= LARGE_STOLEN_SHARE)
+		warn(analysis, "stolen-time",
+		     "The host of this virtual machine kept %.0f%% of its processor time from it, "
+		     "which can make gains wrong by much more than their intervals. Record again "
+		     "when the host is less busy.",
+		     100 * stolen);
+}
+
 static void warn_of_builds(struct analysis *analysis)
 {
 	const struct run *first = analysis->runs.items[0], *other = NULL;
@@ -162,6 +176,7 @@ void warnings_collect(struct analysis *analysis)
 	warn_of_builds(analysis);
 	warn_of_drops(analysis);
 	warn_of_blind_spots(analysis);
+	warn_of_host(analysis);
 	ARRAY_EACH(run, &analysis->runs)
 		ARRAY_EACH(notice, &(*run)->totals.notices)
 			warn(analysis, notice->kind, "%s", notice->message);

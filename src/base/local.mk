@@ -1,8 +1,13 @@
 libcoztrace_a_SOURCES += \
-	src/base/array.h src/base/common.h src/base/cursor.h src/base/table.h \
+	src/base/array.h \
+	src/base/common.h \
+	src/base/cursor.h \
 	src/base/error.c src/base/error.h \
 	src/base/memory.c src/base/memory.h \
 	src/base/message.c src/base/message.h \
 	src/base/order.h \
+	src/base/table.h \
 	src/base/text.c src/base/text.h
-check_PROGRAMS += tests/unit/test_text
+
+check_PROGRAMS += \
+	tests/unit/test_text

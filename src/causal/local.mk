@@ -1,20 +1,24 @@
 libcoztrace_a_SOURCES += \
 	src/causal/account.h \
+	src/causal/candidates.c src/causal/candidates.h \
+	src/causal/census.c src/causal/census.h \
+	src/causal/examination.c src/causal/examination.h \
 	src/causal/ledger.c src/causal/ledger.h \
+	src/causal/planner.c src/causal/planner.h \
+	src/causal/trial.c src/causal/trial.h \
 	src/causal/wakers.c src/causal/wakers.h \
 	src/causal/window.c src/causal/window.h
-libcoztrace_a_SOURCES += src/causal/planner.c src/causal/planner.h
-check_PROGRAMS += tests/unit/test_ledger tests/unit/test_wakers tests/unit/test_window \
-	tests/unit/test_simulation
+
+check_PROGRAMS += \
+	tests/unit/test_guess \
+	tests/unit/test_ledger \
+	tests/unit/test_planner \
+	tests/unit/test_simulation \
+	tests/unit/test_wakers \
+	tests/unit/test_window
+
 EXTRA_DIST += tests/unit/ledger_scene.h
 tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \
 	tests/unit/simulator.c tests/unit/simulator.h tests/unit/simulator_machine.h \
 	tests/unit/simulator_scheduler.c tests/unit/simulator_shapes.c \
 	tests/unit/simulator_steps.c tests/unit/simulator_supervisor.c
-check_PROGRAMS += tests/unit/test_planner
-libcoztrace_a_SOURCES += \
-	src/causal/candidates.c src/causal/candidates.h \
-	src/causal/census.c src/causal/census.h \
-	src/causal/examination.c src/causal/examination.h \
-	src/causal/trial.c src/causal/trial.h
-check_PROGRAMS += tests/unit/test_guess

@@ -1,7 +1,6 @@
 libcoztrace_a_SOURCES += \
-	src/cli/option_table.c src/cli/option_table.h
-libcoztrace_a_SOURCES += src/cli/doctor_command.c src/cli/doctor_command.h
-libcoztrace_a_SOURCES += src/cli/report_command.c src/cli/report_command.h
-libcoztrace_a_SOURCES += \
+	src/cli/doctor_command.c src/cli/doctor_command.h \
+	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/record_command.c src/cli/record_command.h \
-	src/cli/record_options.c src/cli/record_options.h
+	src/cli/record_options.c src/cli/record_options.h \
+	src/cli/report_command.c src/cli/report_command.h

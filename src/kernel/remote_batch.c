@@ -10,7 +10,7 @@ enum {
 /* The kernel stops at the first range that fails. Returns how many are settled, or 0. */
 static size_t read_until_failure(pid_t tid, struct remote_range *ranges, size_t count)
 {
-	struct iovec local[MOST_RANGES_A_CALL], remote[MOST_RANGES_A_CALL];
+	struct iovec local[MOST_RANGES_A_CALL] = {0}, remote[MOST_RANGES_A_CALL] = {0};
 	for (size_t i = 0; i < count; i++) {
 		local[i] = (struct iovec){ranges[i].out, ranges[i].size};
 		remote[i] = (struct iovec){(void *)ranges[i].from.value, ranges[i].size};

@@ -2,10 +2,14 @@ libcoztrace_a_SOURCES += \
 	src/profile/decoder.c src/profile/decoder.h \
 	src/profile/fields.c src/profile/fields.h \
 	src/profile/json_text.c src/profile/json_text.h \
+	src/profile/output.c \
 	src/profile/profile.c src/profile/profile.h \
 	src/profile/reader.c src/profile/reader.h \
 	src/profile/records.h \
 	src/profile/run_records.c src/profile/run_records.h \
-	src/profile/output.c src/profile/writer.c src/profile/writer.h
-check_PROGRAMS += tests/unit/test_profile
+	src/profile/writer.c src/profile/writer.h
+
+check_PROGRAMS += \
+	tests/unit/test_profile
+
 dist_man_MANS += man/coztrace-profile.5

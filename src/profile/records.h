@@ -108,6 +108,7 @@ struct runtime_record {
 	uint64_t pauses;
 	double unseen_kernel_share;     /* of processor time; negative if unknown */
 	double unattributed_wait_share; /* of the time waited, under --waits; negative if unknown */
+	double stolen_share; /* of the machine's busy time, by a hypervisor; negative if unknown */
 	const struct counter_record *counters;
 	size_t counter_count;
 	const struct notice_record *notices;

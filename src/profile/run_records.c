@@ -119,6 +119,7 @@ void run_take_runtime(struct profile *profile, struct run *run, const struct fie
 		.samples_in_scope = count_or(fields, "samples_in_scope", NAN),
 		.unseen_kernel_share = share_of(fields, "unseen_kernel_share"),
 		.unattributed_wait_share = share_of(fields, "unattributed_wait_share"),
+		.stolen_share = share_of(fields, "stolen_share"),
 		.dropped_experiments = count_or(fields, "dropped_experiments", 0),
 		.pauses = count_or(fields, "pauses", 0),
 		.lost_samples = reading_from(fields_number(fields, "lost_samples", NAN),

@@ -223,6 +223,7 @@ static json_t *runtime_of(const struct runtime_record *runtime)
 	set(record, "pauses", count_of(runtime->pauses));
 	set(record, "unseen_kernel_share", share_of(runtime->unseen_kernel_share));
 	set(record, "unattributed_wait_share", share_of(runtime->unattributed_wait_share));
+	set(record, "stolen_share", share_of(runtime->stolen_share));
 	set(record, "counters", counters_of(runtime));
 	set(record, "notices", notices_of(runtime));
 	return record;

@@ -6,6 +6,7 @@
 
 #include "base/table.h"
 #include "causal/ledger.h"
+#include "kernel/machine_times.h"
 #include "record/experiments.h"
 #include "record/guess.h"
 #include "record/output.h"
@@ -24,6 +25,7 @@ struct recorder {
 	const struct record_settings *settings;
 	const struct lifeline *lifeline;
 	int64_t started_ns;
+	struct machine_times machine_at_start;
 	int64_t now_ns; /* events up to here are in the ledger */
 	bool finishing;
 	struct error *failure;

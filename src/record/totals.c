@@ -122,6 +122,8 @@ void totals_write(struct recorder *recorder)
 		.unattributed_wait_share = waits->outside_ns ? (double)waits->unattributed_ns /
 								       (double)waits->outside_ns
 							     : -1,
+		.stolen_share = machine_times_stolen_share(recorder->machine_at_start,
+							   machine_times_read()),
 		.counters = counters,
 		.counter_count = COUNTERS,
 		.notices = recorder->output.notices.items,

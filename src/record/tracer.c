@@ -278,6 +278,7 @@ void tracer_run(struct recorder *recorder, int doorbell)
 	recorder->ledger.interrupt_ns = calibrate_interrupt();
 	say_detail("an interrupt takes %.1f us", (double)recorder->ledger.interrupt_ns / 1e3);
 	output_divert_messages(recorder);
+	recorder->machine_at_start = machine_times_read();
 	recorder->started_ns = recorder->now_ns = clock_now_ns();
 	if (!recorder->settings->command)
 		recorder_fail(recorder, attach(recorder));

@@ -1,10 +1,17 @@
 libcoztrace_a_SOURCES += \
 	src/report/columns.c src/report/columns.h \
+	src/report/csv.c \
 	src/report/document.c src/report/document.h \
-	src/report/csv.c src/report/html.c src/report/runs.c src/report/terminal.c \
-	src/report/page.h src/report/report.h \
+	src/report/html.c \
+	src/report/page.h \
+	src/report/report.h \
+	src/report/runs.c \
 	src/report/source.c src/report/source.h \
+	src/report/terminal.c \
 	src/report/wording.c src/report/wording.h
+
+check_PROGRAMS += \
+	tests/unit/test_fuzz_profile
 
 page_parts = $(srcdir)/src/report/page.html $(srcdir)/src/report/page.css $(srcdir)/src/report/page.js
 EXTRA_DIST += $(page_parts)
@@ -21,7 +28,6 @@ report_page.c: $(page_parts)
 		echo '0};'; \
 	} >$@.tmp && mv $@.tmp $@
 
-check_PROGRAMS += tests/unit/test_fuzz_profile
 tests_unit_test_fuzz_profile_SOURCES = tests/unit/test_fuzz_profile.c \
 	tests/unit/fuzz_profile.c tests/unit/fuzz_profile.h
 

@@ -66,6 +66,7 @@ static void print_totals(FILE *out, const struct totals *totals)
 	row(out, "pauses", "%.0f", totals->pauses);
 	share_row(out, "unseen kernel time", totals->unseen_kernel_share);
 	share_row(out, "unattributed waits", totals->unattributed_wait_share);
+	share_row(out, "stolen by the host", totals->stolen_share);
 	ARRAY_EACH(counter, &totals->counters)
 		print_counter(out, counter);
 }

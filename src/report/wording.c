@@ -60,18 +60,25 @@ static const char *short_name(const struct point *point)
 	return colon && parse_u64(colon + 1, &line) ? name : point->name;
 }
 
+/* A scope that was given no name is called after its metric. */
+static char *metric_of(const char *metric, const struct point *point)
+{
+	bool nameless = strcmp(point->name, metric_name(point)) == 0;
+	return nameless ? xstrdup(metric) : xasprintf("%s of %s", metric, short_name(point));
+}
+
 static char *finding_text(const struct result *result)
 {
 	const struct point *point = result->point->point;
 	struct interval gain = result->quote.gain;
 	int places = gain.value < 0.05 || gain.high - gain.low < 0.02;
 	AUTO_FREE char *subject = subject_text(result->site);
+	AUTO_FREE char *latency = metric_of("the latency", point);
 	return xasprintf(
-		"If %s were %.0f%% %s, %s%s would %s by %.*f%% (%.*f to %.*f%%)%s.", subject,
+		"If %s were %.0f%% %s, %s would %s by %.*f%% (%.*f to %.*f%%)%s.", subject,
 		100 * result->quote.line_speedup, result->site->wait ? "shorter" : "faster",
-		point->latency ? "the latency of " : "", short_name(point),
-		point->latency ? "fall" : "speed up", places, 100 * gain.value, places,
-		100 * gain.low, places, 100 * gain.high,
+		point->latency ? latency : short_name(point), point->latency ? "fall" : "speed up",
+		places, 100 * gain.value, places, 100 * gain.low, places, 100 * gain.high,
 		result->point->pace == PACE_MAYBE_EXTERNAL ? ", unless its rate is set from outside"
 							   : "");
 }
@@ -106,17 +113,16 @@ char *coverage_text(const struct analysis *analysis)
 char *point_text(const struct point_summary *summary)
 {
 	const struct point *point = summary->point;
+	AUTO_FREE char *title = metric_of(point->latency ? "Latency" : "Throughput", point);
 	if (!(summary->baseline_cost_ns > 0))
-		return xasprintf("%s of %s", point->latency ? "Latency" : "Throughput",
-				 short_name(point));
+		return TAKE(title);
 	AUTO_FREE char *time = time_text(summary->baseline_cost_ns);
 	double rate = SECOND / summary->baseline_cost_ns;
 	if (point->latency)
-		return xasprintf("Latency of %s: %s", short_name(point), time);
+		return xasprintf("%s: %s", title, time);
 	if (rate < 2)
-		return xasprintf("Throughput of %s: one visit in %s", short_name(point), time);
-	return xasprintf("Throughput of %s: %.*f visits a second", short_name(point), rate < 100,
-			 rate);
+		return xasprintf("%s: one visit in %s", title, time);
+	return xasprintf("%s: %.*f visits a second", title, rate < 100, rate);
 }
 
 static char *verdict_note(const struct result *result)

@@ -1,6 +1,4 @@
 libcoztrace_a_SOURCES += \
-	src/kernel/arch_flow.c src/kernel/arch_flow.h \
-	src/kernel/maps.c src/kernel/maps.h \
 	src/symbols/binary.c src/symbols/binary.h \
 	src/symbols/cfi.c \
 	src/symbols/code_point.c src/symbols/code_point.h \
@@ -34,6 +32,8 @@ libcoztrace_a_SOURCES += \
 	src/symbols/unwinder.c \
 	src/symbols/visits.c src/symbols/visits.h \
 	src/symbols/walk.c
-check_PROGRAMS += tests/unit/test_symbols_names
-check_PROGRAMS += tests/unit/test_symbols_visits
-check_PROGRAMS += tests/unit/test_symbols_walk
+
+check_PROGRAMS += \
+	tests/unit/test_symbols_names \
+	tests/unit/test_symbols_visits \
+	tests/unit/test_symbols_walk

@@ -233,10 +233,10 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 
 @test "report: what the recorder noticed becomes warnings" {
 	edit 'if .visits then . + {dropped_experiments: 3, unseen_kernel_share: 0.6, unattributed_wait_share: 0.5,
-		notices: [{kind: "costly-counting", message: "Counting costs 9%."}]}
+		stolen_share: 0.2, notices: [{kind: "costly-counting", message: "Counting costs 9%."}]}
 		elif .delta then .guessed = true, . + {name: "idle", delta: 0} else . end' >profile
 	assert_equal "$(warnings profile)" \
-		"guessed-progress-point idle-point dropped-experiments unseen-kernel-time unattributed-waits costly-counting"
+		"guessed-progress-point idle-point dropped-experiments unseen-kernel-time unattributed-waits stolen-time costly-counting"
 	assert_equal "$(slopes profile)" "$(slopes format-1.jsonl)"
 }
 

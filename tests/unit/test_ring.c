@@ -6,7 +6,9 @@
 #include "stats/random.h"
 #include "unit.h"
 
-enum { RING_SIZE = 4096 };
+enum {
+	RING_SIZE = 4096
+};
 
 /* Plays the kernel's part. The data is on the heap, so that the sanitizer sees an overrun. */
 struct bench {
@@ -111,7 +113,8 @@ TEST(a_switch_says_whether_the_thread_blocked)
 	} cases[] = {
 		{0, RECORD_SWITCH_IN},
 		{PERF_RECORD_MISC_SWITCH_OUT, RECORD_BLOCKED},
-		{PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, RECORD_PREEMPTED},
+		{PERF_RECORD_MISC_SWITCH_OUT | PERF_RECORD_MISC_SWITCH_OUT_PREEMPT,
+		 RECORD_PREEMPTED},
 	};
 	struct bench bench;
 	bench_init(&bench, 0);
@@ -133,7 +136,8 @@ TEST(a_switch_says_whether_the_thread_blocked)
 
 static bool woken_by_interrupt(uint8_t flags, int64_t result_register)
 {
-	const struct waking_layout layout = {.flags_offset = 2, .waker_offset = 4, .woken_offset = 8};
+	const struct waking_layout layout = {
+		.flags_offset = 2, .waker_offset = 4, .woken_offset = 8};
 	const uint64_t body[] = {pair(12, (uint32_t)flags << 16), pair(31, 32),
 				 PERF_SAMPLE_REGS_ABI_64, (uint64_t)result_register};
 	struct waking waking;
@@ -144,7 +148,11 @@ static bool woken_by_interrupt(uint8_t flags, int64_t result_register)
 
 TEST(a_soft_interrupt_wakes_for_the_thread_only_inside_its_system_call)
 {
-	enum { IN_CALL = -38, HARD = 0x08, SOFT = 0x10 };
+	enum {
+		IN_CALL = -38,
+		HARD = 0x08,
+		SOFT = 0x10
+	};
 	assert_false(woken_by_interrupt(0, IN_CALL));
 	assert_false(woken_by_interrupt(SOFT, IN_CALL));
 	assert_true(woken_by_interrupt(SOFT, 1234));
@@ -154,7 +162,8 @@ TEST(a_soft_interrupt_wakes_for_the_thread_only_inside_its_system_call)
 /* Reads all that a decoder hands out, and checks that it lies within the record. */
 static size_t decode_every_way(struct cursor bytes)
 {
-	const struct waking_layout layout = {.flags_offset = 2, .waker_offset = 4, .woken_offset = 24};
+	const struct waking_layout layout = {
+		.flags_offset = 2, .waker_offset = 4, .woken_offset = 24};
 	const uint8_t *end = bytes.at + bytes.left;
 	struct perf_record record;
 	struct stack_copy stack;
@@ -179,17 +188,21 @@ TEST(damaged_rings_are_read_within_bounds_and_to_the_end)
 		struct bench bench;
 		bench_init(&bench, random_next(&random));
 		put_sample(&bench, 1, 1 + random_below(&random, 90));
-		put_record(&bench, PERF_RECORD_MMAP2, 0, (uint64_t[12]){0, 4096, 4096, [8] = 'x'}, 12);
+		put_record(&bench, PERF_RECORD_MMAP2, 0, (uint64_t[12]){0, 4096, 4096, [8] = 'x'},
+			   12);
 		put_sample(&bench, 2, 4);
 		uint64_t size = bench.control.data_head - bench.control.data_tail;
 		for (uint64_t n = random_below(&random, 40); n > 0; n--)
-			bench.data[(bench.control.data_tail + random_below(&random, size)) % RING_SIZE] =
+			bench.data[(bench.control.data_tail + random_below(&random, size)) %
+				   RING_SIZE] =
 				(uint8_t)(random_next(&random) >> random_below(&random, 64));
 		if (random_below(&random, 10) == 0)
-			bench.control.data_head += random_below(&random, 3 * (uint64_t)RING_SIZE) - RING_SIZE;
+			bench.control.data_head +=
+				random_below(&random, 3 * (uint64_t)RING_SIZE) - RING_SIZE;
 
 		ring_begin(&bench.ring);
-		for (struct cursor bytes; ring_peek(&bench.ring, &bytes); ring_advance(&bench.ring, &bytes))
+		for (struct cursor bytes; ring_peek(&bench.ring, &bytes);
+		     ring_advance(&bench.ring, &bytes))
 			decoded += decode_every_way(bytes);
 		assert_int_equal(bench.ring.tail, bench.control.data_head);
 		bench_deinit(&bench);

@@ -115,7 +115,8 @@ TEST(predictions_are_true_at_90_percent)
 static double probe(void (*shape)(struct program *), enum waker_tier tier)
 {
 	AUTO_FREE struct program *program = build(shape);
-	struct trial trial = {.tier = tier, .held_share = 0.2, .pairs = 4, .seed = 1};
+	struct trial trial = {
+		.tier = tier, .held_share = 0.2, .pairs = 2 * pairs_for(program), .seed = 1};
 	return simulate_profiler(program, trial).real_slowdown;
 }
 
@@ -124,6 +125,9 @@ TEST(a_probe_slows_all_but_a_program_that_is_paced_from_outside)
 	for (enum waker_tier tier = WAKERS_EXACT; tier <= WAKERS_INFERRED; tier++) {
 		for (size_t i = 0; i < shape_count; i++) {
 			double slowdown = probe(shapes[i].build, tier);
+			if (tabulating)
+				print_message("%-18s probe: slowed by %.2f\n", shapes[i].name,
+					      slowdown);
 			if (!(fabs(slowdown - 0.2) < 0.1))
 				fail_msg("%s slowed by %.2f", shapes[i].name, slowdown);
 		}
