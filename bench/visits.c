@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "../../tests/programs/spare_room.h"
+#include "../tests/programs/spare_room.h"
 
 enum {
 	MOST_THREADS = 64,

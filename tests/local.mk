@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/cli tests/install tests/programs tests/unit/unit.h
+EXTRA_DIST += tests/run tests/.shellcheckrc tests/cli tests/install tests/programs tests/unit/unit.h
 
 check-local: coztrace $(check_PROGRAMS)
 	COZTRACE=$(abs_builddir)/coztrace $(srcdir)/tests/run $(check_PROGRAMS)

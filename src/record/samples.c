@@ -213,8 +213,9 @@ char *samples_describe_scope(struct samples *samples)
 	char *text = xasprintf("%.0f%% of the samples are in scope",
 			       percent * (double)samples->in_scope);
 	struct binary_tally *tallies = samples->out_of_scope.items;
-	if (tallies)
-		qsort(tallies, samples->out_of_scope.count, sizeof *tallies, by_samples);
+	if (!tallies)
+		return text;
+	qsort(tallies, samples->out_of_scope.count, sizeof *tallies, by_samples);
 	for (size_t i = 0; i < MIN(samples->out_of_scope.count, BINARIES_NAMED); i++) {
 		double share = percent * (double)tallies[i].samples;
 		if (share < 1)

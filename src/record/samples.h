@@ -40,7 +40,7 @@ enum walk_purpose {
 	WALK_OF_WAIT,
 };
 
-void samples_walk(struct recorder *recorder, struct thread *thread, const struct stack_copy *stack,
+void samples_walk(struct recorder *recorder, struct thread *thread, const struct stack_copy *taken,
 		  enum walk_purpose purpose);
 void samples_count_wait(struct recorder *recorder, const struct site *site, const char *call,
 			int64_t waited_ns);

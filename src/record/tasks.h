@@ -55,6 +55,7 @@ struct thread {
 	UT_hash_handle hh;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 /* A list of threads through one of their links, whose `prev` is NULL outside it. */
 #define THREADS_ADD(list, thread, link)                                 \
 	do {                                                            \
@@ -67,7 +68,6 @@ struct thread {
 			DL_DELETE2(list, thread, link.prev, link.next); \
 		(thread)->link.prev = NULL;                             \
 	} while (0)
-// NOLINTBEGIN(bugprone-macro-parentheses)
 #define THREADS_EACH(each, list, link)                  \
 	for (struct thread *each = (list), *following_; \
 	     each && (following_ = each->link.next, true); each = following_)

@@ -173,6 +173,7 @@ static void close_post(struct post *post)
 			continue;
 		add_count(&watch->closed[i], event->fd);
 		close(event->fd);
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this name
 		HASH_DEL(watch->rings->names, event->name);
 		free(event->name);
 	}

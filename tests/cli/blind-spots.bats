@@ -51,8 +51,9 @@ check_waits() {
 @test "a server's wait for requests is no finding" {
 	build idle_server
 	for user in env "${AS_NOBODY[*]}"; do
+		read -ra as <<<"$user"
 		rm -f coztrace.jsonl socket
-		start $user ./coztrace -q --waits --progress serve ./idle_server serve
+		start "${as[@]}" ./coztrace -q --waits --progress serve ./idle_server serve
 		local server=$!
 		wait_until test -S socket
 		start ./idle_server ask

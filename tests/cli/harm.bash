@@ -87,7 +87,7 @@ or_given_up() {
 # await COMMAND...: like wait_until, but fails at once if the program does.
 await() {
 	wait_until or_given_up "$@" || explain
-	[[ -e running ]] && ! has_ended "$MAIN" || explain
+	if [[ ! -e running ]] || has_ended "$MAIN"; then explain; fi
 }
 
 has_lines() {
@@ -130,6 +130,11 @@ runtime() {
 	jq -s "map(select(.type == \"runtime\")) | last | $1" coztrace.jsonl
 }
 
+# A thread takes the stops for its own signals for pauses too.
+has_recorded_pauses() {
+	[[ $(runtime '.pauses >= 10' 2>/dev/null) == true ]]
+}
+
 counted_every_tick() {
 	assert_equal "unharmed after $(runtime .visits.tick) ticks" "$(tail -n 1 program.out)"
 }
@@ -138,8 +143,8 @@ counted_every_tick() {
 survives_pauses() {
 	launch "${@:2}"
 	await are_paused "$1"
+	await has_recorded_pauses
 	ends_unharmed
-	(($(runtime .pauses) >= 10))
 }
 
 # survives_attaching THREADS COMMAND...
@@ -147,7 +152,7 @@ survives_attaching() {
 	run_alone "${@:2}"
 	attach
 	await are_paused "$1"
+	await has_recorded_pauses
 	detach
 	ends_unharmed
-	(($(runtime .pauses) >= 10))
 }

@@ -67,6 +67,7 @@ oddly() (
 		same /usr/bin/env
 		same /bin/cat /proc/self/limits /proc/self/timerslack_ns /proc/self/personality
 		same /bin/grep -E '^(Sig[PBIC]|ShdPnd|Umask|Cpus_allowed|NoNewPrivs)' /proc/self/status
+		# shellcheck disable=SC2016
 		same /usr/bin/awk '{ print $5, $6, $18, $19, $41 }' /proc/self/stat
 	}
 	as_each_user check

@@ -6,6 +6,7 @@ bats_load_library bats-assert
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PROGRAMS=$ROOT/tests/programs
 COZTRACE=${COZTRACE:-$ROOT/coztrace}
+STARTED=()
 
 # Each test gets a folder that the user nobody can use too, with ./coztrace in it.
 common_setup() {
@@ -13,7 +14,6 @@ common_setup() {
 	chmod 777 "$WORK"
 	cd "$WORK" || return
 	cp "$COZTRACE" coztrace
-	STARTED=()
 	unset DEBUGINFOD_URLS
 }
 

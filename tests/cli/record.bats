@@ -13,8 +13,9 @@ setup() {
 
 @test "counts at a line and at a function equal the program's own, for each user" {
 	for user in env "${AS_NOBODY[*]}"; do
+		read -ra as <<<"$user"
 		rm -f coztrace.jsonl
-		run -0 --separate-stderr $user ./coztrace --progress "line=$PROGRESS" --progress long_side ./rounds 150
+		run -0 --separate-stderr "${as[@]}" ./coztrace --progress "line=$PROGRESS" --progress long_side ./rounds 150
 		assert_output 150
 		assert_equal "$(query "$RUNTIME | [.visits.line, .visits.long_side] | @csv")" 150,150
 	done

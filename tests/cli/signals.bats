@@ -103,6 +103,7 @@ launch_in_group() {
 
 @test "a signal for the program's parent goes to coztrace's" {
 	check() {
+		# shellcheck disable=SC2016
 		run -0 "${AS[@]}" sh -c 'trap "echo ready" USR1
 			./coztrace -q --end-to-end sh -c "kill -USR1 \$PPID"; true'
 		assert_line ready

@@ -7,7 +7,6 @@ load ../cli/helpers
 setup() {
 	WORK=$(mktemp -d)
 	cd "$WORK" || return
-	STARTED=()
 }
 
 # check_installed PREFIX
@@ -40,7 +39,7 @@ check_installed() {
 
 @test "from the Debian package" {
 	tar -xf "$TARBALL"
-	coztrace-*/scripts/build-deb
+	bash coztrace-*/scripts/build-deb
 	rm -r coztrace-*/
 	run dpkg-deb --field coztrace_*.deb Depends
 	assert_output --partial libjansson

@@ -49,8 +49,15 @@ OPAQUE static void handle(void)
 	burn(handle_units, 1);
 }
 
+/* A loop that began at its function's entry would make that as good a point as what it calls. */
+INLINE void leave_entry(void)
+{
+	__asm__ volatile("nop");
+}
+
 OPAQUE static void plain(void)
 {
+	leave_entry();
 	for (;;)
 		handle();
 }
@@ -79,6 +86,7 @@ OPAQUE static void handle_by_mixing(void)
 
 static void rapid(void)
 {
+	leave_entry();
 	for (;;)
 		handle_by_mixing();
 }
@@ -116,6 +124,7 @@ OPAQUE static bool poll_once(void)
 
 static void *make(void *unused)
 {
+	leave_entry();
 	for (;; made++)
 		handle();
 	return unused;
@@ -140,6 +149,7 @@ OPAQUE static void churn(void)
 
 static void *stand_by(void *unused)
 {
+	leave_entry();
 	for (;;)
 		churn();
 	return unused;

@@ -33,8 +33,8 @@ static void bench_deinit(struct bench *bench)
 
 static void put(struct bench *bench, const void *bytes, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
-		bench->data[bench->control.data_head++ % RING_SIZE] = ((const uint8_t *)bytes)[i];
+	for (const uint8_t *at = bytes; size > 0; size--)
+		memcpy(&bench->data[bench->control.data_head++ % RING_SIZE], at++, 1);
 }
 
 static void put_record(struct bench *bench, uint32_t type, uint16_t misc, const uint64_t *words,

@@ -19,6 +19,7 @@ static struct space *space;
 static struct stack_copy stack;
 static volatile int inner_line, outer_line;
 
+// NOLINTBEGIN(bugprone-signal-handler): the tests raise their signals themselves
 static APART void capture(void)
 {
 	static uint8_t bytes[1 << 16];
@@ -33,6 +34,7 @@ static APART void capture(void)
 	stack.size = remote_read_some(getpid(), (struct live_addr){stack.regs[ARCH_REG_SP]}, bytes,
 				      sizeof bytes);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 static void start_with(const struct scope_rules *rules)
 {

@@ -36,7 +36,7 @@ static pid_t spawn(long kind)
 		CHECK(posix_spawn(&child, self, NULL, NULL, arguments, environ) == 0);
 		return child;
 	}
-	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
+	// NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
 	if ((child = kind == 1 ? vfork() : fork()) == 0) {
 		execv(self, arguments);
 		_exit(1);
@@ -80,10 +80,11 @@ static void plain(void)
 	join(other);
 }
 
+/* The kernel refuses to create a thread while another is in exec, so that one comes last. */
 static void exec_from_thread(void)
 {
-	start(replace, NULL);
 	start(worker, NULL);
+	start(replace, NULL);
 	spin(NULL);
 	pause();
 }
