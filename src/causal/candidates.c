@@ -100,7 +100,8 @@ static double weight_of_standing(enum standing standing)
  */
 static double weight_of_doubts(const struct candidate *candidate)
 {
-	return (candidate->aloof ? 0.3 : 1) * (candidate->in_main_thread ? 1 : 0.85) *
+	return (candidate->aloof ? 0.3 : 1) * (candidate->dragged ? 0.5 : 1) *
+	       (candidate->in_main_thread ? 1 : 0.85) *
 	       (candidate->io_calls_per_visit > BATCH_IO_CALLS ? 0.4 : 1) *
 	       (candidate->has_name ? 1 : 0.5) * (candidate->in_library ? 0.85 : 1) *
 	       (1 - 0.04 * MIN(candidate->depth, 4));

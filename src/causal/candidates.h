@@ -37,8 +37,9 @@ enum standing {
 
 struct candidate {
 	uint64_t entry;
-	double share; /* of the stacks */
-	double depth; /* the mean number of frames inside it */
+	double share;            /* of the stacks */
+	double near_entry_share; /* of the samples */
+	double depth;            /* the mean number of frames inside it */
 	bool has_name, in_library;
 	enum standing standing;
 
@@ -46,6 +47,7 @@ struct candidate {
 	double cost; /* the share of its threads' processor time that the traps take */
 	double busy_ns_per_visit, io_calls_per_visit;
 	double agreement;
+	bool dragged; /* counting it slows its own code */
 	bool in_main_thread;
 	bool aloof; /* its threads never wait, while other busy ones do */
 };

@@ -17,7 +17,7 @@ struct census_key {
 
 struct census_row {
 	struct census_key key;
-	uint64_t samples, depths;
+	uint64_t samples, near_entry_samples, depths;
 	uint64_t last_sample; /* so that recursion counts once */
 	UT_hash_handle hh;
 };
@@ -68,6 +68,11 @@ void census_add(struct census *census, uint64_t lineage, const uint64_t *entries
 		count_frame(census, (struct census_key){lineage, entries[depth]}, depth);
 }
 
+void census_add_near_entry(struct census *census, uint64_t lineage, uint64_t entry)
+{
+	find_row(census, (struct census_key){lineage, entry})->near_entry_samples++;
+}
+
 static const struct census_row *busiest_lineage(const struct census *census)
 {
 	const struct census_row *best = NULL;
@@ -92,12 +97,16 @@ uint64_t census_shortlist(const struct census *census, struct candidates *candid
 	ARRAY(struct candidate) found = {0};
 	for (const struct census_row *row = census->rows; all && row; row = row->hh.next) {
 		double share = (double)row->samples / (double)all->samples;
-		if (row->key.lineage == all->key.lineage && row != all && share >= LEAST_SHARE &&
-		    row->samples >= FEWEST_SAMPLES)
-			ARRAY_PUSH(&found, (struct candidate){.entry = row->key.entry,
-							      .share = share,
-							      .depth = (double)row->depths /
-								       (double)row->samples});
+		if (row->key.lineage != all->key.lineage || row == all || share < LEAST_SHARE ||
+		    row->samples < FEWEST_SAMPLES)
+			continue;
+		struct candidate candidate = {
+			.entry = row->key.entry,
+			.share = share,
+			.near_entry_share = (double)row->near_entry_samples / (double)all->samples,
+			.depth = (double)row->depths / (double)row->samples,
+		};
+		ARRAY_PUSH(&found, candidate);
 	}
 	ARRAY_SORT(&found, by_promise);
 	*candidates = (struct candidates){0};

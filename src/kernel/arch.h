@@ -11,6 +11,16 @@ enum {
 	ARCH_REG_COUNT = 17,
 };
 
+enum {
+	ARCH_CACHE_LINE = 64
+};
+
+/* While a breakpoint is set, AMD's Zen 4 runs a loop in the same cache line 2 to 4 times slower. */
+static inline bool arch_share_cache_line(struct live_addr a, struct live_addr b)
+{
+	return a.value / ARCH_CACHE_LINE == b.value / ARCH_CACHE_LINE;
+}
+
 /* A thread's user-mode registers and the top of its stack. */
 struct stack_copy {
 	uint64_t regs[ARCH_REG_COUNT];

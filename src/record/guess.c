@@ -39,15 +39,19 @@ void guess_begin(struct recorder *recorder, const struct image *image)
 	guess_tell_bare(image->facts.path);
 }
 
-static void count_stack(struct guess *guess, const struct image *image, const struct walk *walk)
+static void count_stack(struct guess *guess, const struct image *image, struct live_addr ip,
+			const struct walk *walk)
 {
 	uint64_t entries[WALK_MOST_SITES];
 	for (size_t i = 0; i < walk->entry_count; i++)
 		entries[i] = walk->entries[i].value;
 	census_add(&guess->census, image->lineage, entries, walk->entry_count);
+	if (walk->entry_count > 0 && arch_share_cache_line(ip, walk->entries[0]))
+		census_add_near_entry(&guess->census, image->lineage, entries[0]);
 }
 
-void guess_observe(struct recorder *recorder, const struct thread *thread, const struct walk *walk)
+void guess_observe(struct recorder *recorder, const struct thread *thread, struct live_addr ip,
+		   const struct walk *walk)
 {
 	struct guess *guess = &recorder->guess;
 	struct image *image = thread->process->image;
@@ -61,7 +65,7 @@ void guess_observe(struct recorder *recorder, const struct thread *thread, const
 		guess->bare_samples++;
 		return;
 	}
-	count_stack(guess, image, walk);
+	count_stack(guess, image, ip, walk);
 	if (image->lineage == guess->lineage)
 		guess_trials_sample(recorder, thread, walk);
 }
@@ -101,6 +105,7 @@ static void run_naming(struct job *job)
 			candidate->standing = STANDING_UNUSABLE;
 			continue;
 		}
+		nominee->spot.beside_hot_code = candidate->near_entry_share >= HOT_LINE_SHARE;
 		candidate->has_name = nominee->function != nominee->spot.description;
 		candidate->in_library = strcmp(nominee->spot.binary, naming->program) != 0;
 	}

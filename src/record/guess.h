@@ -41,6 +41,7 @@ struct guess {
 
 /* A launched program is about to start. */
 void guess_begin(struct recorder *recorder, const struct image *image);
-void guess_observe(struct recorder *recorder, const struct thread *thread, const struct walk *walk);
+void guess_observe(struct recorder *recorder, const struct thread *thread, struct live_addr ip,
+		   const struct walk *walk);
 void guess_tick(struct recorder *recorder);
 void guess_end(struct recorder *recorder);

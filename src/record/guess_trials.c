@@ -108,6 +108,7 @@ struct error *guess_trials_start(struct recorder *recorder, struct candidate *ca
 		seat++;
 	seat->candidate = candidate;
 	seat->address = spot->address;
+	candidate->dragged = traps_would_drag(recorder, spot);
 
 	int64_t trap_ns = 0;
 	struct image *image = NULL;

@@ -117,6 +117,7 @@ static void count_sample(struct recorder *recorder, const struct walk *walk)
 struct origin {
 	enum walk_purpose purpose;
 	pid_t tid;
+	struct live_addr ip;
 	uint64_t wait_serial;
 	int64_t time_ns;
 };
@@ -131,7 +132,7 @@ static void use_walk(struct recorder *recorder, struct origin origin, const stru
 	}
 	count_sample(recorder, walk);
 	if (thread)
-		guess_observe(recorder, thread, walk);
+		guess_observe(recorder, thread, origin.ip, walk);
 	if (!thread || !experiments_selects(recorder, walk, EXPERIMENT_CPU))
 		return;
 	experiments_hit(recorder, thread, recorder->settings->period_ns);
@@ -190,10 +191,12 @@ void samples_walk(struct recorder *recorder, struct thread *thread, const struct
 	struct live_addr ip = {taken->regs[ARCH_REG_IP]};
 	if (!image || traps_cover(image, ip))
 		return;
+	if (purpose == WALK_OF_SAMPLE)
+		traps_see_sample(recorder, image, ip);
 	struct stack_copy stack = *taken;
 	stack.regs[ARCH_REG_IP] = polled_original_address(image, ip).value;
 
-	struct origin origin = {purpose, thread->tid, thread->wait.serial, recorder->now_ns};
+	struct origin origin = {purpose, thread->tid, ip, thread->wait.serial, recorder->now_ns};
 	struct walk walk;
 	if (recorder->reader.pending == 0 && space_walk(image->space, &stack, WALK_QUICK, &walk))
 		use_walk(recorder, origin, &walk);

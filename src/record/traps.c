@@ -9,6 +9,10 @@
 #include "record/recorder.h"
 #include "target/calibrate.h"
 
+enum {
+	SAMPLES_TO_SHOW_DRAG = 400
+};
+
 void trap_kit_deinit(struct trap_kit *kit)
 {
 	ARRAY_EACH(uprobe, &kit->defined)
@@ -35,6 +39,23 @@ static bool have_uprobes(struct recorder *recorder)
 						recorder->watching.tracefs, &means->cost_ns);
 	means->tried = true;
 	return means->works;
+}
+
+static bool breakpoints_drag(struct recorder *recorder)
+{
+	struct trap_kit *kit = &recorder->points.kit;
+	if (!kit->drag_tried) {
+		kit->breakpoints_drag = calibrate_breakpoint_drag();
+		say_detail("a breakpoint %s the code next to it",
+			   kit->breakpoints_drag ? "slows" : "does not slow");
+	}
+	kit->drag_tried = true;
+	return kit->breakpoints_drag;
+}
+
+bool traps_would_drag(struct recorder *recorder, const struct spot *spot)
+{
+	return spot->beside_hot_code && breakpoints_drag(recorder) && !have_uprobes(recorder);
 }
 
 static size_t free_registers(struct recorder *recorder, const struct image *image)
@@ -132,7 +153,9 @@ static struct error *choose_and_use(struct recorder *recorder, struct image *ima
 	uint64_t tracepoint;
 	/* A uprobe needs a place in a file, which a stub is not. */
 	bool in_file = trap->address.value == spot->address.value;
-	if (registers <= 1 && in_file && find_uprobe(recorder, spot, &tracepoint))
+	bool prefers_uprobe =
+		registers <= 1 || (spot->beside_hot_code && breakpoints_drag(recorder));
+	if (prefers_uprobe && in_file && find_uprobe(recorder, spot, &tracepoint))
 		return use_uprobe(recorder, image, tracepoint, trap);
 	if (registers == 0)
 		return error_remedy(
@@ -176,6 +199,26 @@ void trap_visited(struct recorder *recorder, struct trap *trap, struct thread *t
 	trap->point->visits += trap->role != VISIT_END;
 	experiments_visit(recorder, trap->point, trap->role, 1, thread ? &thread->account : NULL,
 			  time_ns);
+}
+
+void traps_see_sample(struct recorder *recorder, const struct image *image, struct live_addr ip)
+{
+	ARRAY_EACH(each, &image->traps) {
+		struct trap *trap = *each;
+		trap->samples++;
+		if (!trap->point || !trap->is_breakpoint ||
+		    !arch_share_cache_line(trap->address, ip))
+			continue;
+		double share = (double)++trap->samples_beside / (double)trap->samples;
+		if (trap->samples >= SAMPLES_TO_SHOW_DRAG && share >= HOT_LINE_SHARE &&
+		    breakpoints_drag(recorder))
+			output_notice(
+				recorder, "slowed-by-breakpoint",
+				"the breakpoint for %s slows the code next to it, which has %.0f%% "
+				"of the samples and will seem to matter more than it does: use "
+				"--fast-count, or a place further from that loop",
+				trap->point->name, 100 * share);
+	}
 }
 
 void traps_fork(const struct image *parent, struct image *child)

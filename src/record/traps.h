@@ -12,6 +12,9 @@ struct recorder;
 struct image;
 struct thread;
 
+/* The share of the samples in a breakpoint's cache line from which its slowing them matters. */
+#define HOT_LINE_SHARE 0.03
+
 struct trap {
 	struct point *point; /* NULL while it is only on trial */
 	enum visit_role role;
@@ -20,7 +23,8 @@ struct trap {
 	struct live_addr semaphore; /* of a USDT probe, if we raised it ourselves */
 	bool is_breakpoint;
 	int64_t cost_ns;
-	uint64_t seen; /* in the rings */
+	uint64_t seen;                    /* in the rings */
+	uint64_t samples, samples_beside; /* of its images; in its cache line */
 	void (*on_trial)(struct recorder *recorder, struct trap *trap, const struct thread *thread,
 			 int64_t time_ns);
 	size_t users;
@@ -41,6 +45,7 @@ struct uprobe {
 
 struct trap_kit {
 	struct trap_means breakpoints, uprobes;
+	bool drag_tried, breakpoints_drag;
 	ARRAY(struct uprobe) defined;
 };
 
@@ -56,6 +61,11 @@ void trap_remove(struct recorder *recorder, struct trap *trap);
 /* `thread` may be NULL. */
 void trap_visited(struct recorder *recorder, struct trap *trap, struct thread *thread,
 		  int64_t time_ns);
+
+/* Warns of a breakpoint that slows the code beside it. */
+void traps_see_sample(struct recorder *recorder, const struct image *image, struct live_addr ip);
+/* Whether a trap at the spot would have to be such a breakpoint. */
+bool traps_would_drag(struct recorder *recorder, const struct spot *spot);
 
 void traps_fork(const struct image *parent, struct image *child);
 bool traps_cover(const struct image *image, struct live_addr ip);

@@ -10,7 +10,6 @@
 
 enum {
 	SURVEY_GAP_PER_COST = 100,
-	CACHE_LINE = 64,
 	STACK_BYTES = 16384,
 };
 
@@ -103,7 +102,7 @@ static struct wait_clue explain(struct recorder *recorder, struct thread *thread
 		break;
 	case CALL_ON_FUTEX:
 		/* The words of one lock, barrier or condition lie side by side. */
-		clue.channel = call->key / CACHE_LINE;
+		clue.channel = call->key / ARCH_CACHE_LINE;
 		clue.cause = WAIT_FOR_PEER;
 		wait->idle = clue.deadline_ns == NEVER;
 		break;

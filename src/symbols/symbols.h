@@ -73,6 +73,7 @@ struct spot {
 	struct live_addr semaphore;                    /* the same in the process */
 	struct live_addr function_start, function_end; /* the symbol around it; 0 if unknown */
 	const char *description;                       /* "flush at /src/log.c:12 in app" */
+	bool beside_hot_code; /* in its cache line; for the caller to say */
 };
 
 struct spots {

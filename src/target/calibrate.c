@@ -179,6 +179,33 @@ bool calibrate_breakpoint(struct rings *rings, int64_t *cost_ns)
 	return counts;
 }
 
+static __attribute__((noinline, aligned(ARCH_CACHE_LINE))) void loop_near_entry(void)
+{
+	for (unsigned left = 400000; left > 0; left--)
+		__asm__ volatile("");
+}
+
+static int64_t least_time_of_loop(void)
+{
+	void (*volatile loop)(void) = loop_near_entry;
+	int64_t least_ns = NEVER;
+	for (int i = 0; i < 3; i++) {
+		int64_t start_ns = clock_now_ns();
+		loop();
+		int64_t took_ns = clock_now_ns() - start_ns;
+		least_ns = MIN(least_ns, took_ns);
+	}
+	return least_ns;
+}
+
+bool calibrate_breakpoint_drag(void)
+{
+	int64_t free_ns = least_time_of_loop();
+	AUTO_CLOSE int fd =
+		perf_open_address_alarm(0, (struct live_addr){(uintptr_t)loop_near_entry});
+	return perf_switch(fd, true) && 2 * least_time_of_loop() > 3 * free_ns;
+}
+
 /* Turns an address in this program, which comes first, into an offset in its file. */
 static int to_file_offset(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
 			  void *data)

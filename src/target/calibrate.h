@@ -17,5 +17,7 @@ int64_t calibrate_interrupt(void);
 
 /* What a visit costs the visitor. False if such a point cannot be had, or does not count. */
 MUST_USE bool calibrate_breakpoint(struct rings *rings, int64_t *cost_ns);
+/* Whether a breakpoint slows the other code in its cache line. */
+bool calibrate_breakpoint_drag(void);
 /* Leaves an idle watch behind, since closing a uprobe takes a long time. */
 MUST_USE bool calibrate_uprobe(struct rings *rings, int tracefs, int64_t *cost_ns);

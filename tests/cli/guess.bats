@@ -115,6 +115,27 @@ chooses() {
 	assert_equal "$(grep -c "guessed the progress point" log)" 1
 }
 
+has_samples() {
+	[[ $(jq -s "map(.samples | values) | last >= $1" coztrace.jsonl 2>/dev/null) == true ]]
+}
+
+@test "a breakpoint that slows the loop next to it is warned of, and root's guess avoids it" {
+	record ./coztrace -v --progress handle_tightly ./misleading tight
+	wait_until said "the code next to it"
+	wait_until has_samples 500
+	finish
+	said "a breakpoint slows" || skip "breakpoints do not slow this processor"
+	assert_output --partial "the breakpoint for handle_tightly slows the code next to it"
+
+	needs_root
+	rm stop coztrace.jsonl
+	record ./coztrace ./misleading tight
+	wait_until has_experiment_on handle_tightly
+	wait_until has_samples 1500
+	finish
+	refute_output --partial "slows the code"
+}
+
 @test "nothing is tried during the warm-up" {
 	run ./coztrace -v --warmup 1h timeout 1 ./misleading plain
 	assert_output --partial "wake-ups are"

@@ -17,8 +17,18 @@ common_setup() {
 	unset DEBUGINFOD_URLS
 }
 
+with_descendants() {
+	local pid children
+	for pid; do
+		echo "$pid"
+		mapfile -t children < <(pgrep -P "$pid")
+		with_descendants "${children[@]}"
+	done
+}
+
+# A program outlives a coztrace that is killed, and would slow all later tests.
 teardown() {
-	((${#STARTED[@]} == 0)) || kill -KILL "${STARTED[@]}" 2>/dev/null || true
+	with_descendants "${STARTED[@]}" | tac | xargs -r kill -KILL 2>/dev/null || true
 	cd / && rm -rf "$WORK"
 }
 

@@ -8,23 +8,23 @@ setup() {
 	common_setup
 	build rounds
 	LONG=$(line_of rounds.c LONG)
-	PROGRESS=$(line_of rounds.c PROGRESS)
+	POINT=$(line_of rounds.c PROGRESS)
 }
 
 @test "counts at a line and at a function equal the program's own, for each user" {
 	for user in env "${AS_NOBODY[*]}"; do
 		read -ra as <<<"$user"
 		rm -f coztrace.jsonl
-		run -0 --separate-stderr "${as[@]}" ./coztrace --progress "line=$PROGRESS" --progress long_side ./rounds 150
+		run -0 --separate-stderr "${as[@]}" ./coztrace --progress "line=$POINT" --progress long_side ./rounds 150
 		assert_output 150
 		assert_equal "$(query "$RUNTIME | [.visits.line, .visits.long_side] | @csv")" 150,150
 	done
 }
 
 @test "a run ends with its findings, on standard error" {
-	record_until "$EXPERIMENTS | length >= 25" ./coztrace --progress "$PROGRESS" ./rounds
+	record_until "$EXPERIMENTS | length >= 25" ./coztrace --progress "$POINT" ./rounds
 	assert_regex "$(<out)" '^[0-9]+$'
-	assert_regex "$(<err)" "progress point $PROGRESS: round_done at "
+	assert_regex "$(<err)" "progress point $POINT: round_done at "
 	assert_regex "$(<err)" "[0-9] $LONG "
 	run ./coztrace report --json
 	assert_equal "$(jq -r '.results[0] | [.function, .kind, .metric] | @csv' <<<"$output")" \

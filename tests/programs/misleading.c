@@ -68,6 +68,19 @@ OPAQUE static void slow(void)
 	plain();
 }
 
+/* The loop lies in the cache line of its function's entry. */
+OPAQUE __attribute__((aligned(64))) static void handle_tightly(void)
+{
+	burn(1000, 9);
+}
+
+OPAQUE static void tight(void)
+{
+	leave_entry();
+	for (;;)
+		handle_tightly();
+}
+
 /* The hottest function is entered millions of times a second. */
 OPAQUE static unsigned long mix(unsigned long seed)
 {
@@ -219,6 +232,7 @@ int main(int argc, char **argv)
 		{"plain", plain},           {"slow", slow},     {"rapid", rapid},
 		{"timer", timer},           {"spin", spin},     {"bystander", bystander},
 		{"event-loop", event_loop}, {"phases", phases}, {"prefork", prefork},
+		{"tight", tight},
 	};
 	spawn(await_stop);
 	for (size_t i = 0; argc == 2 && i < sizeof kinds / sizeof *kinds; i++)
