@@ -13,7 +13,7 @@
  *  - A processor has a credit too, from savings and from idleness. While it is in debt all of its
  *    threads are paused, since they could otherwise pay in turns and lose no processor time.
  *  - A wait for the outside would be no shorter in the faster program, and earns nothing.
- *  - Time that the profiler takes from a thread is credited in full.
+ *  - Time that the profiler or a hypervisor takes from a thread is credited in full.
  *
  * Events come in the order of their times. A missing one costs accuracy and nothing else.
  */

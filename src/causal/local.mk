@@ -5,6 +5,7 @@ libcoztrace_a_SOURCES += \
 	src/causal/examination.c src/causal/examination.h \
 	src/causal/ledger.c src/causal/ledger.h \
 	src/causal/planner.c src/causal/planner.h \
+	src/causal/steal.c src/causal/steal.h \
 	src/causal/trial.c src/causal/trial.h \
 	src/causal/wakers.c src/causal/wakers.h \
 	src/causal/window.c src/causal/window.h
@@ -14,6 +15,7 @@ check_PROGRAMS += \
 	tests/unit/test_ledger \
 	tests/unit/test_planner \
 	tests/unit/test_simulation \
+	tests/unit/test_steal \
 	tests/unit/test_wakers \
 	tests/unit/test_window
 

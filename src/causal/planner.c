@@ -100,6 +100,11 @@ void planner_destroy(struct planner *planner)
 	free(planner);
 }
 
+bool planner_has_trials(const struct planner *planner)
+{
+	return !planner->baselines_only;
+}
+
 void planner_observe(struct planner *planner, uint32_t subject, double weight)
 {
 	if (!(weight > 0))

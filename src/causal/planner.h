@@ -44,6 +44,8 @@ struct planner;
 
 struct planner *planner_create(const struct planner_config *config);
 void planner_destroy(struct planner *planner);
+/* False if it plans nothing but baselines. */
+bool planner_has_trials(const struct planner *planner);
 
 /* The subject was seen running or waiting, for `weight` sample periods. */
 void planner_observe(struct planner *planner, uint32_t subject, double weight);

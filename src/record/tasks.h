@@ -49,6 +49,7 @@ struct thread {
 	bool bound_for_entry; /* its alarm is at the program's entry point */
 	bool armed_asleep;
 	bool job_stopped, exiting;
+	int64_t sampled_ns;
 	int64_t trap_ns; /* lately spent on counting visits */
 
 	struct link sibling, active, paused, restarting;

@@ -1,5 +1,6 @@
 #include "record/timeline.h"
 
+#include "causal/steal.h"
 #include "kernel/clock.h"
 #include "record/image.h"
 #include "record/polled.h"
@@ -55,6 +56,19 @@ static void tell_waking(struct recorder *recorder, const struct thread *waker,
 			    record->time_ns);
 }
 
+static void credit_steal(struct recorder *recorder, struct thread *thread, int64_t time_ns)
+{
+	if (recorder->settings->source == PERF_SOURCE_CYCLES ||
+	    thread->account.activity != ACTIVITY_RUNNING)
+		return;
+	struct sample_clock clock = {recorder->settings->period_ns, recorder->watching.kernel};
+	int64_t stolen_ns =
+		steal_before_sample(clock, thread->account.since_ns, thread->sampled_ns, time_ns);
+	thread->sampled_ns = time_ns;
+	recorder->timeline.stolen_ns += stolen_ns;
+	ledger_credit(&recorder->ledger, &thread->account, stolen_ns);
+}
+
 static void tell_sample(struct recorder *recorder, struct thread *thread,
 			const struct perf_record *record)
 {
@@ -64,9 +78,10 @@ static void tell_sample(struct recorder *recorder, struct thread *thread,
 		return;
 	switch (watch_role(watch)) {
 	case PERF_ROLE_SAMPLER:
-		if (thread && perf_decode_stack(record->body, &stack))
-			samples_walk(recorder, thread, &stack, WALK_OF_SAMPLE);
-		return;
+		if (!thread || !perf_decode_stack(record->body, &stack))
+			return;
+		credit_steal(recorder, thread, record->time_ns);
+		return samples_walk(recorder, thread, &stack, WALK_OF_SAMPLE);
 	case PERF_ROLE_WAIT_STACKS:
 		if (thread && perf_decode_stack(record->body, &stack))
 			samples_walk(recorder, thread, &stack, WALK_OF_WAIT);

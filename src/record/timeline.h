@@ -16,6 +16,7 @@ struct happening {
 
 struct timeline {
 	ARRAY(struct happening) batch;
+	int64_t stolen_ns; /* from running threads, by a hypervisor */
 	pid_t own_pid;
 };
 

@@ -172,13 +172,16 @@ static bool needs_watching(const struct recorder *recorder)
 	       recorder->tasks.restarting || polled_needs_every_tick(recorder);
 }
 
-/* Each tick interrupts the program, so they come quickly only while debts can grow quickly. */
+/*
+ * Each tick interrupts the program, so they come quickly only while debts can grow quickly, and in
+ * the baselines that are compared with such a time.
+ */
 static void schedule_tick(struct tracer *tracer)
 {
 	const struct recorder *recorder = tracer->recorder;
 	const struct plan *plan = &recorder->experiments.plan;
 	bool planned = recorder->experiments.planned;
-	bool delay_grows = (planned && plan->kind == PLAN_SPEEDUP) ||
+	bool delay_grows = (planned && planner_has_trials(recorder->experiments.planner)) ||
 			   10 * (recorder->ledger.delay_ns - tracer->last_delay_ns) >
 				   recorder->now_ns - tracer->last_tick_ns;
 	bool debts_grow = (planned && plan->kind == PLAN_PROBE) ||
