@@ -14,8 +14,8 @@ import subprocess
 import sys
 from typing import IO, Iterator, NamedTuple, Optional, Sequence
 
-from measure import (PROFILE, build_scenarios, marked_line, point_at, program, read_report, run,
-                     scratch_folder)
+from measure import (PROFILE, build_scenarios, marked_line, on_quiet_host, point_at, program,
+                     read_report, run, scratch_folder)
 
 # Coz cannot experiment on a wait, and its files lack the real time that phases are weighed by.
 BEYOND_COZ = {"waits", "phases"}
@@ -101,12 +101,13 @@ def ask_coz(args: argparse.Namespace, case: Case) -> Prediction:
 
 
 def measure_case(args: argparse.Namespace, case: Case) -> Row:
-    truth = run_case(case, ["./plain", case.scenario, args.truth_seconds, case.line, args.speedup])
+    command = ["./plain", case.scenario, args.truth_seconds, case.line, args.speedup]
+    truth = on_quiet_host(lambda: run_case(case, command))
     predictions = {}
     if args.coztrace:
-        predictions["coztrace"] = ask_coztrace(args, case)
+        predictions["coztrace"] = on_quiet_host(lambda: ask_coztrace(args, case))
     if args.coz and case.group not in BEYOND_COZ:
-        predictions["coz"] = ask_coz(args, case)
+        predictions["coz"] = on_quiet_host(lambda: ask_coz(args, case))
     return Row(case, float(truth), predictions)
 
 

@@ -19,8 +19,11 @@ BENCH = Path(__file__).resolve().parent
 SCENARIOS = BENCH / "scenarios"
 PROFILE = Path("profile")
 NOBODY = 65534
+MOST_STOLEN = 0.03
+MOST_ATTEMPTS = 3
 
 Way = TypeVar("Way")
+Result = TypeVar("Result")
 
 
 def program(name: str) -> str:
@@ -60,6 +63,27 @@ def point_at(result: dict[str, Any], percent: int) -> Optional[dict[str, Any]]:
                  and point["program_speedup"] is not None), None)
 
 
+def machine_ticks() -> tuple[int, int]:
+    """Busy and stolen."""
+    user, nice, system, _, _, irq, softirq, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return user + nice + system + irq + softirq, stolen
+
+
+def on_quiet_host(measure: Callable[[], Result]) -> Result:
+    """Measures again while a hypervisor steals time, and keeps the attempt that lost the least."""
+    attempts: list[tuple[float, Result]] = []
+    for _ in range(MOST_ATTEMPTS):
+        before = machine_ticks()
+        result = measure()
+        busy, stolen = (now - then for now, then in zip(machine_ticks(), before))
+        attempts.append((stolen / max(busy + stolen, 1), result))
+        if attempts[-1][0] <= MOST_STOLEN:
+            return result
+    share, result = min(attempts, key=lambda attempt: attempt[0])
+    print(f"(the host stole {share:.0%} of the next measurement's time)", file=sys.stderr)
+    return result
+
+
 def interleave(ways: dict[str, Way], rounds: int,
                measure: Callable[[Way], float]) -> dict[str, list[float]]:
     """Each round measures every way once, in a shuffled order."""
@@ -67,7 +91,7 @@ def interleave(ways: dict[str, Way], rounds: int,
     order = random.Random(1)
     for _ in range(rounds):
         for name in order.sample(list(ways), len(ways)):
-            results[name].append(measure(ways[name]))
+            results[name].append(on_quiet_host(lambda: measure(ways[name])))
     return results
 
 

@@ -26,7 +26,8 @@ def loaded_server(memcached: str, setting: str,
                   seconds: float) -> Iterator[tuple[int, subprocess.Popen[str]]]:
     """The server's process id and its client, once the keys are stored."""
     port = free_port()
-    command = [memcached, "-l", "127.0.0.1", "-p", str(port), "-u", getpass.getuser(), "-o", setting]
+    command = [memcached, "-l", "127.0.0.1", "-p", str(port), "-u", getpass.getuser(), "-t", "2",
+               "-o", setting]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             connect(port, server).close()
