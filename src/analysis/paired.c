@@ -180,22 +180,50 @@ static double share_variance(const struct series *series, const struct cell *cel
 	return squares / square(whole_ns) + poisson / count;
 }
 
-/* Pauses cannot make a program faster in real time, so no gain exceeds the share of delay. */
-static void set_ceiling(const struct series *series, struct cell *cell)
+static double delay_ns(__attribute__((unused)) const struct series *series,
+		       const struct window *window)
 {
-	double delay_ns = 0, all_ns = 0, samples = 0, squares = 0;
+	return MAX(window->experiment->delay_ns, 0);
+}
+
+static double taken_ns(const struct series *series, const struct window *window)
+{
+	return window->experiment->speedup * sample_period_ns(series, window) *
+	       window->experiment->selected_samples;
+}
+
+static void lower_ceiling(const struct series *series, struct cell *cell,
+			  double (*most_saved_ns)(const struct series *, const struct window *))
+{
+	double saved_ns = 0, all_ns = 0, samples = 0, squares = 0;
 	for (size_t i = 0; i < cell->count; i++) {
-		delay_ns += MAX(cell->windows[i]->experiment->delay_ns, 0);
-		all_ns += real_ns(cell->windows[i]);
+		saved_ns += most_saved_ns(series, cell->windows[i]);
+		all_ns += cell->windows[i]->experiment->duration_ns;
 		samples += cell->windows[i]->experiment->selected_samples;
 	}
-	cell->ceiling = delay_ns / all_ns;
-	for (size_t i = 0; i < cell->count; i++)
-		squares += square(cell->windows[i]->experiment->delay_ns -
-				  cell->ceiling * real_ns(cell->windows[i]));
+	all_ns += saved_ns;
+	if (!(all_ns > 0) || saved_ns / all_ns >= cell->ceiling)
+		return;
+	cell->ceiling = saved_ns / all_ns;
+	for (size_t i = 0; i < cell->count; i++) {
+		double own_ns = most_saved_ns(series, cell->windows[i]);
+		squares +=
+			square(own_ns - cell->ceiling * (cell->windows[i]->experiment->duration_ns +
+							 own_ns));
+	}
 	double sample_ns = cell->speedup * sample_period_ns(series, cell->windows[0]);
 	cell->ceiling_margin =
 		(2.5 * sqrt(MAX(squares, samples * square(sample_ns))) + 3 * sample_ns) / all_ns;
+}
+
+/*
+ * Pauses cannot make a program faster in real time, so it saves no more than the delay. That holds
+ * the profiler's own costs too, and nor can it save more than was taken from the line.
+ */
+static void set_ceiling(const struct series *series, struct cell *cell)
+{
+	lower_ceiling(series, cell, delay_ns);
+	lower_ceiling(series, cell, taken_ns);
 }
 
 static void estimate_gain(const struct paired *paired, struct cell *cell, struct fit *fit)

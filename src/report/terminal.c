@@ -73,7 +73,9 @@ static const char *short_location(const struct profile *profile, const char *loc
 static void print_place(const struct terminal *terminal, const struct site *site)
 {
 	const char *place = short_location(terminal->analysis->profile, site->location);
-	int used = print_cut(terminal->out, place, PLACE_WIDTH, CUT_START);
+	AUTO_FREE char *binary = lineless_binary(site);
+	int used = binary ? print_cut(terminal->out, site->function, PLACE_WIDTH, CUT_END)
+			  : print_cut(terminal->out, place, PLACE_WIDTH, CUT_START);
 	fprintf(terminal->out, "%*s", PLACE_WIDTH - used, "");
 }
 
@@ -82,7 +84,8 @@ static void print_code(const struct terminal *terminal, const struct site *site)
 	struct excerpt excerpt;
 	excerpt_init(&excerpt, site->location, 0);
 	const char *text = excerpt.lines.count ? excerpt.lines.items[0] : "";
-	text += strspn(text, " ");
+	AUTO_FREE char *binary = lineless_binary(site);
+	text = binary ?: text + strspn(text, " ");
 	if (*text || site->function) {
 		int room = PAGE_WIDTH - fprintf(terminal->out, "%*s", INDENT, "");
 		if (site->function)
@@ -90,7 +93,7 @@ static void print_code(const struct terminal *terminal, const struct site *site)
 					  CUT_END);
 		style(terminal, DIM);
 		if (site->function && *text)
-			room -= fprintf(terminal->out, ": ");
+			room -= fprintf(terminal->out, "%s", binary ? " in " : ": ");
 		print_cut(terminal->out, text, room, CUT_END);
 		end_line(terminal);
 	}

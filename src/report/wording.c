@@ -41,14 +41,25 @@ char *time_text(double time_ns)
 	return xasprintf("%.*f %s", (time_ns < 99.95) + (time_ns < 9.995), time_ns, units[unit]);
 }
 
+char *lineless_binary(const struct site *site)
+{
+	size_t whole = strlen(site->location),
+	       name = site->function ? strlen(site->function) : whole;
+	if (name >= whole || site->location[whole - name - 1] != ':' ||
+	    strcmp(site->location + whole - name, site->function) != 0)
+		return NULL;
+	return xasprintf("%.*s", (int)(whole - name - 1), site->location);
+}
+
 static char *subject_text(const struct site *site)
 {
 	const char *place = base_name(site->location);
 	if (site->wait)
 		return xasprintf("the wait%s%s at %s", site->call ? " in " : "",
 				 site->call ? site->call : "", place);
+	AUTO_FREE char *binary = lineless_binary(site);
 	if (site->whole_function && site->function)
-		return xasprintf("%s (%s)", site->function, place);
+		return xasprintf("%s (%s)", site->function, binary ?: place);
 	return xstrdup(place);
 }
 

@@ -17,6 +17,8 @@ MUST_USE char *coverage_text(const struct analysis *analysis);
 MUST_USE char *point_text(const struct point_summary *summary);
 /* What there is to say about a result beyond its numbers, or "". */
 MUST_USE char *result_note(const struct result *result);
+/* The binary of a function that has no line, and so is at binary:function. Otherwise NULL. */
+MUST_USE char *lineless_binary(const struct site *site);
 /* "1.25 ms" */
 MUST_USE char *time_text(double time_ns);
 

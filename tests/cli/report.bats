@@ -240,6 +240,21 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	assert_equal "$(slopes profile)" "$(slopes format-1.jsonl)"
 }
 
+@test "report: no gain is much above the time that was taken from the line" {
+	edit 'if .selected_samples then .selected_samples = 10 else . end' >profile
+	run -0 ./coztrace report --json profile
+	assert_equal "$(jq '[.results[] | select(.metric == "throughput") | .curve[]
+		| select(.line_speedup == 0.5) | .program_speedup] | max | . > 0.02 and . < 0.06' <<<"$output")" true
+}
+
+@test "report: a function with no line is shown by its name and its binary" {
+	edit 'if .selected == "app.c:4" then . + {selected: "libapp.so.1:encode", whole_function: true} else . end' >profile
+	run -0 ./coztrace report profile
+	assert_output --partial "If encode (libapp.so.1) were"
+	assert_line --regexp '^  1 encode  '
+	assert_line "    encode in libapp.so.1"
+}
+
 @test "report: a point that is paced from outside gains nothing, but its latency may" {
 	edit '.run = "2"' | cat format-1.jsonl - | jq -c 'if .kind == "probe" then .duration = 75e6 else . end' >profile
 	assert_equal "$(warnings profile)" externally-paced
