@@ -1,6 +1,6 @@
-EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/idle-threads \
-	bench/kills bench/measure.py bench/memcached.py bench/multiget.c bench/report_scale.py \
-	bench/scenarios bench/speed.py bench/visits.c
+EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/guesses \
+	bench/idle-threads bench/kills bench/measure.py bench/memcached.py bench/multiget.c \
+	bench/report_scale.py bench/scenarios bench/speed.py bench/visits.c
 
 # Built on request: make bench/walk_cost
 EXTRA_PROGRAMS = bench/walk_cost

@@ -19,8 +19,8 @@ enum {
 };
 
 /*
- * Time that a virtual machine loses to its host looks like processor time, and yields few samples.
- * Samples are coarser, so they only have to concur.
+ * Time that a virtual machine loses to its host may pass for processor time, but yields few
+ * samples. Samples are coarser, so they only have to concur.
  */
 static bool takes_longer_per_visit(const struct evidence *a, const struct evidence *b)
 {

@@ -10,6 +10,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/prctl.h>
 #include <sys/timerfd.h>
 #include <time.h>
@@ -34,10 +35,14 @@ static void spawn(void *(*body)(void *))
 		abort();
 }
 
+/* Polling would give the guess a timer to choose from. */
 static void *await_stop(void *unused)
 {
-	while (access("stop", F_OK) != 0)
-		usleep(100000);
+	char events[4096];
+	int folder = inotify_init();
+	inotify_add_watch(folder, ".", IN_CREATE);
+	while (access("stop", F_OK) != 0 && read(folder, events, sizeof events) > 0)
+		continue;
 	_exit(0);
 	return unused;
 }
