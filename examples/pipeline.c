@@ -13,7 +13,7 @@
 #include "example.h"
 
 enum {
-	SENSORS = 224,
+	SENSORS = 176,
 	BATCH = 1000,
 	SLOTS = 2
 };

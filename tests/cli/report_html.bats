@@ -17,7 +17,9 @@ browse() {
 		cat "$BATS_TEST_DIRNAME/report_html.js" -
 		echo '</script>'
 	} >driven.html
-	HOME=$WORK TMPDIR=$WORK timeout 120 chromium --headless --no-sandbox --disable-gpu \
+	# Chromium refuses to start as root with its sandbox.
+	((EUID != 0)) || set -- --no-sandbox "$@"
+	HOME=$WORK TMPDIR=$WORK timeout 120 chromium --headless --disable-gpu \
 		--disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' \
 		--user-data-dir="$WORK/browser" "$@" --dump-dom "file://$WORK/driven.html" 2>/dev/null |
 		sed -n 's/^said: //p'
