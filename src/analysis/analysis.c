@@ -70,7 +70,8 @@ static void census_add(struct census *census, const struct profile *profile, con
 		total->inclusive_count += samples->inclusive_count;
 		if (run->totals.time_ns > 0) {
 			total->sampled_ns += samples->inclusive_count * run->period_ns;
-			total->run_ns += run->totals.time_ns;
+			total->run_ns +=
+				MAX(run->totals.time_ns - run->totals.abandoned_delay_ns, 1);
 		}
 		*(profile->sites.items[samples->site].wait ? &census->wait_samples
 							   : &cpu_samples) += samples->count;

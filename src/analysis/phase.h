@@ -11,7 +11,7 @@
 struct site_total {
 	double inclusive_count;
 	double sampled_ns; /* samples x period */
-	double run_ns;
+	double run_ns;     /* less the pauses of experiments that left no record */
 };
 
 struct phases {

@@ -53,7 +53,7 @@ struct counter {
 struct totals {
 	bool present;
 	size_t experiments_before; /* it covers the run's experiments with a lower index */
-	double time_ns;
+	double time_ns, abandoned_delay_ns;
 	double samples, samples_in_scope;                                  /* or NAN */
 	double unseen_kernel_share, unattributed_wait_share, stolen_share; /* or NAN */
 	double dropped_experiments, pauses;

@@ -105,6 +105,7 @@ struct runtime_record {
 	uint64_t samples, samples_in_scope;
 	struct reading lost_samples;
 	uint64_t dropped_experiments; /* never written, because records were lost during them */
+	int64_t abandoned_delay_ns;   /* in those, and in others that never finished */
 	uint64_t pauses;
 	double unseen_kernel_share;     /* of processor time; negative if unknown */
 	double unattributed_wait_share; /* of the time waited, under --waits; negative if unknown */

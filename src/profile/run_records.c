@@ -115,6 +115,7 @@ void run_take_runtime(struct profile *profile, struct run *run, const struct fie
 		.present = true,
 		.experiments_before = profile->experiments.count,
 		.time_ns = count_or(fields, "time", 0),
+		.abandoned_delay_ns = count_or(fields, "abandoned_delay", 0),
 		.samples = count_or(fields, "samples", NAN),
 		.samples_in_scope = count_or(fields, "samples_in_scope", NAN),
 		.unseen_kernel_share = share_of(fields, "unseen_kernel_share"),

@@ -220,6 +220,7 @@ static json_t *runtime_of(const struct runtime_record *runtime)
 	set(record, "samples_in_scope", count_of(runtime->samples_in_scope));
 	set(record, "lost_samples", reading_of(runtime->lost_samples));
 	set(record, "dropped_experiments", count_of(runtime->dropped_experiments));
+	set(record, "abandoned_delay", count_of((uint64_t)runtime->abandoned_delay_ns));
 	set(record, "pauses", count_of(runtime->pauses));
 	set(record, "unseen_kernel_share", share_of(runtime->unseen_kernel_share));
 	set(record, "unattributed_wait_share", share_of(runtime->unattributed_wait_share));

@@ -151,12 +151,22 @@ static void publish(struct recorder *recorder, bool as_planned)
 	experiments->finished++;
 }
 
+int64_t experiments_abandoned_delay_ns(const struct recorder *recorder)
+{
+	const struct experiments *experiments = &recorder->experiments;
+	return experiments->abandoned_delay_ns +
+	       (experiments->planned ? recorder->ledger.delay_ns - experiments->delay_at_start_ns
+				     : 0);
+}
+
 static void conclude(struct recorder *recorder, bool as_planned)
 {
 	struct experiments *experiments = &recorder->experiments;
 	bool closed = experiments->window.state == WINDOW_CLOSED && experiments->planned;
 	if (closed && experiments->spoilage == UNSPOILT)
 		publish(recorder, as_planned);
+	else
+		experiments->abandoned_delay_ns = experiments_abandoned_delay_ns(recorder);
 	experiments->dropped += closed && experiments->spoilage == SPOILT_BY_LOSS;
 	window_finish(&experiments->window,
 		      experiments->plan.kind == PLAN_BASELINE && experiments->spoilage == UNSPOILT);
@@ -200,6 +210,7 @@ static void start_afresh(struct recorder *recorder)
 	struct experiments *experiments = &recorder->experiments;
 	experiments->spoilage = UNSPOILT;
 	experiments->selected_ns = 0;
+	experiments->delay_at_start_ns = recorder->ledger.delay_ns;
 	experiments->charged_until_ns = recorder->now_ns;
 	ledger_forgive(&recorder->ledger);
 	pauses_end_all(recorder);

@@ -29,10 +29,14 @@ struct experiments {
 	int64_t charged_until_ns;
 	struct point *run_point; /* under --end-to-end */
 	uint64_t finished, dropped;
+	int64_t delay_at_start_ns, abandoned_delay_ns;
 };
 
 void experiments_init(struct recorder *recorder);
 void experiments_deinit(struct experiments *experiments);
+/* The delay in experiments that were not written, the present one included. */
+int64_t experiments_abandoned_delay_ns(const struct recorder *recorder);
+
 void experiments_tick(struct recorder *recorder);
 /* Gives up the experiment under way, and leaves the ledger's debts to the caller meanwhile. */
 void experiments_suspend(struct recorder *recorder, bool suspended);

@@ -117,6 +117,7 @@ void totals_write(struct recorder *recorder)
 		.samples_in_scope = recorder->samples.in_scope,
 		.lost_samples = lost_samples(watching),
 		.dropped_experiments = recorder->experiments.dropped,
+		.abandoned_delay_ns = experiments_abandoned_delay_ns(recorder),
 		.pauses = recorder->tasks.pauses,
 		.unseen_kernel_share = unseen_kernel_share(recorder),
 		.unattributed_wait_share = waits->outside_ns ? (double)waits->unattributed_ns /

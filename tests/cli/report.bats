@@ -240,6 +240,13 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	assert_equal "$(slopes profile)" "$(slopes format-1.jsonl)"
 }
 
+@test "report: the pauses of an abandoned experiment are not taken for another phase" {
+	edit 'if .visits then .time *= 2 else . end' >phased
+	edit 'if .visits then .abandoned_delay = .time | .time *= 2 else . end' >stalled
+	assert [ "$(slopes phased)" != "$(slopes format-1.jsonl)" ]
+	assert_equal "$(slopes stalled)" "$(slopes format-1.jsonl)"
+}
+
 @test "report: no gain is much above the time that was taken from the line" {
 	edit 'if .selected_samples then .selected_samples = 10 else . end' >profile
 	run -0 ./coztrace report --json profile
