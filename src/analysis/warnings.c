@@ -165,6 +165,20 @@ static void warn_of_thin_support(struct analysis *analysis)
 	     amount, analysis->runs.items[0]->end_to_end ? "runs" : "of recording");
 }
 
+static void warn_of_spread_cost(struct analysis *analysis)
+{
+	bool in_doubt = false;
+	ARRAY_EACH(result, &analysis->results) {
+		if (result->verdict == VERDICT_GAIN || result->site->whole_function)
+			return;
+		in_doubt |= result->verdict == VERDICT_UNCLEAR;
+	}
+	if (in_doubt && analysis->hot.count > 0 && analysis->hot.items[0].share < LARGE_SHARE)
+		warn(analysis, "spread-cost",
+		     "The time is spread over many lines. Whole functions may show a gain sooner: "
+		     "record with --by function, to a new profile.");
+}
+
 void warnings_collect(struct analysis *analysis)
 {
 	if (analysis->results.count == 0)
@@ -180,6 +194,7 @@ void warnings_collect(struct analysis *analysis)
 	ARRAY_EACH(run, &analysis->runs)
 		ARRAY_EACH(notice, &(*run)->totals.notices)
 			warn(analysis, notice->kind, "%s", notice->message);
+	warn_of_spread_cost(analysis);
 	if (analysis->results.count > 0)
 		warn_of_thin_support(analysis);
 }

@@ -270,6 +270,17 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	assert_line --partial 'paced from outside'
 }
 
+@test "report: with no finding and no hot line, it suggests whole functions" {
+	edit 'if .samples_in_scope then .samples_in_scope *= 10 | .samples *= 10 else . end' >flat
+	refute_regex "$(warnings flat)" spread-cost
+	(head -13 flat && tail -4 flat) >short
+	assert_regex "$(warnings short)" spread-cost
+	jq -c 'if .selected then .whole_function = true else . end' short >functions
+	refute_regex "$(warnings functions)" spread-cost
+	(head -13 format-1.jsonl && tail -4 format-1.jsonl) >hot
+	refute_regex "$(warnings hot)" spread-cost
+}
+
 @test "report: thin support says how much longer to record" {
 	run -0 ./coztrace report <(head -n 19 format-1.jsonl)
 	assert_line --index 0 --partial 'too few experiments'
