@@ -61,11 +61,11 @@ static struct stop decode(const siginfo_t *info)
 }
 
 /* SIGKILL moves a thread on from the stop that was seen, so the report that is taken counts. */
-bool trace_next_stop(struct stop *stop)
+bool trace_next_stop(pid_t tid, struct stop *stop)
 {
 	siginfo_t info;
 	do {
-		if (!next_report(P_ALL, 0, WEXITED | WSTOPPED | WNOWAIT, &info))
+		if (!next_report(tid ? P_PID : P_ALL, tid, WEXITED | WSTOPPED | WNOWAIT, &info))
 			return false;
 		*stop = decode(&info);
 		if (stop->kind == STOP_SIGNAL)

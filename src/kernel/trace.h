@@ -28,11 +28,12 @@ struct stop {
 MUST_USE bool trace_seize(pid_t tid, bool follow_forks);
 
 /*
- * The next stop, without waiting. A STOP_SIGNAL is not taken from the kernel, so that the signal
- * survives our death: it is reported again until the thread is resumed or the signal is discarded.
- * STOP_GONE is reported again until the thread is collected.
+ * The stop of one thread, without waiting; for 0, of any, which makes the kernel look at them all.
+ * A STOP_SIGNAL is not taken from the kernel, so that the signal survives our death: it is reported
+ * again until the thread is resumed or the signal is discarded. STOP_GONE is reported again until
+ * the thread is collected.
  */
-MUST_USE bool trace_next_stop(struct stop *stop);
+MUST_USE bool trace_next_stop(pid_t tid, struct stop *stop);
 void trace_discard_signal(pid_t tid);
 void trace_collect(pid_t tid);
 

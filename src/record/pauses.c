@@ -45,7 +45,7 @@ static void call_in_debt(struct recorder *recorder, struct thread *thread,
 			 const struct wait *asleep)
 {
 	thread->armed_asleep = asleep != NULL;
-	if (pauses_set_alarm(recorder, thread, asleep))
+	if (pauses_set_alarm(recorder, thread, asleep) || thread->alarm.thread_ended)
 		return;
 	if (thread->alarm.clock_on) {
 		thread->wait.unwatchable = true;

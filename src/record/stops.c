@@ -14,10 +14,11 @@
 #include "target/launch.h"
 
 #define ORPHAN_NS (200 * MILLISECOND)
+#define SWEEP_NS (20 * MILLISECOND)
 
-/* So that a storm of stops cannot keep the ticks from coming. */
 enum {
-	STOPS_AT_ONCE = 32
+	STOPS_AT_ONCE = 32, /* so that a storm of stops cannot keep the ticks from coming */
+	SWEPT_PER_CALL = 16 /* threads that the kernel looks at in the time of one system call */
 };
 
 static void dispatch(struct recorder *recorder, struct thread *thread, const struct stop *stop);
@@ -71,6 +72,7 @@ static struct thread *add_child(struct recorder *recorder, const struct thread *
 	bool new_process = !tasks_process(&recorder->tasks, status.pid);
 	struct thread *child = tasks_add(recorder, status.pid, tid, creator);
 	child->awaited = true;
+	tasks_activate(&recorder->tasks, child);
 	if (new_process && creator && creator->process->image)
 		image_fork(recorder, creator->process->image, child->process);
 	return child;
@@ -233,12 +235,40 @@ static struct thread *thread_of(const struct tasks *tasks, const struct stop *st
 	return former ?: tasks_thread(tasks, stop->tid);
 }
 
+bool stops_are_overdue(const struct recorder *recorder)
+{
+	return recorder->tasks.sweep_owed &&
+	       recorder->now_ns >= recorder->tasks.swept_ns + SWEEP_NS;
+}
+
+/*
+ * A thread must run to reach a stop, so among many idle ones it is enough to ask the active. A
+ * later sweep finds the rest: one that we do not know yet, or whose switch record was lost.
+ */
+static bool next_stop(struct recorder *recorder, struct stop *stop)
+{
+	struct tasks *tasks = &recorder->tasks;
+	tasks->sweep_owed = true;
+	if (SWEPT_PER_CALL * (tasks->active_count + 1) < HASH_COUNT(tasks->threads) &&
+	    !recorder->finishing && !stops_are_overdue(recorder)) {
+		THREADS_EACH(thread, tasks->active, active)
+			if (trace_next_stop(thread->tid, stop))
+				return true;
+		return false;
+	}
+	if (trace_next_stop(0, stop))
+		return true;
+	tasks->swept_ns = recorder->now_ns;
+	tasks->sweep_owed = false;
+	return false;
+}
+
 bool stops_serve(struct recorder *recorder)
 {
 	struct stop stop;
 	for (size_t served = 0; served < STOPS_AT_ONCE; served++) {
 		timeline_catch_up(recorder);
-		if (!trace_next_stop(&stop))
+		if (!next_stop(recorder, &stop))
 			return false;
 		/* What the thread did before it stopped may have come since the last look. */
 		if (stop.kind != STOP_GONE)

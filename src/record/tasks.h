@@ -90,6 +90,8 @@ struct tasks {
 	ARRAY(struct foundling) foundlings;
 	pid_t root;             /* the launched program, until it ends */
 	int64_t last_reaped_ns; /* when we last let a parent have its SIGCHLD */
+	int64_t swept_ns;       /* when all threads were last found to have no stop waiting */
+	bool sweep_owed;        /* only the active ones have been asked since */
 	uint64_t pauses, lineages;
 };
 

@@ -196,7 +196,7 @@ static void turn(struct tracer *tracer)
 {
 	struct recorder *recorder = tracer->recorder;
 	await(tracer);
-	if (tracer->stops_waiting)
+	if (tracer->stops_waiting || stops_are_overdue(recorder))
 		tracer->stops_waiting = stops_serve(recorder);
 	else
 		timeline_catch_up(recorder);

@@ -1,5 +1,6 @@
 #include "target/alarm.h"
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "kernel/perf.h"
@@ -93,9 +94,11 @@ bool alarm_set_clock(struct alarm *alarm, int signo)
 {
 	if (!use_signal(alarm, signo))
 		return false;
-	if (alarm->clock_fd < 0)
-		alarm->clock_fd =
-			with_signal(alarm, perf_open_clock_alarm(alarm->tid), RESERVE_FOR_TRACING);
+	if (alarm->clock_fd < 0) {
+		int fd = perf_open_clock_alarm(alarm->tid);
+		alarm->thread_ended = fd < 0 && errno == ESRCH;
+		alarm->clock_fd = with_signal(alarm, fd, RESERVE_FOR_TRACING);
+	}
 	alarm->may_be_pending = true;
 	if (!alarm->clock_on)
 		alarm->clock_on = perf_switch(alarm->clock_fd, true);

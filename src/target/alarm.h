@@ -18,6 +18,7 @@ struct alarm {
 	int signo;
 	bool clock_on, address_on;
 	bool may_be_pending;
+	bool thread_ended;                /* that is why it could not be set */
 	uint64_t ever_used, ever_blocked; /* sets of SIGNAL_BIT */
 };
 

@@ -208,7 +208,7 @@ static struct error *pause_spinner(void)
 	if (!alarm_set_clock(&alarm, alarm_choose_signal(&alarm, false)))
 		return diagnose_perf_refusal(errno);
 	struct stop stop;
-	while (!trace_next_stop(&stop))
+	while (!trace_next_stop(0, &stop))
 		clock_sleep(MILLISECOND);
 	alarm_close(&alarm);
 	return stop.kind == STOP_SIGNAL

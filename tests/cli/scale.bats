@@ -44,6 +44,28 @@ counted_every_visit() {
 	as_each_user check
 }
 
+all_threads_are() {
+	! grep -hs '^State:' "/proc/$MAIN"/task/*/status | grep -qv "^State:.[$1]"
+}
+
+@test "idle threads obey job control, and those that the program's end takes are no cause to warn" {
+	needs_threads
+	subject crowd
+	check() {
+		run_alone ./crowd idle 500
+		attach
+		await has_recorded_pauses
+		kill -STOP "$MAIN"
+		await all_threads_are t
+		kill -CONT "$MAIN"
+		await all_threads_are RS
+		ends_unharmed
+		ends_with 0 "$COZ"
+		assert_equal "$(runtime '[.notices[].kind] | index("unpausable-thread")')" null
+	}
+	as_each_user check
+}
+
 @test "past the limit on descriptors, attaching is refused with the numbers" {
 	needs_threads
 	subject crowd
