@@ -26,11 +26,9 @@ struct image *lineage_next(const struct recorder *recorder, uint64_t lineage,
 struct gauges gauges_of_time(const struct recorder *recorder)
 {
 	const struct ledger *ledger = &recorder->ledger;
-	struct gauges gauges = {.real_ns = recorder->now_ns,
-				.busy_ns = -recorder->timeline.stolen_ns};
+	struct gauges gauges = {.real_ns = recorder->now_ns, .busy_ns = timeline_busy_ns(recorder)};
 	for (size_t i = 0; i < ledger->processor_count; i++) {
 		const struct processor *processor = &ledger->processors[i];
-		gauges.busy_ns += processor->busy_ns;
 		if (processor->holder)
 			gauges.busy_ns += recorder->now_ns - processor->holder->since_ns;
 	}

@@ -69,6 +69,14 @@ static void credit_steal(struct recorder *recorder, struct thread *thread, int64
 	ledger_credit(&recorder->ledger, &thread->account, stolen_ns);
 }
 
+int64_t timeline_busy_ns(const struct recorder *recorder)
+{
+	int64_t busy_ns = 0;
+	for (size_t i = 0; i < recorder->ledger.processor_count; i++)
+		busy_ns += recorder->ledger.processors[i].busy_ns;
+	return busy_ns - recorder->timeline.stolen_ns;
+}
+
 static void tell_sample(struct recorder *recorder, struct thread *thread,
 			const struct perf_record *record)
 {

@@ -22,5 +22,7 @@ struct timeline {
 
 /* Brings the recorder, and its `now_ns`, up to the present. */
 void timeline_catch_up(struct recorder *recorder);
+/* The processor time of traced threads in turns that have ended, less what was stolen. */
+int64_t timeline_busy_ns(const struct recorder *recorder);
 void timeline_add_marker(struct timeline *timeline, const struct marker *marker, int64_t time_ns,
 			 size_t processor);

@@ -82,9 +82,7 @@ static struct counter_record count_switches(const struct ledger *ledger,
 /* Time in the kernel runs the clock, and yields no sample. */
 static double unseen_kernel_share(const struct recorder *recorder)
 {
-	int64_t busy_ns = -recorder->timeline.stolen_ns;
-	for (size_t i = 0; i < recorder->ledger.processor_count; i++)
-		busy_ns += recorder->ledger.processors[i].busy_ns;
+	int64_t busy_ns = timeline_busy_ns(recorder);
 	double seen_ns = (double)recorder->samples.ever * (double)recorder->settings->period_ns;
 	if (recorder->watching.kernel)
 		return 0;
