@@ -123,18 +123,21 @@ static struct error *count_place(struct recorder *recorder, struct image *image,
 		const struct spot *spot = &finding->spots.items[i];
 		struct prepared_patch *prepared =
 			finding->wants_patches ? &finding->patches.items[i] : NULL;
-		if (announce)
-			say("%s %s: %s", role_name(place->role), point->name, spot->description);
-		if (prepared && prepared->patch) {
+		bool patched = prepared && prepared->patch;
+		if (patched)
 			freeze_install(recorder, image, TAKE(prepared->patch), spot, point);
+		else
+			TRY(trap_set(recorder, image, spot, point, place->role, NULL));
+		if (!announce)
 			continue;
-		}
-		if (announce && recorder->settings->fast_count)
+		/* Only now: the first trap takes a while to set, and a script may act on this line.
+		 */
+		say("%s %s: %s", role_name(place->role), point->name, spot->description);
+		if (!patched && recorder->settings->fast_count)
 			say_warning("--fast-count cannot take %s, so it gets a breakpoint: %s",
 				    spot->description,
 				    prepared ? prepared->refusal->cause
 					     : "a scope needs the time of each visit");
-		TRY(trap_set(recorder, image, spot, point, place->role, NULL));
 	}
 	points_armed(recorder, point, image);
 	return NULL;
@@ -187,10 +190,10 @@ static struct error *apply_coz_points(struct recorder *recorder, struct image *i
 				coz->name);
 			break;
 		}
+		TRY(trap_set(recorder, image, &coz->spot, point, role, NULL));
 		if (!point->armed_ns || role == VISIT_END)
 			say("%s %s, from coz.h: %s", role_name(role), point->name,
 			    coz->spot.description);
-		TRY(trap_set(recorder, image, &coz->spot, point, role, NULL));
 		points_armed(recorder, point, image);
 	}
 	return NULL;
