@@ -24,13 +24,20 @@ LDADD = $(libraries) $(CMOCKA_LIBS)
 
 include src/base/local.mk
 include src/stats/local.mk
+include src/arch/local.mk
+include src/kernel/local.mk
+include src/symbols/local.mk
 include src/causal/local.mk
 include src/profile/local.mk
 include src/analysis/local.mk
 include src/report/local.mk
-include src/kernel/local.mk
-include src/symbols/local.mk
-include src/target/local.mk
+include src/peers/local.mk
+include src/process/local.mk
+include src/tracee/local.mk
+include src/patch/local.mk
+include src/markers/local.mk
+include src/guess/local.mk
+include src/doctor/local.mk
 include src/record/local.mk
 include src/cli/local.mk
 include examples/local.mk

@@ -2,7 +2,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "kernel/clock.h"
+#include "base/clock.h"
 #include "kernel/remote.h"
 #include "symbols/symbols.h"
 

@@ -114,7 +114,7 @@ static struct point_summary summarise(const struct series *series)
 {
 	struct point_summary summary = {.point = series->point};
 	double baseline_ns = 0, baseline_visits = 0;
-	for (const struct window *window = series->windows;
+	for (const struct observation *window = series->windows;
 	     window < series->windows + series->count; window++) {
 		summary.experiments += !window->experiment->probe;
 		summary.visits += window->visits;
@@ -184,7 +184,7 @@ static void analyse_points(struct analysis *analysis, const struct census *censu
 {
 	size_t count = analysis->profile->points.count;
 	AUTO_FREE struct series *series = xcalloc(count, sizeof *series);
-	AUTO_FREE struct window *windows = series_build(analysis->profile, covered, series);
+	AUTO_FREE struct observation *windows = series_build(analysis->profile, covered, series);
 	for (size_t i = 0; i < count; i++)
 		if (series[i].count > 0)
 			ARRAY_PUSH(&analysis->points, summarise(&series[i]));

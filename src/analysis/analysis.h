@@ -46,7 +46,7 @@ enum pace {
 };
 
 struct point_summary {
-	const struct point *point;
+	const struct profile_point *point;
 	size_t experiments, baselines, probes; /* the first includes the second */
 	double visits;
 	double baseline_cost_ns; /* time per visit, or latency */
@@ -56,7 +56,7 @@ struct point_summary {
 };
 
 struct result {
-	const struct site *site;
+	const struct profile_site *site;
 	const struct point_summary *point;
 	ARRAY(struct curve_point) curve; /* ascending, from the baseline at 0 */
 	size_t experiments;              /* without baselines */
@@ -75,7 +75,7 @@ struct warning {
 };
 
 struct hot_site {
-	const struct site *site;
+	const struct profile_site *site;
 	double share;
 };
 

@@ -6,7 +6,7 @@
 #define MISSED_BELOW 0.2
 
 /* The visits at the neighbours' pace, but no less than virtual time and no more than real time. */
-static double unpaused_ns(const struct window *window)
+static double unpaused_ns(const struct observation *window)
 {
 	double least_ns = MAX(window->experiment->duration_ns, 1), time_ns = 0, visits = 0;
 	for (int side = 0; side < 2; side++) {
@@ -22,7 +22,7 @@ static double unpaused_ns(const struct window *window)
 	return CLAMP(window->visits * time_ns / visits, least_ns, MAX(real_ns(window), least_ns));
 }
 
-static bool is_counted(const struct series *series, const struct window *window)
+static bool is_counted(const struct series *series, const struct observation *window)
 {
 	const struct profile *profile = series->profile;
 	const struct totals *totals = &profile->runs.items[window->experiment->run].totals;
@@ -47,7 +47,7 @@ struct exposure {
 };
 
 static void expose(struct exposure *exposure, const struct series *series,
-		   const struct window *window)
+		   const struct observation *window)
 {
 	exposure->samples += window->experiment->selected_samples;
 	exposure->sampled_ns +=

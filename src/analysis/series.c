@@ -4,16 +4,17 @@
 
 static int by_run_and_time(const void *left, const void *right)
 {
-	const struct experiment *a = ((const struct window *)left)->experiment;
-	const struct experiment *b = ((const struct window *)right)->experiment;
+	const struct experiment *a = ((const struct observation *)left)->experiment;
+	const struct experiment *b = ((const struct observation *)right)->experiment;
 	return a->run != b->run ? ORDER(a->run, b->run) : ORDER(a, b);
 }
 
 static void link_side(struct series *series, int side)
 {
-	const struct window *baseline = NULL;
+	const struct observation *baseline = NULL;
 	for (size_t i = 0; i < series->count; i++) {
-		struct window *window = &series->windows[side == 0 ? i : series->count - 1 - i];
+		struct observation *window =
+			&series->windows[side == 0 ? i : series->count - 1 - i];
 		if (baseline && baseline->experiment->run == window->experiment->run)
 			window->neighbours[side] = baseline;
 		if (is_baseline(window))
@@ -27,13 +28,13 @@ static const struct experiment *experiment_of(const struct profile *profile,
 	return &profile->experiments.items[measurement->experiment];
 }
 
-struct window *series_build(const struct profile *profile, const bool *covered,
-			    struct series *series)
+struct observation *series_build(const struct profile *profile, const bool *covered,
+				 struct series *series)
 {
 	AUTO_FREE size_t *counts = xcalloc(profile->points.count, sizeof *counts);
 	ARRAY_EACH(measurement, &profile->measurements)
 		counts[measurement->point]++;
-	struct window *windows = xcalloc(profile->measurements.count, sizeof *windows);
+	struct observation *windows = xcalloc(profile->measurements.count, sizeof *windows);
 	for (size_t i = 0, used = 0; i < profile->points.count; used += counts[i++])
 		series[i] = (struct series){profile, &profile->points.items[i], windows + used, 0};
 
@@ -41,7 +42,7 @@ struct window *series_build(const struct profile *profile, const bool *covered,
 		const struct experiment *experiment = experiment_of(profile, measurement);
 		struct series *own = &series[measurement->point];
 		if (covered[experiment->run])
-			own->windows[own->count++] = (struct window){
+			own->windows[own->count++] = (struct observation){
 				experiment, measurement->visits, measurement->total_ns, {NULL}};
 	}
 	for (size_t i = 0; i < profile->points.count; i++) {
@@ -53,7 +54,7 @@ struct window *series_build(const struct profile *profile, const bool *covered,
 }
 
 /* Speedups that agree to four places are the same. */
-static long speedup_key(const struct window *window)
+static long speedup_key(const struct observation *window)
 {
 	double speedup = window->experiment->speedup;
 	return speedup > 0 ? MAX((long)(speedup * 1e4 + 0.5), 1) : 0;
@@ -61,8 +62,8 @@ static long speedup_key(const struct window *window)
 
 static int by_site_and_speedup(const void *left, const void *right)
 {
-	const struct window *a = *(const struct window *const *)left;
-	const struct window *b = *(const struct window *const *)right;
+	const struct observation *a = *(const struct observation *const *)left;
+	const struct observation *b = *(const struct observation *const *)right;
 	if (a->experiment->site != b->experiment->site)
 		return ORDER(a->experiment->site, b->experiment->site);
 	long a_key = speedup_key(a), b_key = speedup_key(b);
@@ -134,7 +135,7 @@ double slope_weight(const struct site_cells *site, const struct cell *cell)
 	return cell->speedup / site->speedup_squares;
 }
 
-double sample_period_ns(const struct series *series, const struct window *window)
+double sample_period_ns(const struct series *series, const struct observation *window)
 {
 	return series->profile->runs.items[window->experiment->run].period_ns;
 }

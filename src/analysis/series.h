@@ -3,22 +3,22 @@
 
 #include "analysis/analysis.h"
 
-struct window {
+struct observation {
 	const struct experiment *experiment;
 	double visits, total_ns;
-	const struct window *neighbours[2]; /* the nearest baselines of its run; may be NULL */
+	const struct observation *neighbours[2]; /* the nearest baselines of its run; may be NULL */
 };
 
 struct series {
 	const struct profile *profile;
-	const struct point *point;
-	struct window *windows; /* by run, then by time */
+	const struct profile_point *point;
+	struct observation *windows; /* by run, then by time */
 	size_t count;
 };
 
 /* The windows of one site at one speedup, and what an estimator made of them. */
 struct cell {
-	const struct window **windows;
+	const struct observation **windows;
 	size_t count; /* an estimator may lower it, to leave out windows that it cannot use */
 	double speedup;
 	struct estimate gain;
@@ -35,23 +35,23 @@ struct site_cells {
 	double speedup_squares;
 };
 
-static inline bool is_baseline(const struct window *window)
+static inline bool is_baseline(const struct observation *window)
 {
 	return window->experiment->speedup == 0 && !window->experiment->probe;
 }
 
-static inline double real_ns(const struct window *window)
+static inline double real_ns(const struct observation *window)
 {
 	return window->experiment->duration_ns + window->experiment->delay_ns;
 }
 
 /* The windows of the runs marked in `covered`, sorted by point. Fills one series for each point. */
-MUST_USE struct window *series_build(const struct profile *profile, const bool *covered,
-				     struct series *series);
+MUST_USE struct observation *series_build(const struct profile *profile, const bool *covered,
+					  struct series *series);
 
 /* Goes through a series site by site. */
 struct site_walk {
-	const struct window **order;
+	const struct observation **order;
 	size_t count, next;
 	struct site_cells current;
 };
@@ -67,4 +67,4 @@ void site_cells_compact(struct site_cells *site);
 double slope_weight(const struct site_cells *site, const struct cell *cell);
 
 /* The length of a sample period in the window's run. */
-double sample_period_ns(const struct series *series, const struct window *window);
+double sample_period_ns(const struct series *series, const struct observation *window);

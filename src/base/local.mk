@@ -1,5 +1,7 @@
 libcoztrace_a_SOURCES += \
+	src/base/address.h \
 	src/base/array.h \
+	src/base/clock.c src/base/clock.h \
 	src/base/common.h \
 	src/base/cursor.h \
 	src/base/error.c src/base/error.h \
@@ -7,7 +9,8 @@ libcoztrace_a_SOURCES += \
 	src/base/message.c src/base/message.h \
 	src/base/order.h \
 	src/base/table.h \
-	src/base/text.c src/base/text.h
+	src/base/text.c src/base/text.h \
+	src/base/worker.c src/base/worker.h
 
 check_PROGRAMS += \
 	tests/unit/test_text

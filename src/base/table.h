@@ -7,3 +7,14 @@
 
 #include <uthash.h>
 #include <utlist.h>
+
+/* Empties a table whose items own nothing else, and frees them. */
+#define HASH_FREE_ALL(table)                              \
+	do {                                              \
+		__typeof__(table) item_ = (table);        \
+		HASH_CLEAR(hh, table);                    \
+		for (void *next_; item_; item_ = next_) { \
+			next_ = item_->hh.next;           \
+			free(item_);                      \
+		}                                         \
+	} while (0)

@@ -1,25 +1,12 @@
 /* What the ledger and the waker inference know of a thread and of a processor. */
 #pragma once
 
-#include "base/common.h"
+#include "causal/event.h"
 
 enum activity {
 	ACTIVITY_RUNNING,
 	ACTIVITY_PREEMPTED,
 	ACTIVITY_WAITING, /* asleep, stopped, or woken and not yet running */
-};
-
-enum wait_cause {
-	WAIT_UNKNOWN, /* also a wait that either could end */
-	WAIT_FOR_OUTSIDE,
-	WAIT_FOR_PEER, /* unless its deadline passes */
-};
-
-/* What a look at a waiting thread shows. Short waits are over before anybody looks. */
-struct wait_clue {
-	enum wait_cause cause;
-	uint64_t channel;    /* the same for threads that use one lock, pipe or connection; or 0 */
-	int64_t deadline_ns; /* or NEVER */
 };
 
 /* A moment at which a thread may have woken another. */

@@ -30,11 +30,6 @@
 #define LEDGER_TIGHT_THRESHOLD_NS (500 * MICROSECOND)
 #define LEDGER_LONGEST_PAUSE_NS (100 * MILLISECOND)
 
-enum waker_tier {
-	WAKERS_EXACT,    /* ledger_wake() is called for each wake-up by a traced thread */
-	WAKERS_INFERRED, /* it is never called */
-};
-
 struct ledger {
 	enum waker_tier tier;
 	/*

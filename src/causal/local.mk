@@ -1,17 +1,14 @@
 libcoztrace_a_SOURCES += \
 	src/causal/account.h \
-	src/causal/candidates.c src/causal/candidates.h \
-	src/causal/census.c src/causal/census.h \
-	src/causal/examination.c src/causal/examination.h \
+	src/causal/catalog.c src/causal/catalog.h \
+	src/causal/event.h \
 	src/causal/ledger.c src/causal/ledger.h \
 	src/causal/planner.c src/causal/planner.h \
 	src/causal/steal.c src/causal/steal.h \
-	src/causal/trial.c src/causal/trial.h \
 	src/causal/wakers.c src/causal/wakers.h \
 	src/causal/window.c src/causal/window.h
 
 check_PROGRAMS += \
-	tests/unit/test_guess \
 	tests/unit/test_ledger \
 	tests/unit/test_planner \
 	tests/unit/test_simulation \

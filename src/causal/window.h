@@ -9,15 +9,10 @@
 #pragma once
 
 #include "base/array.h"
+#include "causal/event.h"
 
 struct moment {
 	int64_t real_ns, virtual_ns;
-};
-
-enum visit_role {
-	VISIT_PROGRESS,
-	VISIT_BEGIN,
-	VISIT_END,
 };
 
 /* What is known of one progress point or latency scope. */

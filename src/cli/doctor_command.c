@@ -6,9 +6,9 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/option_table.h"
+#include "doctor/probes.h"
+#include "process/launch.h"
 #include "symbols/symbols.h"
-#include "target/launch.h"
-#include "target/probes.h"
 
 struct visit {
 	pid_t pid;

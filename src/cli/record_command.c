@@ -8,9 +8,9 @@
 #include "base/text.h"
 #include "cli/record_options.h"
 #include "cli/report_command.h"
+#include "process/guardian.h"
+#include "process/launch.h"
 #include "record/record.h"
-#include "target/guardian.h"
-#include "target/launch.h"
 
 enum {
 	STATUS_FAILED = 125,
@@ -22,7 +22,7 @@ struct session {
 	const struct record_settings *settings;
 	char *path; /* of the program */
 	struct inheritance inheritance;
-	struct lifeline lifeline;
+	struct supervisor_link link;
 	struct guardian guardian;
 };
 
@@ -55,14 +55,14 @@ static struct error *find_program(const char *name, char **path)
 
 static _Noreturn void supervise(const struct session *session)
 {
-	struct error *error = record(session->settings, &session->lifeline);
+	struct error *error = record(session->settings, &session->link);
 	_exit(error ? fail(error, STATUS_FAILED) : 0);
 }
 
 /* The profile may have been named by one of them, as /dev/stdout or /dev/fd/N. */
 static void drop_descriptors(const struct session *session)
 {
-	char *path = session->lifeline.bulletin->profile_path;
+	char *path = session->link.shared->profile_path;
 	AUTO_FREE char *real = starts_with(path, "/dev/") ? realpath(path, NULL) : NULL;
 	if (real)
 		snprintf(path, PATH_MAX, "%s", real);
@@ -72,8 +72,8 @@ static void drop_descriptors(const struct session *session)
 static void end_recording(struct session *session)
 {
 	struct guardian *guardian = &session->guardian;
-	const struct bulletin *bulletin = session->lifeline.bulletin;
-	lifeline_ask_to_finish(&session->lifeline);
+	const struct shared_state *shared = session->link.shared;
+	link_ask_to_finish(&session->link);
 	while (!guardian->supervisor_ended)
 		guardian_wait(guardian);
 	if (WIFSIGNALED(guardian->supervisor_status))
@@ -81,15 +81,15 @@ static void end_recording(struct session *session)
 			"the supervisor was ended by a signal (%s); the program was let go, and "
 			"the profile has the experiments that were finished",
 			strsignal(WTERMSIG(guardian->supervisor_status)));
-	if (!bulletin->refused && *bulletin->build_id && say_wanted())
-		report_closing(bulletin->profile_path, bulletin->build_id);
+	if (!shared->refused && *shared->build_id && say_wanted())
+		report_closing(shared->profile_path, shared->build_id);
 }
 
 static int attach(struct session *session)
 {
 	guardian_wait(&session->guardian);
 	end_recording(session);
-	witness_end(&session->guardian.witness);
+	group_watch_end(&session->guardian.group_watch);
 	return session->guardian.supervisor_status == 0 ? 0 : STATUS_FAILED;
 }
 
@@ -98,7 +98,7 @@ static bool wants_another_run(const struct session *session, uint64_t done)
 	const struct guardian *guardian = &session->guardian;
 	if (done == session->settings->runs || guardian->supervisor_ended || guardian->interrupted)
 		return false;
-	if (guardian->program_status != 0 && !session->lifeline.bulletin->refused)
+	if (guardian->program_status != 0 && !session->link.shared->refused)
 		say_warning("run %lu of the command failed, so no more are made", done);
 	return guardian->program_status == 0;
 }
@@ -109,7 +109,7 @@ static int launch(struct session *session)
 	struct error *error;
 	uint64_t done = 0;
 	do {
-		error = launch_start(&session->lifeline, &session->inheritance, session->path,
+		error = launch_start(&session->link, &session->inheritance, session->path,
 				     session->settings->command, &guardian->program);
 		if (!guardian->program)
 			break;
@@ -121,10 +121,10 @@ static int launch(struct session *session)
 	end_recording(session);
 	while (guardian->program)
 		guardian_wait(guardian);
-	witness_end(&guardian->witness);
+	group_watch_end(&guardian->group_watch);
 	if (error)
 		return fail_to_run(error);
-	if (done == 0 || session->lifeline.bulletin->refused)
+	if (done == 0 || session->link.shared->refused)
 		return STATUS_FAILED;
 	guardian_exit_like(guardian->program_status);
 }
@@ -137,14 +137,14 @@ static int run(const struct record_settings *settings)
 		return fail_to_run(error);
 
 	struct session session = {
-		.settings = settings, .path = path, .guardian.lifeline = &session.lifeline};
+		.settings = settings, .path = path, .guardian.link = &session.link};
 	inheritance_take(&session.inheritance);
-	error = lifeline_split(&session.lifeline);
+	error = link_split(&session.link);
 	if (error)
 		return fail(error, STATUS_FAILED);
-	if (session.lifeline.supervisor == getpid())
+	if (session.link.supervisor == getpid())
 		supervise(&session);
-	error = witness_start(&session.guardian.witness, &session.lifeline);
+	error = group_watch_start(&session.guardian.group_watch, &session.link);
 	if (error)
 		return fail(error, STATUS_FAILED);
 	return settings->command ? launch(&session) : attach(&session);

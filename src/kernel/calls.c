@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
-#include "kernel/clock.h"
+#include "base/clock.h"
 #include "kernel/proc.h"
 #include "kernel/remote.h"
 

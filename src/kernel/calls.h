@@ -1,7 +1,7 @@
 /* What the system calls that block are waiting for, and what a signal does to them. */
 #pragma once
 
-#include "kernel/arch_registers.h"
+#include "arch/arch.h"
 
 enum call_object {
 	CALL_ON_UNKNOWN,

@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
-#include "kernel/address.h"
 
 /* Owns its paths. */
 struct mappings {

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kernel/arch_registers.h"
+#include "arch/arch.h"
 
 #define ALARM_PERIOD_NS (20 * MICROSECOND)
 

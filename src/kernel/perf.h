@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "kernel/address.h"
+#include "base/address.h"
 
 enum perf_source {
 	PERF_SOURCE_TASK_CLOCK,

@@ -3,7 +3,7 @@
 #include <linux/perf_event.h>
 #include <sys/sysmacros.h>
 
-#include "kernel/arch_registers.h"
+#include "arch/arch.h"
 
 static void read_who_and_when(struct cursor *cursor, struct perf_record *record)
 {

@@ -1,8 +1,8 @@
 /* Decoding the records of the events in perf.h. Pure; results point into the record's bytes. */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/cursor.h"
-#include "kernel/arch.h"
 
 enum perf_record_kind {
 	RECORD_SAMPLE,

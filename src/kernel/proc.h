@@ -3,8 +3,8 @@
 
 #include <signal.h>
 
+#include "arch/arch.h"
 #include "base/array.h"
-#include "kernel/arch_registers.h"
 
 /* A whole file, for the caller to free. */
 char *read_text_at(int folder, const char *path);

@@ -1,7 +1,7 @@
 /* Another process's memory, read without stopping it. */
 #pragma once
 
-#include "kernel/address.h"
+#include "base/address.h"
 
 /* Returns how many bytes could be read; the range may end in unmapped memory. */
 size_t remote_read_some(pid_t tid, struct live_addr from, void *out, size_t size);

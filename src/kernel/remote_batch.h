@@ -1,8 +1,8 @@
 /* Many reads of another process's memory, in one system call while they all succeed. */
 #pragma once
 
+#include "base/address.h"
 #include "base/array.h"
-#include "kernel/address.h"
 
 struct remote_range {
 	struct live_addr from;

@@ -88,7 +88,7 @@ static uint32_t take_site(struct profile *profile, const struct fields *fields,
 {
 	uint32_t index = profile_site(profile, location, is_kind(fields, "wait"),
 				      fields_flag(fields, "whole_function"));
-	struct site *site = &profile->sites.items[index];
+	struct profile_site *site = &profile->sites.items[index];
 	if (!site->function)
 		site->function = profile_intern(profile, fields_text(fields, "function"));
 	if (!site->call)

@@ -39,9 +39,10 @@ uint32_t profile_site(struct profile *profile, const char *location, bool wait, 
 	struct name_entry *entry = entry_for(profile, location);
 	uint32_t *slot = &entry->sites[wait][whole_function];
 	if (!*slot) {
-		ARRAY_PUSH(&profile->sites, (struct site){.location = entry->text,
-							  .wait = wait,
-							  .whole_function = whole_function});
+		ARRAY_PUSH(&profile->sites,
+			   (struct profile_site){.location = entry->text,
+						 .wait = wait,
+						 .whole_function = whole_function});
 		*slot = (uint32_t)profile->sites.count;
 	}
 	return *slot - 1;
@@ -53,7 +54,7 @@ uint32_t profile_point(struct profile *profile, const char *name, bool latency)
 	uint32_t *slot = &entry->points[latency];
 	if (!*slot) {
 		ARRAY_PUSH(&profile->points,
-			   (struct point){.name = entry->text, .latency = latency});
+			   (struct profile_point){.name = entry->text, .latency = latency});
 		*slot = (uint32_t)profile->points.count;
 	}
 	return *slot - 1;

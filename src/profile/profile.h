@@ -10,13 +10,13 @@
 #include "profile/records.h"
 
 /* Something that can be sped up. */
-struct site {
+struct profile_site {
 	const char *location;
 	const char *function, *call; /* may be NULL */
 	bool wait, whole_function;
 };
 
-struct point {
+struct profile_point {
 	const char *name;
 	bool latency, guessed;
 };
@@ -82,8 +82,8 @@ struct name_entry;
 
 struct profile {
 	ARRAY(struct run) runs;
-	ARRAY(struct site) sites;
-	ARRAY(struct point) points;
+	ARRAY(struct profile_site) sites;
+	ARRAY(struct profile_point) points;
 	ARRAY(struct experiment) experiments;
 	ARRAY(struct measurement) measurements;
 	size_t damaged_lines;

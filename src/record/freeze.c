@@ -1,9 +1,9 @@
 #include "record/freeze.h"
 
 #include "base/message.h"
+#include "patch/patch.h"
 #include "record/pauses.h"
 #include "record/recorder.h"
-#include "target/patch.h"
 
 /* A thread that is busy in the kernel does not stop, and the others must not wait long for it. */
 #define ATTEMPT_NS LEDGER_LONGEST_PAUSE_NS

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "causal/census.h"
+#include "guess/census.h"
 #include "record/guess_point.h"
 #include "record/guess_trials.h"
 

@@ -1,7 +1,7 @@
 /* A guessed point's life: counting it wherever the same program runs, and noticing its lapse. */
 #pragma once
 
-#include "causal/candidates.h"
+#include "guess/candidates.h"
 #include "symbols/symbols.h"
 
 struct recorder;

@@ -1,6 +1,6 @@
 #include "record/guess_trials.h"
 
-#include "kernel/io_totals.h"
+#include "guess/io_totals.h"
 #include "record/guess_wording.h"
 #include "record/image.h"
 #include "record/pauses.h"

@@ -1,7 +1,7 @@
 /* The traps of the candidates that are on trial, and the slowing that an examination asks for. */
 #pragma once
 
-#include "causal/examination.h"
+#include "guess/examination.h"
 #include "symbols/symbols.h"
 
 struct recorder;

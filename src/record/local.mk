@@ -25,5 +25,4 @@ libcoztrace_a_SOURCES += \
 	src/record/tracer.c src/record/tracer.h \
 	src/record/traps.c src/record/traps.h \
 	src/record/waits.c src/record/waits.h \
-	src/record/watching.c src/record/watching.h \
-	src/record/worker.c src/record/worker.h
+	src/record/watching.c src/record/watching.h

@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
-#include "kernel/clock.h"
 #include "profile/writer.h"
 #include "record/recorder.h"
 
@@ -103,8 +103,8 @@ struct error *output_open(struct recorder *recorder, pid_t pid)
 	bool existed = access(output->path, F_OK) == 0;
 	TRY(profile_open(output->path, &output->fd));
 	output->created = !existed;
-	struct bulletin *bulletin = recorder->lifeline->bulletin;
-	snprintf(bulletin->profile_path, sizeof bulletin->profile_path, "%s", output->path);
+	struct shared_state *shared = recorder->link->shared;
+	snprintf(shared->profile_path, sizeof shared->profile_path, "%s", output->path);
 	drop_inherited_descriptors();
 	return NULL;
 }
@@ -135,8 +135,8 @@ void output_begin(struct recorder *recorder, const char *build_id)
 		.kernel_sampled = recorder->watching.kernel,
 		.end_to_end = settings->end_to_end,
 	};
-	struct bulletin *bulletin = recorder->lifeline->bulletin;
-	snprintf(bulletin->build_id, sizeof bulletin->build_id, "%s", startup.build_id);
+	struct shared_state *shared = recorder->link->shared;
+	snprintf(shared->build_id, sizeof shared->build_id, "%s", startup.build_id);
 	output->unsent_start = profile_format_startup(output->run, &startup);
 	if (output->flowing)
 		output_write(recorder, TAKE(output->unsent_start));

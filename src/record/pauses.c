@@ -18,8 +18,7 @@ int pauses_signal_for(struct recorder *recorder, struct thread *thread, bool sto
 {
 	struct process *process = thread->process;
 	int signo = alarm_choose_signal(&thread->alarm, stop_only);
-	if (signo == SIGSTOP &&
-	    !lifeline_mark_risk(recorder->lifeline, process->pid, &process->at_risk))
+	if (signo == SIGSTOP && !link_mark_risk(recorder->link, process->pid, &process->at_risk))
 		return 0;
 	return signo;
 }

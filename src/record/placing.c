@@ -1,9 +1,9 @@
 #include "record/placing.h"
 
 #include "base/message.h"
+#include "markers/markers.h"
 #include "record/freeze.h"
 #include "record/recorder.h"
-#include "target/markers.h"
 
 void findings_init(struct findings *findings, const struct recorder *recorder,
 		   const struct image *image)

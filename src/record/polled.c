@@ -1,11 +1,11 @@
 #include "record/polled.h"
 
+#include "arch/arch.h"
 #include "base/message.h"
-#include "kernel/arch_stamp.h"
+#include "markers/markers.h"
+#include "patch/patch.h"
 #include "record/image.h"
 #include "record/recorder.h"
-#include "target/markers.h"
-#include "target/patch.h"
 
 static void list(struct recorder *recorder, struct image *image)
 {

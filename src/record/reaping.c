@@ -1,6 +1,6 @@
 #include "record/reaping.h"
 
-#include "kernel/clock.h"
+#include "base/clock.h"
 #include "record/recorder.h"
 
 /* Each wait is for a runnable thread to get a processor. */
@@ -54,14 +54,14 @@ static void wait_a_step(struct recorder *recorder)
 void reaping_collect(struct recorder *recorder, struct thread *thread)
 {
 	if (thread->tid != thread->process->pid)
-		return trace_collect(thread->tid);
+		return ptrace_collect(thread->tid);
 	const struct process *parent = parent_in_danger(&recorder->tasks, thread->tid);
 	while (parent && any_leaving_stop(parent, recorder->now_ns))
 		wait_a_step(recorder);
 
 	int64_t reaped_ns = recorder->tasks.last_reaped_ns = recorder->now_ns;
 	ledger_exit(&recorder->ledger, &thread->account, reaped_ns);
-	trace_collect(thread->tid);
+	ptrace_collect(thread->tid);
 	while (parent && recorder->now_ns < reaped_ns + PATIENCE_NS && is_about_to_be_taken(parent))
 		wait_a_step(recorder);
 }

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "kernel/descriptors.h"
+#include "peers/descriptors.h"
 #include "record/placing.h"
 #include "record/recorder.h"
 #include "record/totals.h"
@@ -86,9 +86,9 @@ static void recorder_deinit(struct recorder *recorder)
 	ledger_deinit(&recorder->ledger);
 }
 
-struct error *record(const struct record_settings *settings, const struct lifeline *lifeline)
+struct error *record(const struct record_settings *settings, const struct supervisor_link *link)
 {
-	struct recorder recorder = {.settings = settings, .lifeline = lifeline};
+	struct recorder recorder = {.settings = settings, .link = link};
 	AUTO_CLOSE int doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	recorder_fail(&recorder, watching_init(&recorder.watching, settings));
 	if (!recorder.failure) {

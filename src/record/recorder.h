@@ -5,8 +5,10 @@
 #pragma once
 
 #include "base/table.h"
+#include "base/worker.h"
 #include "causal/ledger.h"
 #include "kernel/machine_times.h"
+#include "process/supervisor_link.h"
 #include "record/experiments.h"
 #include "record/guess.h"
 #include "record/output.h"
@@ -16,14 +18,12 @@
 #include "record/timeline.h"
 #include "record/waits.h"
 #include "record/watching.h"
-#include "record/worker.h"
-#include "target/lifeline.h"
 
 #define TICK_NS MILLISECOND
 
 struct recorder {
 	const struct record_settings *settings;
-	const struct lifeline *lifeline;
+	const struct supervisor_link *link;
 	int64_t started_ns;
 	struct machine_times machine_at_start;
 	int64_t now_ns; /* events up to here are in the ledger */

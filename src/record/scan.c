@@ -46,7 +46,7 @@ static bool send_to_entry(struct recorder *recorder, struct thread *thread)
 static void refuse_launch(struct recorder *recorder, const struct thread *thread,
 			  struct error *error)
 {
-	recorder->lifeline->bulletin->refused = true;
+	recorder->link->shared->refused = true;
 	kill(thread->tid, SIGKILL);
 	recorder_fail(recorder, error);
 }
@@ -91,7 +91,7 @@ static void count_first_scan(struct recorder *recorder, const struct image *imag
 						      !recorder->samples.saw_line_tables &&
 						      !image->facts.has_symbols));
 	recorder_fail(recorder, recorder->failure ? NULL : output_flush_start(recorder));
-	recorder->lifeline->bulletin->refused = recorder->failure != NULL;
+	recorder->link->shared->refused = recorder->failure != NULL;
 	points->has_begun = true;
 }
 

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "kernel/clock.h"
+#include "base/clock.h"
+#include "process/launch.h"
 #include "record/freeze.h"
 #include "record/image.h"
 #include "record/pauses.h"
@@ -11,7 +12,6 @@
 #include "record/reaping.h"
 #include "record/recorder.h"
 #include "record/scan.h"
-#include "target/launch.h"
 
 #define ORPHAN_NS (200 * MILLISECOND)
 #define SWEEP_NS (20 * MILLISECOND)
@@ -46,7 +46,7 @@ static void forward_signal(struct recorder *recorder, struct thread *thread, int
 
 static void answer_alarm(struct recorder *recorder, struct thread *thread)
 {
-	trace_discard_signal(thread->tid);
+	ptrace_discard_signal(thread->tid);
 	restart_at_signal(&thread->restart, thread->tid, 0, recorder->now_ns);
 	if (thread->bound_for_entry)
 		scan_at_entry(recorder, thread);
@@ -57,10 +57,10 @@ static void answer_alarm(struct recorder *recorder, struct thread *thread)
 static void stay_stopped(struct recorder *recorder, struct thread *thread)
 {
 	thread->job_stopped = true;
-	lifeline_clear_risk(&thread->process->at_risk);
+	link_clear_risk(&thread->process->at_risk);
 	experiments_spoil(recorder, SPOILT_QUIETLY);
 	restart_at_group_stop(&thread->restart, thread->tid);
-	trace_listen(thread->tid);
+	ptrace_listen(thread->tid);
 }
 
 static struct thread *add_child(struct recorder *recorder, const struct thread *creator, pid_t tid)
@@ -93,7 +93,7 @@ static void serve_foundling(struct recorder *recorder, struct foundling *foundli
 	if (thread)
 		dispatch(recorder, thread, &first);
 	else
-		trace_resume(first.tid, 0);
+		ptrace_resume(first.tid, 0);
 }
 
 static struct foundling *find_foundling(const struct tasks *tasks, pid_t tid)
@@ -223,9 +223,9 @@ static void meet_stranger(struct recorder *recorder, const struct stop *stop)
 		ARRAY_PUSH(&tasks->foundlings,
 			   (struct foundling){stop->tid, recorder->now_ns, *stop});
 	else if (stop->kind == STOP_GONE)
-		trace_collect(stop->tid);
+		ptrace_collect(stop->tid);
 	else
-		trace_resume(stop->tid, stop->kind == STOP_SIGNAL ? stop->signo : 0);
+		ptrace_resume(stop->tid, stop->kind == STOP_SIGNAL ? stop->signo : 0);
 }
 
 /* An exec is reported under the leader's id, and a leader that had exited was never seized. */
@@ -252,11 +252,11 @@ static bool next_stop(struct recorder *recorder, struct stop *stop)
 	if (SWEPT_PER_CALL * (tasks->active_count + 1) < HASH_COUNT(tasks->threads) &&
 	    !recorder->finishing && !stops_are_overdue(recorder)) {
 		THREADS_EACH(thread, tasks->active, active)
-			if (trace_next_stop(thread->tid, stop))
+			if (ptrace_next_stop(thread->tid, stop))
 				return true;
 		return false;
 	}
-	if (trace_next_stop(0, stop))
+	if (ptrace_next_stop(0, stop))
 		return true;
 	tasks->swept_ns = recorder->now_ns;
 	tasks->sweep_owed = false;

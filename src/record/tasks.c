@@ -1,6 +1,6 @@
 #include "record/tasks.h"
 
-#include "kernel/clock.h"
+#include "base/clock.h"
 #include "record/image.h"
 #include "record/recorder.h"
 
@@ -29,7 +29,7 @@ static struct process *add_process(struct tasks *tasks, pid_t pid)
 static void remove_process(struct recorder *recorder, struct process *process)
 {
 	image_end(recorder, process);
-	lifeline_clear_risk(&process->at_risk);
+	link_clear_risk(&process->at_risk);
 	HASH_DEL(recorder->tasks.processes, process);
 	free(process);
 }

@@ -6,8 +6,8 @@
 #include "base/table.h"
 #include "causal/account.h"
 #include "record/waits.h"
-#include "target/alarm.h"
-#include "target/restart.h"
+#include "tracee/alarm.h"
+#include "tracee/restart.h"
 
 struct recorder;
 
@@ -29,7 +29,7 @@ enum hold {
 };
 
 /* A thread's links in one list. */
-struct link {
+struct thread_link {
 	struct thread *prev, *next;
 };
 
@@ -52,7 +52,7 @@ struct thread {
 	int64_t sampled_ns;
 	int64_t trap_ns; /* lately spent on counting visits */
 
-	struct link sibling, active, paused, restarting;
+	struct thread_link sibling, active, paused, restarting;
 	UT_hash_handle hh;
 };
 

@@ -1,7 +1,7 @@
 #include "record/timeline.h"
 
+#include "base/clock.h"
 #include "causal/steal.h"
-#include "kernel/clock.h"
 #include "record/image.h"
 #include "record/polled.h"
 #include "record/recorder.h"

@@ -6,9 +6,11 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/message.h"
-#include "kernel/clock.h"
+#include "kernel/calibrate.h"
 #include "kernel/diagnose.h"
+#include "process/attach.h"
 #include "record/commentary.h"
 #include "record/freeze.h"
 #include "record/pauses.h"
@@ -16,8 +18,6 @@
 #include "record/scan.h"
 #include "record/stops.h"
 #include "record/totals.h"
-#include "target/attach.h"
-#include "target/calibrate.h"
 
 #define CALM_TICK_NS (8 * TICK_NS)
 /* How long the last of our signals may take to reach a stop, on a machine that is overloaded. */
@@ -46,13 +46,13 @@ struct tracer {
 static struct error *take_launched(struct recorder *recorder, pid_t pid)
 {
 	TRY(output_open(recorder, pid));
-	if (!trace_seize(pid, recorder->settings->follow_forks))
+	if (!ptrace_seize(pid, recorder->settings->follow_forks))
 		return diagnose_ptrace_refusal(pid, errno);
 	watching_clear(&recorder->watching);
 	TRY(watching_add(&recorder->watching, pid, true));
 	tasks_add(recorder, pid, pid, NULL);
 	recorder->tasks.root = pid;
-	lifeline_accept(recorder->lifeline);
+	link_accept(recorder->link);
 	return NULL;
 }
 
@@ -86,7 +86,7 @@ static struct error *attach(struct recorder *recorder)
 	pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
 	alarm(ATTACH_SECONDS);
 	struct error *error = attach_all(&settings->pids, settings->follow_forks,
-					 recorder->lifeline->guardian, &seized);
+					 recorder->link->guardian, &seized);
 	alarm(0);
 	pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
 
@@ -116,7 +116,7 @@ static void hear_guardian(struct tracer *tracer)
 {
 	struct recorder *recorder = tracer->recorder;
 	pid_t program;
-	if (lifeline_receive(recorder->lifeline, &program))
+	if (link_receive(recorder->link, &program))
 		recorder_fail(recorder, take_launched(recorder, program));
 	else
 		recorder->finishing = true;
@@ -256,7 +256,7 @@ static void let_go(struct tracer *tracer)
 
 	for (struct process *at = recorder->tasks.processes; at; at = at->hh.next) {
 		if (!pending)
-			lifeline_clear_risk(&at->at_risk);
+			link_clear_risk(&at->at_risk);
 		if (at->image) {
 			traps_withdraw(at->image);
 			polled_withdraw(at->image);
@@ -275,7 +275,7 @@ void tracer_run(struct recorder *recorder, int doorbell)
 		.recorder = recorder,
 		.sources = {[FROM_SIGNALS] = {signals, POLLIN, 0},
 			    [FROM_READER] = {doorbell, POLLIN, 0},
-			    [FROM_GUARDIAN] = {recorder->lifeline->socket, POLLIN, 0}},
+			    [FROM_GUARDIAN] = {recorder->link->socket, POLLIN, 0}},
 	};
 	clock_be_punctual();
 	recorder->ledger.interrupt_ns = calibrate_interrupt();

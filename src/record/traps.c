@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/message.h"
+#include "kernel/calibrate.h"
 #include "kernel/remote.h"
 #include "kernel/tracefs.h"
 #include "record/image.h"
 #include "record/recorder.h"
-#include "target/calibrate.h"
 
 enum {
 	SAMPLES_TO_SHOW_DRAG = 400

@@ -1,8 +1,8 @@
 #include "record/waits.h"
 
-#include "kernel/clock.h"
-#include "kernel/descriptors.h"
+#include "base/clock.h"
 #include "kernel/remote.h"
+#include "peers/descriptors.h"
 #include "record/recorder.h"
 
 #define SURVEY_LIFE_NS (2 * SECOND)

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <sys/resource.h>
 
+#include "kernel/calibrate.h"
 #include "kernel/diagnose.h"
 #include "kernel/tracefs.h"
-#include "target/calibrate.h"
 
 /* For alarms, debug files and the like. */
 enum {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "kernel/perf_record.h"
+#include "kernel/watch.h"
 #include "record/settings.h"
-#include "target/watch.h"
 
 enum watched {
 	WATCHED_SAMPLES,

@@ -14,7 +14,7 @@ enum {
 	MOST_EXCERPTS = 1000
 };
 
-static json_t *source_of(const struct site *site)
+static json_t *source_of(const struct profile_site *site)
 {
 	struct excerpt excerpt;
 	excerpt_init(&excerpt, site->location, CONTEXT_LINES);

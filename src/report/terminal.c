@@ -70,7 +70,7 @@ static const char *short_location(const struct profile *profile, const char *loc
 	return start;
 }
 
-static void print_place(const struct terminal *terminal, const struct site *site)
+static void print_place(const struct terminal *terminal, const struct profile_site *site)
 {
 	const char *place = short_location(terminal->analysis->profile, site->location);
 	AUTO_FREE char *binary = lineless_binary(site);
@@ -79,7 +79,7 @@ static void print_place(const struct terminal *terminal, const struct site *site
 	fprintf(terminal->out, "%*s", PLACE_WIDTH - used, "");
 }
 
-static void print_code(const struct terminal *terminal, const struct site *site)
+static void print_code(const struct terminal *terminal, const struct profile_site *site)
 {
 	struct excerpt excerpt;
 	excerpt_init(&excerpt, site->location, 0);

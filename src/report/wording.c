@@ -5,12 +5,12 @@
 #include "analysis/warnings.h"
 #include "base/text.h"
 
-const char *kind_name(const struct site *site)
+const char *kind_name(const struct profile_site *site)
 {
 	return site->wait ? "wait" : "cpu";
 }
 
-const char *metric_name(const struct point *point)
+const char *metric_name(const struct profile_point *point)
 {
 	return point->latency ? "latency" : "throughput";
 }
@@ -41,7 +41,7 @@ char *time_text(double time_ns)
 	return xasprintf("%.*f %s", (time_ns < 99.95) + (time_ns < 9.995), time_ns, units[unit]);
 }
 
-char *lineless_binary(const struct site *site)
+char *lineless_binary(const struct profile_site *site)
 {
 	size_t whole = strlen(site->location),
 	       name = site->function ? strlen(site->function) : whole;
@@ -51,7 +51,7 @@ char *lineless_binary(const struct site *site)
 	return xasprintf("%.*s", (int)(whole - name - 1), site->location);
 }
 
-static char *subject_text(const struct site *site)
+static char *subject_text(const struct profile_site *site)
 {
 	const char *place = base_name(site->location);
 	if (site->wait)
@@ -64,7 +64,7 @@ static char *subject_text(const struct site *site)
 }
 
 /* A point that is named after its place needs no folders. */
-static const char *short_name(const struct point *point)
+static const char *short_name(const struct profile_point *point)
 {
 	const char *name = base_name(point->name), *colon = strrchr(name, ':');
 	uint64_t line;
@@ -72,7 +72,7 @@ static const char *short_name(const struct point *point)
 }
 
 /* A scope that was given no name is called after its metric. */
-static char *metric_of(const char *metric, const struct point *point)
+static char *metric_of(const char *metric, const struct profile_point *point)
 {
 	bool nameless = strcmp(point->name, metric_name(point)) == 0;
 	return nameless ? xstrdup(metric) : xasprintf("%s of %s", metric, short_name(point));
@@ -80,7 +80,7 @@ static char *metric_of(const char *metric, const struct point *point)
 
 static char *finding_text(const struct result *result)
 {
-	const struct point *point = result->point->point;
+	const struct profile_point *point = result->point->point;
 	struct interval gain = result->quote.gain;
 	int places = gain.value < 0.05 || gain.high - gain.low < 0.02;
 	AUTO_FREE char *subject = subject_text(result->site);
@@ -123,7 +123,7 @@ char *coverage_text(const struct analysis *analysis)
 
 char *point_text(const struct point_summary *summary)
 {
-	const struct point *point = summary->point;
+	const struct profile_point *point = summary->point;
 	AUTO_FREE char *title = metric_of(point->latency ? "Latency" : "Throughput", point);
 	if (!(summary->baseline_cost_ns > 0))
 		return TAKE(title);

@@ -4,8 +4,8 @@
 
 #include "analysis/analysis.h"
 
-const char *kind_name(const struct site *site);
-const char *metric_name(const struct point *point);
+const char *kind_name(const struct profile_site *site);
+const char *metric_name(const struct profile_point *point);
 const char *support_name(enum support support);
 const char *verdict_name(enum verdict verdict);
 
@@ -18,7 +18,7 @@ MUST_USE char *point_text(const struct point_summary *summary);
 /* What there is to say about a result beyond its numbers, or "". */
 MUST_USE char *result_note(const struct result *result);
 /* The binary of a function that has no line, and so is at binary:function. Otherwise NULL. */
-MUST_USE char *lineless_binary(const struct site *site);
+MUST_USE char *lineless_binary(const struct profile_site *site);
 /* "1.25 ms" */
 MUST_USE char *time_text(double time_ns);
 

@@ -186,10 +186,10 @@ static bool has_own_lines(const struct binary *binary)
 }
 
 /* libdw looks for .dwo files beside the descriptor that it is given, so it must get one. */
-static const struct image *image_for_debug(struct binary *binary)
+static const struct elf_file *image_for_debug(struct binary *binary)
 {
 	struct debug_file *again = &binary->reopened;
-	const struct image *image =
+	const struct elf_file *image =
 		binary->separate.path ? &binary->separate.image : &binary->image;
 	if (!image_has_debug_section(image, "info") && !image_has_debug_section(image, "frame"))
 		return NULL;
@@ -200,7 +200,7 @@ static const struct image *image_for_debug(struct binary *binary)
 static void read_debug(struct binary *binary)
 {
 	binary->is_debug_loaded = true;
-	const struct image *image = image_for_debug(binary);
+	const struct elf_file *image = image_for_debug(binary);
 	if (!image)
 		return;
 	struct debug_search search =

@@ -24,7 +24,7 @@ struct binary {
 	struct file_identity identity;
 	const char *path, *name; /* pooled; as its first process saw it */
 	struct error *failure;
-	struct image image;
+	struct elf_file image;
 	/* How it was last reached; or NULL and 0. */
 	char *open_path;
 	pid_t pid;

@@ -80,7 +80,7 @@ static void attribute(struct attribution *result, const char *symbol_name)
 
 static const char *slot_name(struct binary *binary, struct file_addr address)
 {
-	const struct slot *slot = symtab_slot_at(&binary->symtab, address);
+	const struct symtab_slot *slot = symtab_slot_at(&binary->symtab, address);
 	if (slot && slot->name)
 		return pool_take(&binary->symbols->pool, symbol_plain_name(slot->name));
 	return slot ? binary_symbol_name(binary, symtab_at(&binary->symtab, slot->resolver)) : NULL;

@@ -73,7 +73,7 @@ static bool is_indirect(const struct effect *effect)
 }
 
 /* The compiler may have moved either argument into a specialised copy of coz.h's wrapper. */
-static struct arguments arguments_through(const struct image *image, struct span wrapper,
+static struct arguments arguments_through(const struct elf_file *image, struct span wrapper,
 					  const struct flow *caller, size_t call)
 {
 	struct arguments arguments = arguments_at(caller, call);

@@ -16,7 +16,7 @@ struct wanted {
 	uint32_t checksum;
 };
 
-static bool is_wanted(const struct image *image, const struct wanted *wanted)
+static bool is_wanted(const struct elf_file *image, const struct wanted *wanted)
 {
 	if (!wanted->build_id)
 		return image_checksum(image) == wanted->checksum;
@@ -125,7 +125,7 @@ static bool try_all(struct debug_file *file, const char *link, const struct want
 	       try_servers(file, wanted);
 }
 
-bool debug_file_find(struct debug_file *file, const struct image *binary,
+bool debug_file_find(struct debug_file *file, const struct elf_file *binary,
 		     const struct debug_search *search)
 {
 	AUTO_FREE char *build_id = image_build_id(binary);
@@ -152,7 +152,7 @@ bool debug_file_find_shared(struct debug_file *file, Dwarf *dwarf,
 	return false;
 }
 
-bool debug_file_reopen(struct debug_file *file, const struct image *binary, const char *path)
+bool debug_file_reopen(struct debug_file *file, const struct elf_file *binary, const char *path)
 {
 	AUTO_FREE char *build_id = image_build_id(binary);
 	if (!path || !open_file(file, path))

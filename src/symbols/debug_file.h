@@ -7,7 +7,7 @@
 #include "symbols/image.h"
 
 struct debug_file {
-	struct image image;
+	struct elf_file image;
 	char *path; /* NULL if none was found */
 	int fd;     /* open from a successful search until debug_file_detach() */
 };
@@ -20,13 +20,13 @@ struct debug_search {
 };
 
 /* By build id, then by .gnu_debuglink, then from debuginfod. */
-MUST_USE bool debug_file_find(struct debug_file *file, const struct image *binary,
+MUST_USE bool debug_file_find(struct debug_file *file, const struct elf_file *binary,
 			      const struct debug_search *search);
 /* The file in which dwz has put what `dwarf` shares with others. */
 MUST_USE bool debug_file_find_shared(struct debug_file *file, Dwarf *dwarf,
 				     const struct debug_search *search);
 /* The binary itself once more, unless the path now leads to other contents. */
-MUST_USE bool debug_file_reopen(struct debug_file *file, const struct image *binary,
+MUST_USE bool debug_file_reopen(struct debug_file *file, const struct elf_file *binary,
 				const char *path);
 void debug_file_detach(struct debug_file *file);
 void debug_file_deinit(struct debug_file *file);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* libdw passes over a section that it cannot unpack, and leaves it packed. */
-static bool check_unpacked(const struct image *image, const char *path)
+static bool check_unpacked(const struct elf_file *image, const char *path)
 {
 	GElf_Shdr header;
 	GElf_Chdr packing;
@@ -70,7 +70,7 @@ static void attach_shared(struct debug_info *info, const struct debug_search *se
 		dwarf_setalt(info->dwarf, info->shared_dwarf);
 }
 
-void debug_info_init(struct debug_info *info, struct pool *pool, const struct image *image,
+void debug_info_init(struct debug_info *info, struct pool *pool, const struct elf_file *image,
 		     const struct debug_search *search)
 {
 	*info = (struct debug_info){.dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL),
@@ -134,7 +134,7 @@ void debug_info_read(struct debug_info *info, struct unit *unit)
 	unit_read_rows(unit);
 }
 
-static struct cursor debug_section(const struct image *image, const char *kind)
+static struct cursor debug_section(const struct elf_file *image, const char *kind)
 {
 	AUTO_FREE char *plain = xasprintf(".debug_%s", kind);
 	AUTO_FREE char *packed = xasprintf(".zdebug_%s", kind);

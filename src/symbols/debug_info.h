@@ -15,7 +15,7 @@ struct unit_span {
 /* All zeroes is one with no units. */
 struct debug_info {
 	Dwarf *dwarf, *shared_dwarf;
-	const struct image *image;
+	const struct elf_file *image;
 	const char *path;
 	struct debug_file shared;
 	ARRAY(struct unit) units; /* those with code */
@@ -28,7 +28,7 @@ struct units {
 };
 
 /* Says what it cannot read. The image and the search's path must outlive the result. */
-void debug_info_init(struct debug_info *info, struct pool *pool, const struct image *image,
+void debug_info_init(struct debug_info *info, struct pool *pool, const struct elf_file *image,
 		     const struct debug_search *search);
 void debug_info_deinit(struct debug_info *info);
 

@@ -13,7 +13,8 @@ static bool is_implementation(const struct binary *binary, struct file_addr addr
 	return image_is_code(&binary->image, address) && !image_is_stub(&binary->image, address);
 }
 
-static bool is_slot_for(const struct slot *slot, const struct symbol *symbol, bool in_same_file)
+static bool is_slot_for(const struct symtab_slot *slot, const struct symbol *symbol,
+			bool in_same_file)
 {
 	return slot->name ? strcmp(slot->name, symbol->name) == 0
 			  : in_same_file && slot->resolver.value == symbol->span.start;

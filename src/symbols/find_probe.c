@@ -27,7 +27,7 @@ static void add_probe(struct cursor note, const GElf_Shdr *base, struct probes *
 		ARRAY_PUSH(probes, probe);
 }
 
-static void read_probes(const struct image *image, struct probes *probes)
+static void read_probes(const struct elf_file *image, struct probes *probes)
 {
 	GElf_Shdr header, base;
 	bool has_base = image_section(image, ".stapsdt.base", &base);

@@ -4,7 +4,7 @@ struct indexes {
 	ARRAY_FIELDS(size_t);
 };
 
-void flow_init(struct flow *flow, const struct image *image, const struct spans *spans)
+void flow_init(struct flow *flow, const struct elf_file *image, const struct spans *spans)
 {
 	*flow = (struct flow){.entry = {spans->count > 0 ? spans->items[0].start : 0}};
 	struct effect effect;

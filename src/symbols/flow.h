@@ -19,7 +19,7 @@ struct flow {
 };
 
 /* The first span begins with the function's entry. */
-void flow_init(struct flow *flow, const struct image *image, const struct spans *spans);
+void flow_init(struct flow *flow, const struct elf_file *image, const struct spans *spans);
 /* Adds the edges, to a flow whose instructions and entry are set. */
 void flow_connect(struct flow *flow);
 void flow_deinit(struct flow *flow);

@@ -79,8 +79,8 @@ bool frame_rule_is_signal(const struct frame_rule *rule)
 	return rule->sp.loads && rule->ip.loads && rule->ip.base == ARCH_REG_SP;
 }
 
-void frame_rule_measure(struct frame_rule *rule, const struct image *image, struct file_addr start,
-			struct file_addr address)
+void frame_rule_measure(struct frame_rule *rule, const struct elf_file *image,
+			struct file_addr start, struct file_addr address)
 {
 	if (rule->sp.base != ARCH_REG_FP || rule->sp.loads || !start.value)
 		return;

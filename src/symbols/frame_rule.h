@@ -45,16 +45,16 @@ MUST_USE bool frame_rule_apply(const struct frame_rule *rule, const struct stack
 /* Whether the "caller" was interrupted by a signal, so that its address is no return address. */
 bool frame_rule_is_signal(const struct frame_rule *rule);
 /* Works out `frame_bytes` from the prologue of the function at `start`. */
-void frame_rule_measure(struct frame_rule *rule, const struct image *image, struct file_addr start,
-			struct file_addr address);
+void frame_rule_measure(struct frame_rule *rule, const struct elf_file *image,
+			struct file_addr start, struct file_addr address);
 
 /* libunwind, for the files that have an index of their .eh_frame. */
 struct unwinder;
 struct unwinder *unwinder_create(void);
 void unwinder_destroy(struct unwinder *unwinder);
-bool unwinder_can_read(const struct image *image);
+bool unwinder_can_read(const struct elf_file *image);
 /* Also gives the start of the function, or of the piece of it, that holds the address. */
-MUST_USE bool unwinder_find_rule(struct unwinder *unwinder, const struct image *image,
+MUST_USE bool unwinder_find_rule(struct unwinder *unwinder, const struct elf_file *image,
 				 struct file_addr address, struct frame_rule *rule,
 				 struct file_addr *start);
 /* libdw, for .debug_frame and for an .eh_frame with no index, which libunwind cannot search. */

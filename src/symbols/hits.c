@@ -21,7 +21,7 @@ void hits_add(struct hits *hits, struct region *file, struct file_addr address,
 	ARRAY_PUSH(hits, hit);
 }
 
-static bool runs_back_to(const struct image *image, struct file_addr at, struct file_addr entry)
+static bool runs_back_to(const struct elf_file *image, struct file_addr at, struct file_addr entry)
 {
 	struct effect effect;
 	for (int i = 0; i < GO_LONGEST_DETOUR && image_effect_at(image, at, &effect); i++) {
@@ -34,7 +34,7 @@ static bool runs_back_to(const struct image *image, struct file_addr at, struct 
 }
 
 /* A Go function starts over after its stack has grown, and after it was preempted. */
-static struct file_addr past_stack_check(const struct image *image, struct file_addr entry)
+static struct file_addr past_stack_check(const struct elf_file *image, struct file_addr entry)
 {
 	struct file_addr past = entry, at = entry;
 	struct effect effect;
@@ -79,7 +79,7 @@ static char *path_to_open(const struct space *space, const struct region *file)
 struct spot hit_spot(struct space *space, const struct hit *hit)
 {
 	const struct region *file = hit->file;
-	const struct image *image = &file->binary->image;
+	const struct elf_file *image = &file->binary->image;
 	struct pool *pool = &space->symbols->pool;
 	struct spot spot = {.address = region_live_addr(file, hit->address),
 			    .binary = file->binary->name,

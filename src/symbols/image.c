@@ -13,7 +13,7 @@ enum {
 	MOST_PAGES_BEFORE_CODE = 1 << 14,
 };
 
-static void add_segment(struct image *image, const GElf_Phdr *header)
+static void add_segment(struct elf_file *image, const GElf_Phdr *header)
 {
 	uint64_t present = header->p_offset < image->size ? image->size - header->p_offset : 0;
 	struct segment segment = {
@@ -23,7 +23,7 @@ static void add_segment(struct image *image, const GElf_Phdr *header)
 	ARRAY_PUSH(&image->segments, segment);
 }
 
-static void read_segments(struct image *image)
+static void read_segments(struct elf_file *image)
 {
 	GElf_Phdr header;
 	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
@@ -37,7 +37,7 @@ static void read_segments(struct image *image)
 	}
 }
 
-static void find_stubs(struct image *image)
+static void find_stubs(struct elf_file *image)
 {
 	GElf_Shdr header;
 	const char *name;
@@ -47,7 +47,7 @@ static void find_stubs(struct image *image)
 				   (struct span){header.sh_addr, header.sh_addr + header.sh_size});
 }
 
-static struct error *check_header(const struct image *image, const char *name, GElf_Ehdr *header)
+static struct error *check_header(const struct elf_file *image, const char *name, GElf_Ehdr *header)
 {
 	if (!image->elf || !gelf_getehdr(image->elf, header))
 		return error_new(ERROR_INPUT, "%s is not an ELF file, or is damaged", name);
@@ -60,7 +60,7 @@ static struct error *check_header(const struct image *image, const char *name, G
 	return NULL;
 }
 
-static struct error *read_headers(struct image *image, const char *name)
+static struct error *read_headers(struct elf_file *image, const char *name)
 {
 	GElf_Ehdr header = {0};
 	struct error *error = check_header(image, name, &header);
@@ -77,10 +77,10 @@ static struct error *read_headers(struct image *image, const char *name)
 	return NULL;
 }
 
-struct error *image_init(struct image *image, int fd, const char *name)
+struct error *image_init(struct elf_file *image, int fd, const char *name)
 {
 	elf_version(EV_CURRENT);
-	*image = (struct image){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
+	*image = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
 	TRY(read_headers(image, name));
 	/* A uprobe writes its trap into private mappings of the file, such as libelf's. */
 	void *shared = mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
@@ -89,16 +89,16 @@ struct error *image_init(struct image *image, int fd, const char *name)
 	return NULL;
 }
 
-void image_detach(struct image *image)
+void image_detach(struct elf_file *image)
 {
 	if (image->elf)
 		elf_cntl(image->elf, ELF_C_FDDONE);
 }
 
-static bool adopt_bytes(struct image *image, void *bytes, size_t size)
+static bool adopt_bytes(struct elf_file *image, void *bytes, size_t size)
 {
 	elf_version(EV_CURRENT);
-	*image = (struct image){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
+	*image = (struct elf_file){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
 	AUTO_ERROR struct error *error = read_headers(image, "memory");
 	return !error;
 }
@@ -130,7 +130,7 @@ struct loaded {
 };
 
 /* Gives the bias at which the segments were found. */
-static bool copy_segments(struct image *image, pid_t pid, struct loaded loaded, uint64_t *bias)
+static bool copy_segments(struct elf_file *image, pid_t pid, struct loaded loaded, uint64_t *bias)
 {
 	const Elf64_Phdr *end = loaded.segments + loaded.header.e_phnum;
 	uint64_t size = sizeof loaded.header, lowest = UINT64_MAX;
@@ -151,7 +151,7 @@ static bool copy_segments(struct image *image, pid_t pid, struct loaded loaded, 
 	return adopt_bytes(image, bytes, size);
 }
 
-bool image_init_from_process(struct image *image, pid_t pid, const struct mapping *mapping)
+bool image_init_from_process(struct elf_file *image, pid_t pid, const struct mapping *mapping)
 {
 	struct loaded loaded;
 	if (!find_loaded_header(pid, mapping, &loaded.start, &loaded.header))
@@ -169,7 +169,7 @@ bool image_init_from_process(struct image *image, pid_t pid, const struct mappin
 	return image->elf != NULL;
 }
 
-bool image_init_vdso(struct image *image)
+bool image_init_vdso(struct elf_file *image)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 	if (!header)
@@ -178,7 +178,7 @@ bool image_init_vdso(struct image *image)
 	return adopt_bytes(image, xmemdup(header, size), size);
 }
 
-void image_deinit(struct image *image)
+void image_deinit(struct elf_file *image)
 {
 	elf_end(image->elf);
 	free(image->owned_bytes);
@@ -186,10 +186,10 @@ void image_deinit(struct image *image)
 		munmap(image->mapped_bytes, image->size);
 	ARRAY_FREE(&image->segments);
 	ARRAY_FREE(&image->stubs);
-	*image = (struct image){0};
+	*image = (struct elf_file){0};
 }
 
-static const struct segment *segment_at(const struct image *image, struct file_addr address)
+static const struct segment *segment_at(const struct elf_file *image, struct file_addr address)
 {
 	ARRAY_EACH(segment, &image->segments)
 		if (span_holds(segment->span, address))
@@ -197,7 +197,7 @@ static const struct segment *segment_at(const struct image *image, struct file_a
 	return NULL;
 }
 
-struct cursor image_at(const struct image *image, struct file_addr address)
+struct cursor image_at(const struct elf_file *image, struct file_addr address)
 {
 	const struct segment *segment = segment_at(image, address);
 	if (!segment)
@@ -206,25 +206,25 @@ struct cursor image_at(const struct image *image, struct file_addr address)
 			   segment->span.end - address.value);
 }
 
-bool image_effect_at(const struct image *image, struct file_addr address, struct effect *effect)
+bool image_effect_at(const struct elf_file *image, struct file_addr address, struct effect *effect)
 {
 	struct cursor code = image_at(image, address);
 	return code.left > 0 && arch_effect(code.at, code.left, address, effect);
 }
 
-uint64_t image_offset_of(const struct image *image, struct file_addr address)
+uint64_t image_offset_of(const struct elf_file *image, struct file_addr address)
 {
 	const struct segment *segment = segment_at(image, address);
 	return segment ? segment->offset + (address.value - segment->span.start) : 0;
 }
 
-bool image_is_code(const struct image *image, struct file_addr address)
+bool image_is_code(const struct elf_file *image, struct file_addr address)
 {
 	const struct segment *segment = segment_at(image, address);
 	return segment && segment->executable;
 }
 
-bool image_is_stub(const struct image *image, struct file_addr address)
+bool image_is_stub(const struct elf_file *image, struct file_addr address)
 {
 	ARRAY_EACH(span, &image->stubs)
 		if (span_holds(*span, address))
@@ -233,7 +233,7 @@ bool image_is_stub(const struct image *image, struct file_addr address)
 }
 
 /* lld lets segments share a page of the file, so an offset alone does not name one. */
-bool image_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias)
+bool image_bias(const struct elf_file *image, const struct mapping *mapping, uint64_t *bias)
 {
 	uint64_t end = mapping->offset + (mapping->end.value - mapping->start.value);
 	ARRAY_EACH(segment, &image->segments) {
@@ -248,7 +248,7 @@ bool image_bias(const struct image *image, const struct mapping *mapping, uint64
 	return false;
 }
 
-Elf_Scn *image_next_section(const struct image *image, Elf_Scn *previous, GElf_Shdr *header,
+Elf_Scn *image_next_section(const struct elf_file *image, Elf_Scn *previous, GElf_Shdr *header,
 			    const char **name)
 {
 	size_t names;
@@ -261,7 +261,7 @@ Elf_Scn *image_next_section(const struct image *image, Elf_Scn *previous, GElf_S
 	return NULL;
 }
 
-Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header)
+Elf_Scn *image_section(const struct elf_file *image, const char *name, GElf_Shdr *header)
 {
 	const char *found;
 	for (Elf_Scn *at = NULL; (at = image_next_section(image, at, header, &found));)
@@ -270,7 +270,7 @@ Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *h
 	return NULL;
 }
 
-struct cursor image_section_bytes(const struct image *image, const char *name)
+struct cursor image_section_bytes(const struct elf_file *image, const char *name)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = image_section(image, name, &header);
@@ -278,7 +278,7 @@ struct cursor image_section_bytes(const struct image *image, const char *name)
 	return data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
 }
 
-void image_prefetch(const struct image *image, const char *name)
+void image_prefetch(const struct elf_file *image, const char *name)
 {
 	GElf_Shdr header;
 	if (!image->mapped_bytes || !image_section(image, name, &header) ||
@@ -289,7 +289,7 @@ void image_prefetch(const struct image *image, const char *name)
 		skew + MIN(header.sh_size, image->size - header.sh_offset), MADV_POPULATE_READ);
 }
 
-bool image_has_debug_section(const struct image *image, const char *kind)
+bool image_has_debug_section(const struct elf_file *image, const char *kind)
 {
 	AUTO_FREE char *plain = xasprintf(".debug_%s", kind);
 	AUTO_FREE char *packed = xasprintf(".zdebug_%s", kind);
@@ -306,7 +306,7 @@ char *hex_of(const void *bytes, size_t size)
 	return hex;
 }
 
-char *image_build_id(const struct image *image)
+char *image_build_id(const struct elf_file *image)
 {
 	const void *id;
 	ssize_t size = image->elf ? dwelf_elf_gnu_build_id(image->elf, &id) : 0;
@@ -314,7 +314,7 @@ char *image_build_id(const struct image *image)
 }
 
 /* libiberty's CRC runs from the other end of each byte, so this one is spelled out. */
-uint32_t image_checksum(const struct image *image)
+uint32_t image_checksum(const struct elf_file *image)
 {
 	uint32_t table[256], crc = UINT32_MAX;
 	for (uint32_t byte = 0; byte < COUNT_OF(table); byte++) {

@@ -3,9 +3,9 @@
 
 #include <gelf.h>
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "base/error.h"
-#include "kernel/arch_flow.h"
 #include "symbols/span.h"
 
 struct segment {
@@ -14,7 +14,7 @@ struct segment {
 	bool executable;
 };
 
-struct image {
+struct elf_file {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
@@ -27,39 +27,40 @@ struct image {
 };
 
 /* `name` is for messages. libdw wants the descriptor, so it stays in use until image_detach(). */
-MUST_USE struct error *image_init(struct image *image, int fd, const char *name);
-void image_detach(struct image *image);
+MUST_USE struct error *image_init(struct elf_file *image, int fd, const char *name);
+void image_detach(struct elf_file *image);
 /* Rebuilds a file from what a process has loaded of it, which leaves out the sections. */
-MUST_USE bool image_init_from_process(struct image *image, pid_t pid,
+MUST_USE bool image_init_from_process(struct elf_file *image, pid_t pid,
 				      const struct mapping *mapping);
 /* The kernel gives every 64-bit process the same one. */
-MUST_USE bool image_init_vdso(struct image *image);
-void image_deinit(struct image *image);
+MUST_USE bool image_init_vdso(struct elf_file *image);
+void image_deinit(struct elf_file *image);
 
 /* The bytes from an address to the end of its segment; none if it is in no segment. */
-struct cursor image_at(const struct image *image, struct file_addr address);
-MUST_USE bool image_effect_at(const struct image *image, struct file_addr address,
+struct cursor image_at(const struct elf_file *image, struct file_addr address);
+MUST_USE bool image_effect_at(const struct elf_file *image, struct file_addr address,
 			      struct effect *effect);
 /* 0 for an address that is not in the file. */
-uint64_t image_offset_of(const struct image *image, struct file_addr address);
-bool image_is_code(const struct image *image, struct file_addr address);
-bool image_is_stub(const struct image *image, struct file_addr address);
+uint64_t image_offset_of(const struct elf_file *image, struct file_addr address);
+bool image_is_code(const struct elf_file *image, struct file_addr address);
+bool image_is_stub(const struct elf_file *image, struct file_addr address);
 /* What a mapping adds to the file's addresses. False if it maps none of the file's code. */
-MUST_USE bool image_bias(const struct image *image, const struct mapping *mapping, uint64_t *bias);
+MUST_USE bool image_bias(const struct elf_file *image, const struct mapping *mapping,
+			 uint64_t *bias);
 
 /* The next section after `previous` (which may be NULL) with its header and name; or NULL. */
-Elf_Scn *image_next_section(const struct image *image, Elf_Scn *previous, GElf_Shdr *header,
+Elf_Scn *image_next_section(const struct elf_file *image, Elf_Scn *previous, GElf_Shdr *header,
 			    const char **name);
-Elf_Scn *image_section(const struct image *image, const char *name, GElf_Shdr *header);
+Elf_Scn *image_section(const struct elf_file *image, const char *name, GElf_Shdr *header);
 /* Empty if there is no such section. */
-struct cursor image_section_bytes(const struct image *image, const char *name);
+struct cursor image_section_bytes(const struct elf_file *image, const char *name);
 /* Reads a section from the disk now, so that no later use of it waits. */
-void image_prefetch(const struct image *image, const char *name);
+void image_prefetch(const struct elf_file *image, const char *name);
 /* For "info": whether there is a .debug_info or a .zdebug_info with contents. */
-bool image_has_debug_section(const struct image *image, const char *kind);
+bool image_has_debug_section(const struct elf_file *image, const char *kind);
 
 MUST_USE char *hex_of(const void *bytes, size_t size);
 /* In hex, or NULL. */
-MUST_USE char *image_build_id(const struct image *image);
+MUST_USE char *image_build_id(const struct elf_file *image);
 /* The CRC-32 of the whole file, as .gnu_debuglink records it. */
-uint32_t image_checksum(const struct image *image);
+uint32_t image_checksum(const struct elf_file *image);

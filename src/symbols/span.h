@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/address.h"
 #include "base/array.h"
-#include "kernel/address.h"
 
 #define FILE_ADDR(number) ((struct file_addr){number})
 

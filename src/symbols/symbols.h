@@ -7,9 +7,9 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "base/array.h"
 #include "base/error.h"
-#include "kernel/arch.h"
 
 /* Globs, in which Coz's % stands for * and MAIN for the program. Empty lists give the default. */
 struct scope_rules {

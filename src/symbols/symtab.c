@@ -62,7 +62,7 @@ static void add_slots(struct symtab *symtab, Elf *elf, Elf_Scn *section, const G
 	Elf_Data *relocations = elf_getdata(section, NULL);
 	GElf_Rela relocation;
 	for (int i = 0; relocations && gelf_getrela(relocations, i, &relocation); i++) {
-		struct slot slot = {.address = {relocation.r_offset}};
+		struct symtab_slot slot = {.address = {relocation.r_offset}};
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 		GElf_Sym entry;
 		if (type == R_X86_64_IRELATIVE)
@@ -91,11 +91,12 @@ static int by_address_then_fame(const void *left, const void *right)
 	return compare_numbers(obscurity(b), obscurity(a));
 }
 
-void symtab_init(struct symtab *symtab, const struct image *image, const struct image *separate)
+void symtab_init(struct symtab *symtab, const struct elf_file *image,
+		 const struct elf_file *separate)
 {
 	*symtab = (struct symtab){0};
 	GElf_Shdr header;
-	const struct image *holder = image_section(image, ".symtab", &header) ? image : separate;
+	const struct elf_file *holder = image_section(image, ".symtab", &header) ? image : separate;
 	struct table full = table_of(holder->elf, image_section(holder, ".symtab", &header));
 	struct table dynamic = table_of(image->elf, image_section(image, ".dynsym", &header));
 	Elf_Scn *versions = image_section(image, ".gnu.version", &header);
@@ -131,9 +132,9 @@ const struct symbol *symtab_named(const struct symtab *symtab, const char *name)
 	return NULL;
 }
 
-const struct slot *symtab_slot_at(const struct symtab *symtab, struct file_addr address)
+const struct symtab_slot *symtab_slot_at(const struct symtab *symtab, struct file_addr address)
 {
-	const struct slot *slot = LAST_UP_TO(&symtab->slots, address.value);
+	const struct symtab_slot *slot = LAST_UP_TO(&symtab->slots, address.value);
 	return slot && slot->address.value == address.value ? slot : NULL;
 }
 

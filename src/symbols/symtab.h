@@ -13,23 +13,24 @@ struct symbol {
 };
 
 /* A word that the loader fills with a function's address. */
-struct slot {
+struct symtab_slot {
 	struct file_addr address;
 	const char *name;          /* or NULL, and then: */
 	struct file_addr resolver; /* of an IFUNC in the same file */
 };
 
 struct symtab {
-	ARRAY(struct symbol) symbols; /* by address; of aliases, the best known comes last */
-	ARRAY(struct slot) slots;     /* by address */
+	ARRAY(struct symbol) symbols;    /* by address; of aliases, the best known comes last */
+	ARRAY(struct symtab_slot) slots; /* by address */
 	struct words imports;
 };
 
 /* `separate` is the image's debug file, and may be empty. */
-void symtab_init(struct symtab *symtab, const struct image *image, const struct image *separate);
+void symtab_init(struct symtab *symtab, const struct elf_file *image,
+		 const struct elf_file *separate);
 void symtab_deinit(struct symtab *symtab);
 
 struct symbol *symtab_at(const struct symtab *symtab, struct file_addr address);
 const struct symbol *symtab_named(const struct symtab *symtab, const char *name);
-const struct slot *symtab_slot_at(const struct symtab *symtab, struct file_addr address);
+const struct symtab_slot *symtab_slot_at(const struct symtab *symtab, struct file_addr address);
 bool symtab_imports(const struct symtab *symtab, const char *name);

@@ -28,7 +28,7 @@ struct unwinder {
 
 /* The first tokens are the registers; each later one is the word at one of `loads`. */
 struct trial {
-	const struct image *image;
+	const struct elf_file *image;
 	struct file_addr address, start;
 	uint64_t loads[MOST_LOADS];
 	size_t load_count;
@@ -45,7 +45,7 @@ static uint64_t token_in(uint64_t value)
 }
 
 /* The number of entries in .eh_frame_hdr, if it has the one layout that libunwind can search. */
-static uint32_t index_entries(const struct image *image)
+static uint32_t index_entries(const struct elf_file *image)
 {
 	struct cursor index = image_at(image, FILE_ADDR(image->unwind_index.start));
 	uint8_t version = cursor_u8(&index), pointer_format = cursor_u8(&index) & 0x0f;
@@ -60,7 +60,7 @@ static uint32_t index_entries(const struct image *image)
 	return usable ? count : 0;
 }
 
-bool unwinder_can_read(const struct image *image)
+bool unwinder_can_read(const struct elf_file *image)
 {
 	return index_entries(image) > 0;
 }
@@ -91,7 +91,7 @@ static int no_dynamic_info(__attribute__((unused)) unw_addr_space_t space,
 }
 
 /* libunwind reads aligned words, which may reach past a segment, and pointers from .bss. */
-static uint64_t word_in_file(const struct image *image, uint64_t address)
+static uint64_t word_in_file(const struct elf_file *image, uint64_t address)
 {
 	uint64_t word = 0;
 	struct cursor bytes = image_at(image, FILE_ADDR(address));
@@ -176,7 +176,7 @@ static uint64_t register_after(unw_cursor_t *cursor, unw_regnum_t reg)
 	return unw_get_reg(cursor, reg, &value) == 0 ? value : 0;
 }
 
-bool unwinder_find_rule(struct unwinder *unwinder, const struct image *image,
+bool unwinder_find_rule(struct unwinder *unwinder, const struct elf_file *image,
 			struct file_addr address, struct frame_rule *rule, struct file_addr *start)
 {
 	struct trial trial = {.image = image, .address = address};

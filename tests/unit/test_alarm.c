@@ -1,4 +1,4 @@
-#include "target/alarm.h"
+#include "tracee/alarm.h"
 
 #include "unit.h"
 

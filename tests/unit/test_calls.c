@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "kernel/clock.h"
+#include "base/clock.h"
 #include "kernel/proc.h"
 #include "unit.h"
 

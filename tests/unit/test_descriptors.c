@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "kernel/descriptors.h"
+#include "peers/descriptors.h"
 #include "unit.h"
 
 static struct descriptor look_in(pid_t pid, int fd)

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "kernel/diagnose.h"
-#include "kernel/trace.h"
+#include "kernel/ptrace.h"
 #include "unit.h"
 
 #pragma GCC diagnostic ignored "-Woverride-init"
@@ -107,13 +107,13 @@ TEST(facts_follow_a_real_child_through_its_life)
 		_exit(0);
 	}
 	struct process_facts alive = process_facts_gather(child);
-	bool seized = trace_seize(child, false);
+	bool seized = ptrace_seize(child, false);
 	pid_t tracer = process_facts_gather(child).tracer;
 	kill(child, SIGKILL);
 	siginfo_t info;
 	while (waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT) == 0 &&
 	       info.si_code == CLD_TRAPPED)
-		trace_resume(child, 0);
+		ptrace_resume(child, 0);
 	assert_true(process_facts_gather(child).zombie);
 	waitpid(child, NULL, 0);
 	assert_false(process_facts_gather(child).exists);

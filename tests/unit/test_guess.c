@@ -1,7 +1,7 @@
 /* The judging of candidates for a progress point, against modelled programs. */
-#include "causal/census.h"
-#include "causal/examination.h"
-#include "kernel/io_totals.h"
+#include "guess/census.h"
+#include "guess/examination.h"
+#include "guess/io_totals.h"
 #include "stats/random.h"
 #include "unit.h"
 

@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "kernel/clock.h"
+#include "markers/section.h"
 #include "stats/random.h"
-#include "target/marker_section.h"
 #include "unit.h"
 
 enum {

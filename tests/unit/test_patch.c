@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "../programs/spare_room.h"
+#include "patch/patch.h"
 #include "patch_cases.h"
 #include "stats/random.h"
-#include "target/patch.h"
 #include "unit.h"
 
 enum {

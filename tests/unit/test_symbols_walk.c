@@ -221,7 +221,7 @@ static bool same_formula(struct formula a, struct formula b)
 TEST(libunwind_and_libdw_give_the_same_rules)
 {
 	const struct region *libc = libc_region();
-	const struct image *image = &libc->binary->image;
+	const struct elf_file *image = &libc->binary->image;
 	Dwarf_CFI *cfi = dwarf_getcfi_elf(image->elf);
 	size_t compared = 0;
 	for (struct live_addr at = libc->mapping.start; at.value < libc->mapping.end.value;

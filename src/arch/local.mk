@@ -1,0 +1,5 @@
+libcoztrace_a_SOURCES += \
+	src/arch/arch.h \
+	src/arch/x86_64/flow.c \
+	src/arch/x86_64/registers.c \
+	src/arch/x86_64/stamp.c

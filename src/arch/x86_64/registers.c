@@ -1,0 +1,73 @@
+#include "arch/arch.h"
+
+#include <asm/perf_regs.h>
+#include <errno.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+
+/* In the order in which perf writes them. */
+static const struct {
+	unsigned perf, dwarf;
+} stack_registers[ARCH_REG_COUNT] = {
+	{PERF_REG_X86_AX, 0},   {PERF_REG_X86_BX, 3},   {PERF_REG_X86_CX, 2},
+	{PERF_REG_X86_DX, 1},   {PERF_REG_X86_SI, 4},   {PERF_REG_X86_DI, 5},
+	{PERF_REG_X86_BP, 6},   {PERF_REG_X86_SP, 7},   {PERF_REG_X86_IP, 16},
+	{PERF_REG_X86_R8, 8},   {PERF_REG_X86_R9, 9},   {PERF_REG_X86_R10, 10},
+	{PERF_REG_X86_R11, 11}, {PERF_REG_X86_R12, 12}, {PERF_REG_X86_R13, 13},
+	{PERF_REG_X86_R14, 14}, {PERF_REG_X86_R15, 15},
+};
+
+uint64_t arch_stack_register_mask(void)
+{
+	uint64_t mask = 0;
+	for (size_t i = 0; i < COUNT_OF(stack_registers); i++)
+		mask |= UINT64_C(1) << stack_registers[i].perf;
+	return mask;
+}
+
+uint64_t arch_result_register_mask(void)
+{
+	return UINT64_C(1) << PERF_REG_X86_AX;
+}
+
+void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack)
+{
+	for (size_t i = 0; i < COUNT_OF(stack_registers); i++)
+		stack->regs[stack_registers[i].dwarf] = cursor_u64(cursor);
+	stack->known_regs = (1U << ARCH_REG_COUNT) - 1;
+}
+
+/* The kernel's entry code puts this there, and the call's result replaces it. */
+bool arch_result_means_in_call(uint64_t result)
+{
+	return (int64_t)result == -ENOSYS;
+}
+
+bool arch_get_call(pid_t tid, struct call_state *call)
+{
+	enum {
+		CODE_SEGMENT_64_BIT = 0x33
+	};
+	struct user_regs_struct regs;
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs) != 0)
+		return false;
+	*call = (struct call_state){
+		/* A 32-bit program numbers its calls differently. */
+		.number = regs.cs == CODE_SEGMENT_64_BIT ? (long)regs.orig_rax : -1,
+		.arguments = {regs.rdi, regs.rsi, regs.rdx, regs.r10, regs.r8, regs.r9},
+		.result = (int64_t)regs.rax,
+		.ip = {regs.rip},
+		.sp = {regs.rsp},
+	};
+	return true;
+}
+
+bool arch_set_call_result(pid_t tid, int64_t result)
+{
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result) == 0;
+}
+
+bool arch_forget_call(pid_t tid)
+{
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L) == 0;
+}

@@ -1,0 +1,70 @@
+#include "base/clock.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static int64_t read_clock(clockid_t clock)
+{
+	struct timespec time;
+	clock_gettime(clock, &time);
+	return timespec_to_ns(time);
+}
+
+int64_t clock_now_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t clock_wall_ns(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+int64_t clock_thread_ns(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void clock_sleep(int64_t length_ns)
+{
+	struct timespec left = timespec_from_ns(length_ns);
+	while (nanosleep(&left, &left) != 0 && errno == EINTR)
+		continue;
+}
+
+struct timespec timespec_from_ns(int64_t ns)
+{
+	ns = MAX(ns, 0);
+	return (struct timespec){.tv_sec = ns / SECOND, .tv_nsec = ns % SECOND};
+}
+
+int64_t timespec_to_ns(struct timespec time)
+{
+	const int64_t most_seconds = NEVER / SECOND / 2;
+	return CLAMP(time.tv_sec, 0, most_seconds) * SECOND + CLAMP(time.tv_nsec, 0, SECOND);
+}
+
+void clock_be_punctual(void)
+{
+	prctl(PR_SET_TIMERSLACK, 1UL);
+	setpriority(PRIO_PROCESS, (id_t)gettid(), -20);
+
+	/* From Linux 6.12, a thread with a shorter slice preempts one with a longer. glibc 2.36
+	 * has no wrapper, and <linux/sched/types.h> clashes with <sched.h>. */
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} attributes = {.size = sizeof attributes,
+			.policy = SCHED_OTHER,
+			.nice = getpriority(PRIO_PROCESS, (id_t)gettid()),
+			.slice_ns = 100 * MICROSECOND};
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &attributes, 0);
+}

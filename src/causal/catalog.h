@@ -1,0 +1,59 @@
+/*
+ * The names of what a stream of events refers to by number. Pure. A catalog only grows, owns its
+ * strings, and keeps equal strings as one pointer.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/array.h"
+
+struct catalog_thread {
+	pid_t pid, tid;
+	const char *name;    /* the kernel's, at its latest; never NULL */
+	const char *program; /* the base name of its process's latest program; never NULL */
+};
+
+struct catalog_point {
+	const char *name;
+	bool is_scope, guessed;
+};
+
+/* A line or a function. */
+struct catalog_site {
+	const char *location; /* NULL for a number that is not in use */
+	const char *function; /* may be NULL for a line */
+	bool is_function;
+};
+
+/* The frames that are in scope, innermost first. No site is listed twice, and there may be none. */
+struct catalog_stack {
+	const uint32_t *lines, *functions;
+	uint32_t line_count, function_count;
+	const char *binary; /* the base name of the file that was running; never NULL */
+	const char *callee; /* what the innermost frame in scope called, or NULL */
+	bool spinning;      /* the code that was running is a busy wait */
+};
+
+struct catalog {
+	ARRAY(struct catalog_thread) threads; /* the first is NO_THREAD */
+	ARRAY(struct catalog_point) points;
+	ARRAY(struct catalog_site) sites;
+	ARRAY(struct catalog_stack) stacks;
+	struct catalog_entry *strings, *stack_index;
+};
+
+void catalog_init(struct catalog *catalog);
+void catalog_deinit(struct catalog *catalog);
+
+/* NULL stays NULL. */
+const char *catalog_string(struct catalog *catalog, const char *text);
+
+uint32_t catalog_add_thread(struct catalog *catalog, struct catalog_thread thread);
+/* The caller numbers the sites, densely. A number that is in use keeps its site. */
+void catalog_set_site(struct catalog *catalog, uint32_t number, struct catalog_site site);
+/* These find or add. */
+uint32_t catalog_point(struct catalog *catalog, const char *name, bool is_scope);
+uint32_t catalog_stack(struct catalog *catalog, const struct catalog_stack *stack);
+
+bool catalog_stack_has(const struct catalog *catalog, uint32_t stack, uint32_t site);

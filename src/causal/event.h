@@ -1,0 +1,115 @@
+/*
+ * What happens in a recorded program. Events are made at the edge, from perf records, ptrace stops
+ * and markers, and all that reasons about the program sees only them: the same stream always gives
+ * the same result, whether it is live, stored or simulated.
+ *
+ * Threads, points and stacks are numbers, whose names are in a catalog. Events come in the order of
+ * their times, except that a sample or a wait's stack whose debug data had to be read comes late.
+ * Any event may be missing, since the kernel drops records when a ring is full.
+ */
+#pragma once
+
+#include "base/common.h"
+
+/* Threads are numbered from 1 as they appear, and no number is used twice. */
+enum {
+	NO_THREAD = 0
+};
+
+enum event_kind {
+	EVENT_START, /* a thread is known from now on, and is off the processor */
+	EVENT_EXIT,  /* its end wakes whoever waits for it; again when its parent is told */
+	EVENT_GONE,  /* no later event names it, other than a late sample */
+	EVENT_SWITCH_IN,
+	EVENT_BLOCK,   /* it leaves its processor to wait, or for a ptrace stop */
+	EVENT_PREEMPT, /* it leaves its processor, and could have run on */
+	EVENT_WAKE,    /* only where wake-ups are recorded */
+	EVENT_WAIT,    /* what a blocked thread waits for; short waits are over unseen */
+	EVENT_WAIT_STACK,
+	EVENT_SAMPLE, /* the thread has run for one more period */
+	EVENT_VISIT,
+	EVENT_OVERHEAD, /* time that the running thread has lost, and would not have alone */
+	EVENT_ALARM,    /* its present stop is for a pause */
+	EVENT_RELEASE,  /* the time since it blocked was a ptrace stop, which ends now */
+	EVENT_SUPERVISOR_IN,
+	EVENT_SUPERVISOR_OUT,
+	EVENT_PRE_BLOCK, /* these three are the hints of coztrace.h */
+	EVENT_CATCH_UP,
+	EVENT_POST_BLOCK,
+	EVENT_LOSS, /* events are missing before this one */
+};
+
+enum wait_cause {
+	WAIT_UNKNOWN, /* also a wait that either could end */
+	WAIT_FOR_OUTSIDE,
+	WAIT_FOR_PEER, /* unless its deadline passes */
+};
+
+struct wait_clue {
+	enum wait_cause cause;
+	uint64_t channel;    /* the same for threads that use one lock, pipe or connection; or 0 */
+	int64_t deadline_ns; /* or NEVER */
+};
+
+enum visit_role {
+	VISIT_PROGRESS,
+	VISIT_BEGIN,
+	VISIT_END,
+};
+
+enum overhead_cause {
+	OVERHEAD_TRAP,  /* counting a visit */
+	OVERHEAD_STEAL, /* a hypervisor kept the processor */
+};
+
+struct event {
+	int64_t time_ns;
+	enum event_kind kind;
+	/* NO_THREAD for the supervisor's switches, a loss, and visits that the program counts. */
+	uint32_t thread;
+	union {
+		uint32_t creator;   /* START: NO_THREAD for one that was there before */
+		uint32_t processor; /* SWITCH_IN, SUPERVISOR_IN and SUPERVISOR_OUT */
+		uint32_t stack;     /* SAMPLE and WAIT_STACK */
+		bool by_clock;      /* ALARM: while it ran, and not as it woke */
+		bool by_peer;       /* POST_BLOCK: another thread ended the wait */
+		struct wait_clue wait;
+		struct {
+			uint32_t waker; /* NO_THREAD for a timer, a device or an untraced process */
+		} wake;
+		struct {
+			uint32_t point;
+			enum visit_role role;
+			uint64_t count;
+		} visit;
+		struct {
+			enum overhead_cause cause;
+			int64_t length_ns;
+		} overhead;
+	};
+};
+
+/* Where a source of events sends them. */
+struct event_sink {
+	void (*take)(void *context, const struct event *event);
+	void *context;
+};
+
+static inline void event_emit(const struct event_sink *sink, struct event event)
+{
+	sink->take(sink->context, &event);
+}
+
+enum waker_tier {
+	WAKERS_EXACT,    /* there is an EVENT_WAKE for each wake-up by a traced thread */
+	WAKERS_INFERRED, /* there is none */
+};
+
+/* What holds for all events of one recording. */
+struct stream_facts {
+	enum waker_tier tier;
+	size_t processor_count;
+	int64_t period_ns;    /* of the samples */
+	int64_t interrupt_ns; /* what one interrupt takes from a thread */
+	bool kernel_sampled;
+};

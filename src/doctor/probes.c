@@ -1,0 +1,379 @@
+/* Each of these has a process to itself, whose end releases whatever it opened or started. */
+#include "doctor/probes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "arch/arch.h"
+#include "base/clock.h"
+#include "kernel/calibrate.h"
+#include "kernel/diagnose.h"
+#include "kernel/remote.h"
+#include "kernel/tracefs.h"
+#include "tracee/alarm.h"
+
+#define SAMPLE_PERIOD_NS MILLISECOND
+#define SAMPLING_NS (30 * MILLISECOND)
+
+#define WITH_PRIVILEGES "run coztrace with sudo; in a container, add --cap-add SYS_ADMIN"
+
+static pid_t children[2];
+static size_t child_count;
+
+static void end_children(void)
+{
+	while (child_count > 0) {
+		pid_t child = children[--child_count];
+		kill(child, SIGKILL);
+		for (int status; waitpid(child, &status, 0) == child && WIFSTOPPED(status);)
+			ptrace_resume(child, 0);
+	}
+}
+
+/* Reaped here, since the first process of a container may never do it. */
+static struct error *finish(struct error *error)
+{
+	end_children();
+	return error;
+}
+
+static struct error *start_child(pid_t *child)
+{
+	pid_t parent = getpid();
+	if ((*child = fork()) < 0)
+		return error_errno(ERROR_LIMIT, "cannot start a process");
+	if (*child > 0)
+		children[child_count++] = *child;
+	else if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+		_exit(1);
+	return NULL;
+}
+
+static struct error *start_spinner(pid_t *spinner)
+{
+	TRY(start_child(spinner));
+	while (*spinner == 0) {
+	}
+	return NULL;
+}
+
+static struct error *start_traced_spinner(pid_t *spinner)
+{
+	TRY(start_spinner(spinner));
+	return ptrace_seize(*spinner, false) ? NULL : diagnose_ptrace_refusal(*spinner, errno);
+}
+
+static char *describe_setting(const char *name, int value)
+{
+	return value == SETTING_ABSENT ? xasprintf("%s is absent", name)
+				       : xasprintf("%s is %d", name, value);
+}
+
+static struct error *try_kernel(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct host_facts host = host_facts_gather();
+	*seen = xasprintf("Linux %s; %s", host.release,
+			  host.seccomp_filter ? "under a seccomp filter" : "no seccomp filter");
+	return diagnose_kernel(&host);
+}
+
+static struct error *try_ptrace(__attribute__((unused)) pid_t subject, char **seen)
+{
+	pid_t spinner;
+	*seen = xstrdup("traced a child, with no other tracer in the way");
+	return finish(start_traced_spinner(&spinner));
+}
+
+/* Yama treats a sibling as it does any process that coztrace did not start. */
+static struct error *seize_from_sibling(pid_t spinner)
+{
+	pid_t sibling;
+	TRY(start_child(&sibling));
+	if (sibling == 0)
+		_exit(ptrace_seize(spinner, false) ? 0 : errno);
+	int status;
+	child_count--;
+	if (waitpid(sibling, &status, 0) != sibling || !WIFEXITED(status))
+		return error_new(ERROR_SYSTEM, "the trial ended with no result");
+	if (WEXITSTATUS(status) == 0)
+		return NULL;
+	struct host_facts host = host_facts_gather();
+	struct process_facts process = process_facts_gather(spinner);
+	process.descendant = false;
+	return diagnose_ptrace(&host, &process, WEXITSTATUS(status));
+}
+
+static struct error *try_attaching(__attribute__((unused)) pid_t subject, char **seen)
+{
+	pid_t spinner;
+	TRY(start_spinner(&spinner));
+	AUTO_FREE char *yama =
+		describe_setting("kernel.yama.ptrace_scope", host_facts_gather().yama_scope);
+	*seen = xasprintf("traced a process that was not a child; %s", yama);
+	return finish(seize_from_sibling(spinner));
+}
+
+static struct error *open_counter(enum perf_source source, pid_t tid, int *fd)
+{
+	*fd = perf_open(&(struct perf_spec){.role = PERF_ROLE_COUNTER, .source = source}, tid, -1);
+	return *fd < 0 ? diagnose_perf_refusal(errno) : NULL;
+}
+
+static struct error *try_perf(__attribute__((unused)) pid_t subject, char **seen)
+{
+	int fd;
+	AUTO_FREE char *paranoia =
+		describe_setting("kernel.perf_event_paranoid", host_facts_gather().perf_paranoid);
+	*seen = xasprintf("opened task-clock; %s", paranoia);
+	return open_counter(PERF_SOURCE_TASK_CLOCK, 0, &fd);
+}
+
+static rlim_t raise_to_hard_limit(int resource)
+{
+	struct rlimit limit = {0};
+	getrlimit(resource, &limit);
+	setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+	return limit.rlim_max;
+}
+
+static struct error *open_rings(struct rings *rings)
+{
+	raise_to_hard_limit(RLIMIT_NOFILE);
+	raise_to_hard_limit(RLIMIT_MEMLOCK);
+	return rings_open(rings);
+}
+
+static struct error *try_limits(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct rings rings;
+	TRY(open_rings(&rings));
+	*seen = xasprintf("locked %zu KiB for each of %zu processors; up to %lu descriptors",
+			  rings.rings[0].size / 1024, rings.count,
+			  raise_to_hard_limit(RLIMIT_NOFILE));
+	return NULL;
+}
+
+/* The clock is a system call, and a user's samples are taken in user mode only. */
+static void compute_for(int64_t length_ns)
+{
+	for (int64_t end_ns = clock_thread_ns() + length_ns; clock_thread_ns() < end_ns;)
+		for (volatile int i = 0; i < 100000; i++) {
+		}
+}
+
+static size_t take_samples(struct ring *ring)
+{
+	size_t count = 0;
+	if (!ring->control)
+		return 0;
+	ring_begin(ring);
+	for (struct cursor bytes; ring_peek(ring, &bytes); ring_advance(ring, &bytes)) {
+		struct perf_record record;
+		count += perf_decode(bytes, &record) && record.kind == RECORD_SAMPLE;
+	}
+	ring_end(ring);
+	return count;
+}
+
+static struct error *try_samples(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct rings rings;
+	TRY(open_rings(&rings));
+	const struct perf_spec spec = {
+		.role = PERF_ROLE_SAMPLER, .period = SAMPLE_PERIOD_NS, .stack_bytes = 64};
+	TRY(watch_thread(watch_create(&rings, &spec, NULL), 0, true));
+	compute_for(SAMPLING_NS);
+	size_t count = 0;
+	for (size_t i = 0; i < rings.count; i++)
+		count += take_samples(&rings.rings[i]);
+	*seen = xasprintf("%zu arrived in %ld ms, at one a millisecond", count,
+			  SAMPLING_NS / MILLISECOND);
+	return count > 0 ? NULL
+			 : error_remedy(error_new(ERROR_EVENT_UNAVAILABLE,
+						  "the event opens, but no sample arrives"),
+					"use a kernel with high-resolution timers, not a sandbox "
+					"that imitates one");
+}
+
+static struct error *pause_spinner(void)
+{
+	pid_t spinner;
+	TRY(start_traced_spinner(&spinner));
+	struct alarm alarm;
+	alarm_init(&alarm, spinner);
+	if (!alarm_set_clock(&alarm, alarm_choose_signal(&alarm, false)))
+		return diagnose_perf_refusal(errno);
+	struct stop stop;
+	while (!ptrace_next_stop(0, &stop))
+		clock_sleep(MILLISECOND);
+	alarm_close(&alarm);
+	return stop.kind == STOP_SIGNAL
+		       ? NULL
+		       : error_new(ERROR_SYSTEM, "the child did not stop for its perf event");
+}
+
+static struct error *try_pauses(__attribute__((unused)) pid_t subject, char **seen)
+{
+	*seen = xstrdup("a perf event stopped a child in user mode");
+	return finish(pause_spinner());
+}
+
+static char *describe_cost(int64_t cost_ns)
+{
+	return xasprintf("counted visits, at %.1f microseconds each",
+			 (double)cost_ns / MICROSECOND);
+}
+
+static struct error *try_breakpoints(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct rings rings;
+	int64_t cost_ns;
+	TRY(open_rings(&rings));
+	if (!calibrate_breakpoint(&rings, &cost_ns))
+		return error_remedy(
+			error_new(ERROR_EVENT_UNAVAILABLE, "a hardware breakpoint counts nothing"),
+			"use --fast-count, or the markers of coztrace.h");
+	*seen = describe_cost(cost_ns);
+	return NULL;
+}
+
+static struct error *open_tracefs(int *tracefs)
+{
+	*tracefs = calibrate_kernel_sampling() ? tracefs_open() : -1;
+	if (*tracefs >= 0)
+		return NULL;
+	return error_remedy(error_new(ERROR_PRIVILEGES, "this user may not use tracepoints"),
+			    WITH_PRIVILEGES);
+}
+
+static struct error *try_uprobes(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct rings rings;
+	int tracefs;
+	int64_t cost_ns = 0;
+	TRY(open_tracefs(&tracefs));
+	TRY(open_rings(&rings));
+	bool counts = calibrate_uprobe(&rings, tracefs, &cost_ns);
+	rings_close(&rings);
+	tracefs_remove_uprobes(tracefs);
+	*seen = describe_cost(cost_ns);
+	return counts ? NULL
+		      : error_remedy(error_new(ERROR_EVENT_UNAVAILABLE, "a uprobe counts nothing"),
+				     "use a kernel with CONFIG_UPROBE_EVENTS, or --fast-count");
+}
+
+static struct error *try_wakers(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct rings rings;
+	struct waking_layout layout;
+	int tracefs;
+	TRY(open_tracefs(&tracefs));
+	TRY(open_rings(&rings));
+	*seen = xstrdup("exact: sched_waking named the thread that woke another");
+	if (calibrate_wakings(&rings, tracefs, &layout))
+		return NULL;
+	return error_remedy(error_new(ERROR_EVENT_UNAVAILABLE,
+				      "sched_waking is missing, or numbers threads differently"),
+			    "run coztrace outside the container, or give that --pid=host");
+}
+
+static struct error *try_kernel_time(__attribute__((unused)) pid_t subject, char **seen)
+{
+	*seen = xstrdup("opened an event that samples the kernel too");
+	if (calibrate_kernel_sampling())
+		return NULL;
+	return error_remedy(error_new(ERROR_PRIVILEGES, "this user may not sample the kernel"),
+			    "run coztrace with sudo, or with CAP_PERFMON");
+}
+
+static struct error *try_hardware(__attribute__((unused)) pid_t subject, char **seen)
+{
+	int fd;
+	struct perf_count count;
+	TRY(open_counter(PERF_SOURCE_CYCLES, 0, &fd));
+	compute_for(MILLISECOND);
+	if (!perf_read(fd, &count) || count.value == 0)
+		return error_new(ERROR_EVENT_UNAVAILABLE,
+				 "the cycle counter opens, but stays at 0");
+	*seen = xasprintf("counted %lu cycles", count.value);
+	return NULL;
+}
+
+static struct error *rewrite_code(pid_t spinner)
+{
+	struct live_addr code = {(uint64_t)rewrite_code};
+	uint8_t byte;
+	if (!remote_read(spinner, code, &byte, 1))
+		return error_remedy(error_errno(ERROR_PRIVILEGES, "cannot read a child's memory"),
+				    "allow process_vm_readv in the seccomp filter");
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", spinner);
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (pwrite(fd, &byte, 1, (off_t)code.value) == 1)
+		return NULL;
+	return error_remedy(error_new(ERROR_PRIVILEGES, "cannot write a child's code"),
+			    "use the markers of coztrace.h, or boot with "
+			    "proc_mem.force_override=always");
+}
+
+static struct error *try_patching(__attribute__((unused)) pid_t subject, char **seen)
+{
+	pid_t spinner;
+	TRY(start_spinner(&spinner));
+	*seen = xstrdup("read a child's memory and wrote its code");
+	return finish(rewrite_code(spinner));
+}
+
+static struct error *try_stamps(__attribute__((unused)) pid_t subject, char **seen)
+{
+	*seen = xstrdup("the processor has rdtscp");
+	if (arch_has_stamps())
+		return NULL;
+	return error_remedy(error_new(ERROR_UNSUPPORTED_PROCESSOR, "the processor has no rdtscp"),
+			    "give the virtual machine its host's processor model");
+}
+
+/* Reading memory takes the permission that ptrace takes, and the process cannot notice it. */
+static struct error *try_subject(pid_t subject, char **seen)
+{
+	struct process_facts process = process_facts_gather(subject);
+	struct ids threads = {0};
+	proc_threads(subject, &threads);
+	pid_t tid = threads.count ? threads.items[threads.count - 1] : subject;
+	char byte;
+	if (process.tracer || process.zombie || process.kernel_thread)
+		return diagnose_ptrace_refusal(subject, EPERM);
+	if (!remote_read(tid, (struct live_addr){0}, &byte, 1) && errno != EFAULT)
+		return diagnose_ptrace_refusal(subject, errno);
+	*seen = xasprintf("%d may be traced and has no tracer; threads: %zu", subject,
+			  threads.count);
+	return NULL;
+}
+
+const struct probe probes[] = {
+	{.name = "kernel", try_kernel},
+	{.name = "ptrace", try_ptrace},
+	{"attaching", try_attaching, "-p cannot be used", .follows = "ptrace"},
+	{.name = "perf events", try_perf},
+	{"limits", try_limits, .follows = "perf events"},
+	{"samples", try_samples, .follows = "limits"},
+	{"pauses", try_pauses, .follows = "perf events"},
+	{"breakpoints", try_breakpoints, "--progress needs uprobes or --fast-count",
+	 .follows = "limits"},
+	{"uprobes", try_uprobes, "places are limited to the debug registers", .follows = "limits"},
+	{"waker tier", try_wakers, "who woke whom is inferred", .follows = "limits"},
+	{"kernel time", try_kernel_time, "system calls are charged to no line",
+	 .follows = "perf events"},
+	{"hardware counters", try_hardware, "--event cycles cannot be used",
+	 .follows = "perf events"},
+	{"fast count", try_patching, "--fast-count falls back to breakpoints", .follows = "ptrace"},
+	{.name = "marker times",
+	 try_stamps,
+	 "coztrace.h gives counts, but no latency and no hints"},
+	{"process", try_subject, .needs_subject = true},
+};
+
+const size_t probe_count = COUNT_OF(probes);

@@ -1,0 +1,228 @@
+#include "kernel/calibrate.h"
+
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "kernel/tracefs.h"
+
+enum {
+	BATCHES = 31,
+	VISITS_IN_BATCH = 32
+};
+
+bool calibrate_kernel_sampling(void)
+{
+	const struct perf_spec spec = {.role = PERF_ROLE_COUNTER, .kernel = true};
+	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
+	return fd >= 0;
+}
+
+static void *wake_slowly(void *semaphore)
+{
+	clock_sleep(200 * MICROSECOND);
+	sem_post(semaphore);
+	return NULL;
+}
+
+/* In a pid namespace the tracepoint's ids are not the record's. */
+static bool take_own_waking(struct rings *rings, const struct waking_layout *layout)
+{
+	bool found = false;
+	for (struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+		if (!ring->control)
+			continue;
+		ring_begin(ring);
+		struct perf_record record;
+		struct waking waking;
+		for (struct cursor bytes; ring_peek(ring, &bytes); ring_advance(ring, &bytes))
+			found |= perf_decode(bytes, &record) && record.kind == RECORD_SAMPLE &&
+				 perf_decode_waking(record.body, layout, &waking) &&
+				 waking.waker == record.tid;
+		ring_end(ring);
+	}
+	return found;
+}
+
+static bool cause_waking(void)
+{
+	sem_t semaphore;
+	pthread_t waker;
+	sem_init(&semaphore, 0, 0);
+	if (pthread_create(&waker, NULL, wake_slowly, &semaphore) != 0)
+		return false;
+	sem_wait(&semaphore);
+	pthread_join(waker, NULL);
+	return true;
+}
+
+bool calibrate_wakings(struct rings *rings, int tracefs, struct waking_layout *layout)
+{
+	if (tracefs < 0 || !tracefs_waking_layout(tracefs, layout))
+		return false;
+	const struct perf_spec spec = {.role = PERF_ROLE_WAKING,
+				       .tracepoint = layout->tracepoint,
+				       .kernel = true,
+				       .threads_only = true};
+	struct watch *watch = watch_create(rings, &spec, NULL);
+	AUTO_ERROR struct error *error = watch_thread(watch, 0, true);
+	bool seen = false;
+	/* There is no wake-up if the waker is done before we sleep. */
+	for (int attempt = 0; !error && !seen && attempt < 20; attempt++)
+		seen = cause_waking() && take_own_waking(rings, layout);
+	/* Closing the tracepoint's last event is slow, so one is kept where it sees nothing. */
+	int keeper = seen ? perf_open(&spec, 0, -1) : -1;
+	perf_switch(keeper, false);
+	watch_destroy(watch);
+	return seen;
+}
+
+struct error *calibrate_source(enum perf_source source, double *units_per_ns)
+{
+	const struct perf_spec spec = {.role = PERF_ROLE_SAMPLER,
+				       .source = source,
+				       .period = (uint64_t)SECOND,
+				       .threads_only = true};
+	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
+	struct perf_count count = {0};
+	if (fd >= 0 && source != PERF_SOURCE_CYCLES) {
+		*units_per_ns = 1;
+		return NULL;
+	}
+	int64_t start_ns = clock_thread_ns();
+	for (int64_t end_ns = clock_now_ns() + 20 * MILLISECOND;
+	     fd >= 0 && clock_now_ns() < end_ns;)
+		continue;
+	if (fd < 0 || !perf_read(fd, &count) || count.value == 0)
+		return error_remedy(error_new(ERROR_EVENT_UNAVAILABLE,
+					      "the event %s is unavailable on this machine: %s",
+					      perf_source_name(source),
+					      fd < 0 && errno != ENOENT ? strerror(errno)
+									: "it has no such counter"),
+				    "leave out --event, to sample by task-clock");
+	*units_per_ns = (double)count.value / (double)(clock_thread_ns() - start_ns);
+	return NULL;
+}
+
+static __attribute__((noinline)) void visit_breakpoint(void)
+{
+	__asm__ volatile("" ::: "memory");
+}
+
+static volatile unsigned uprobe_visits;
+
+/* Its first instruction is an ordinary one, which the kernel must step over. */
+static __attribute__((noinline)) void visit_uprobe(void)
+{
+	uprobe_visits++;
+}
+
+static int ascending(const void *a, const void *b)
+{
+	return (*(const int64_t *)a > *(const int64_t *)b) -
+	       (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static int64_t median(int64_t *values, size_t count)
+{
+	qsort(values, count, sizeof *values, ascending);
+	return count ? values[count / 2] : 0;
+}
+
+/* An interrupt shows as a gap between two readings of the clock. */
+int64_t calibrate_interrupt(void)
+{
+	const struct perf_spec spec = {
+		.role = PERF_ROLE_SAMPLER, .period = 200 * MICROSECOND, .threads_only = true};
+	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
+	int64_t gaps_ns[BATCHES], last_ns = clock_now_ns(), end_ns = last_ns + 20 * MILLISECOND;
+	size_t count = 0;
+	while (count < BATCHES && last_ns < end_ns) {
+		int64_t now_ns = clock_now_ns();
+		if (now_ns - last_ns > MICROSECOND)
+			gaps_ns[count++] = now_ns - last_ns;
+		last_ns = now_ns;
+	}
+	return MIN(median(gaps_ns, count), 50 * MICROSECOND);
+}
+
+static bool time_visits(struct watch *watch, void (*volatile visit)(void), int64_t *cost_ns)
+{
+	AUTO_ERROR struct error *error = watch_thread(watch, 0, true);
+	if (error)
+		return false;
+	int64_t costs_ns[BATCHES];
+	for (size_t batch = 0; batch < BATCHES; batch++) {
+		int64_t start_ns = clock_now_ns();
+		for (size_t i = 0; i < VISITS_IN_BATCH; i++)
+			visit();
+		costs_ns[batch] = (clock_now_ns() - start_ns) / VISITS_IN_BATCH;
+	}
+	*cost_ns = median(costs_ns, BATCHES);
+	struct perf_count count;
+	return watch_read(watch, &count, NULL) &&
+	       count.value == (uint64_t)BATCHES * VISITS_IN_BATCH;
+}
+
+bool calibrate_breakpoint(struct rings *rings, int64_t *cost_ns)
+{
+	const struct perf_spec spec = {.role = PERF_ROLE_BREAKPOINT,
+				       .address = {(uintptr_t)visit_breakpoint},
+				       .threads_only = true};
+	struct watch *watch = watch_create(rings, &spec, NULL);
+	bool counts = time_visits(watch, visit_breakpoint, cost_ns);
+	watch_destroy(watch);
+	return counts;
+}
+
+static __attribute__((noinline, aligned(ARCH_CACHE_LINE))) void loop_near_entry(void)
+{
+	for (unsigned left = 400000; left > 0; left--)
+		__asm__ volatile("");
+}
+
+static int64_t least_time_of_loop(void)
+{
+	void (*volatile loop)(void) = loop_near_entry;
+	int64_t least_ns = NEVER;
+	for (int i = 0; i < 3; i++) {
+		int64_t start_ns = clock_now_ns();
+		loop();
+		int64_t took_ns = clock_now_ns() - start_ns;
+		least_ns = MIN(least_ns, took_ns);
+	}
+	return least_ns;
+}
+
+bool calibrate_breakpoint_drag(void)
+{
+	int64_t free_ns = least_time_of_loop();
+	AUTO_CLOSE int fd =
+		perf_open_address_alarm(0, (struct live_addr){(uintptr_t)loop_near_entry});
+	return perf_switch(fd, true) && 2 * least_time_of_loop() > 3 * free_ns;
+}
+
+/* Turns an address in this program, which comes first, into an offset in its file. */
+static int to_file_offset(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
+			  void *data)
+{
+	uint64_t *place = data, address = *place - info->dlpi_addr;
+	for (const ElfW(Phdr) *at = info->dlpi_phdr; at < info->dlpi_phdr + info->dlpi_phnum; at++)
+		if (at->p_type == PT_LOAD && address - at->p_vaddr < at->p_filesz)
+			*place = address - at->p_vaddr + at->p_offset;
+	return 1;
+}
+
+bool calibrate_uprobe(struct rings *rings, int tracefs, int64_t *cost_ns)
+{
+	uint64_t offset = (uintptr_t)visit_uprobe;
+	dl_iterate_phdr(to_file_offset, &offset);
+	struct perf_spec spec = {.role = PERF_ROLE_UPROBE, .threads_only = true};
+	return tracefs >= 0 &&
+	       tracefs_add_uprobe(tracefs, "/proc/self/exe", offset, 0, &spec.tracepoint) &&
+	       time_visits(watch_create(rings, &spec, NULL), visit_uprobe, cost_ns);
+}

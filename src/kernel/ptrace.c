@@ -1,0 +1,111 @@
+#include "kernel/ptrace.h"
+
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+/* Never PTRACE_O_EXITKILL. With TRACESYSGOOD, a call stop that outlives us raises no SIGTRAP. */
+bool ptrace_seize(pid_t tid, bool follow_forks)
+{
+	long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+		       PTRACE_O_TRACESYSGOOD;
+	if (follow_forks)
+		options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
+	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
+}
+
+static bool next_report(idtype_t among, pid_t tid, int options, siginfo_t *info)
+{
+	*info = (siginfo_t){0};
+	return waitid(among, (id_t)tid, info, options | WNOHANG | __WALL) == 0 && info->si_pid != 0;
+}
+
+static enum stop_kind classify(int status)
+{
+	switch (status >> 8) {
+	case 0:
+		return status == (SIGTRAP | 0x80) ? STOP_CALL : STOP_SIGNAL;
+	case PTRACE_EVENT_CLONE:
+	case PTRACE_EVENT_FORK:
+	case PTRACE_EVENT_VFORK:
+		return STOP_CLONE;
+	case PTRACE_EVENT_EXEC:
+		return STOP_EXEC;
+	case PTRACE_EVENT_EXIT:
+		return STOP_EXITING;
+	default:
+		return (status & 0xff) == SIGTRAP ? STOP_TRAP : STOP_GROUP;
+	}
+}
+
+static bool is_from_descriptor(pid_t tid)
+{
+	siginfo_t info;
+	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && info.si_code == POLL_IN;
+}
+
+static pid_t event_thread(pid_t tid)
+{
+	unsigned long message = 0;
+	ptrace(PTRACE_GETEVENTMSG, tid, NULL, &message);
+	return (pid_t)message;
+}
+
+static struct stop decode(const siginfo_t *info)
+{
+	return (struct stop){
+		.kind = info->si_code == CLD_TRAPPED ? classify(info->si_status) : STOP_GONE,
+		.tid = info->si_pid,
+		.signo = info->si_status & 0x7f,
+	};
+}
+
+/* SIGKILL moves a thread on from the stop that was seen, so the report that is taken counts. */
+bool ptrace_next_stop(pid_t tid, struct stop *stop)
+{
+	siginfo_t info;
+	do {
+		if (!next_report(tid ? P_PID : P_ALL, tid, WEXITED | WSTOPPED | WNOWAIT, &info))
+			return false;
+		*stop = decode(&info);
+		if (stop->kind == STOP_SIGNAL)
+			stop->from_descriptor = is_from_descriptor(stop->tid);
+		if (stop->kind == STOP_SIGNAL || stop->kind == STOP_GONE)
+			return true;
+	} while (!next_report(P_PID, stop->tid, WSTOPPED, &info));
+
+	*stop = decode(&info);
+	if (stop->kind == STOP_CLONE || stop->kind == STOP_EXEC)
+		stop->other = event_thread(stop->tid);
+	return true;
+}
+
+void ptrace_discard_signal(pid_t tid)
+{
+	next_report(P_PID, tid, WSTOPPED, &(siginfo_t){0});
+}
+
+void ptrace_collect(pid_t tid)
+{
+	next_report(P_PID, tid, WEXITED, &(siginfo_t){0});
+}
+
+void ptrace_resume(pid_t tid, int signo)
+{
+	ptrace(PTRACE_CONT, tid, NULL, (long)signo);
+}
+
+void ptrace_resume_until_call(pid_t tid, int signo)
+{
+	ptrace(PTRACE_SYSCALL, tid, NULL, (long)signo);
+}
+
+void ptrace_listen(pid_t tid)
+{
+	ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+}
+
+void ptrace_interrupt(pid_t tid)
+{
+	ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+}

@@ -1,0 +1,303 @@
+#include "kernel/watch.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/table.h"
+#include "kernel/diagnose.h"
+
+#define KIB ((size_t)1024)
+#define LARGEST_RING (4096 * KIB)
+#define SMALLEST_RING (64 * KIB)
+#define ALL_RINGS (65536 * KIB)
+
+struct event_name {
+	uint64_t id;
+	struct watch *watch;
+	UT_hash_handle hh;
+};
+
+/* A watch on one thread and one processor. */
+struct event {
+	int fd;
+	struct event_name *name;
+};
+
+struct post {
+	struct watch *watch;
+	pid_t tid;
+	struct post *prev, *next;
+	struct event events[];
+};
+
+/* The posts that were opened on a thread while it might have been cloning. */
+struct doubt {
+	pid_t tid;
+	ARRAY(struct post *) posts;
+	UT_hash_handle hh;
+};
+
+struct watch {
+	struct rings *rings;
+	struct perf_spec spec;
+	void *user;
+	struct post *posts;
+	struct perf_count *closed; /* by processor: what posts that are gone had counted */
+	struct watch *prev, *next;
+};
+
+static void unmap_rings(struct rings *rings)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		ring_unmap(&rings->rings[i]);
+}
+
+static bool map_rings(struct rings *rings, size_t size)
+{
+	for (size_t i = 0; i < rings->count; i++) {
+		if (rings->fds[i] >= 0 && !ring_map(&rings->rings[i], rings->fds[i], size)) {
+			unmap_rings(rings);
+			return false;
+		}
+	}
+	return true;
+}
+
+static struct error *map_largest_rings(struct rings *rings)
+{
+	size_t size = LARGEST_RING;
+	while (size > 512 * KIB && size * rings->count > ALL_RINGS)
+		size /= 2;
+	for (; size >= SMALLEST_RING; size /= 2) {
+		if (map_rings(rings, size)) {
+			rings->stack_bytes = (uint32_t)CLAMP(size / 64, 2 * KIB, 16 * KIB);
+			return NULL;
+		}
+	}
+	return error_remedy(error_new(ERROR_LIMIT,
+				      "cannot lock %zu KiB for each of %zu processors' samples",
+				      SMALLEST_RING / KIB, rings->count),
+			    "raise 'ulimit -l', or end this user's other profilers");
+}
+
+struct error *rings_open(struct rings *rings)
+{
+	size_t count = (size_t)sysconf(_SC_NPROCESSORS_CONF);
+	*rings = (struct rings){.rings = xcalloc(count, sizeof *rings->rings),
+				.fds = xcalloc(count, sizeof *rings->fds)};
+	const struct perf_spec spec = {.role = PERF_ROLE_RING, .threads_only = true};
+	while (rings->count < count) {
+		int fd = perf_open(&spec, 0, (int)rings->count);
+		if (fd < 0 && errno != ENODEV)
+			return diagnose_perf_refusal(errno);
+		rings->fds[rings->count++] = fd;
+	}
+	return map_largest_rings(rings);
+}
+
+void rings_close(struct rings *rings)
+{
+	while (rings->watches)
+		watch_destroy(rings->watches);
+	while (rings->doubts)
+		rings_thread_stopped(rings, rings->doubts->tid);
+	unmap_rings(rings);
+	for (size_t i = 0; i < rings->count; i++)
+		close_fd(&rings->fds[i]);
+	free(rings->rings);
+	free(rings->fds);
+}
+
+struct watch *rings_find(const struct rings *rings, uint64_t id)
+{
+	struct event_name *name;
+	HASH_FIND(hh, rings->names, &id, sizeof id, name);
+	return name ? name->watch : NULL;
+}
+
+static struct doubt *find_doubt(const struct rings *rings, pid_t tid)
+{
+	struct doubt *doubt;
+	HASH_FIND_INT(rings->doubts, &tid, doubt);
+	return doubt;
+}
+
+static void add_doubt(struct rings *rings, struct post *post)
+{
+	struct doubt *doubt = find_doubt(rings, post->tid);
+	if (!doubt) {
+		doubt = NEW(struct doubt);
+		doubt->tid = post->tid;
+		HASH_ADD_INT(rings->doubts, tid, doubt);
+	}
+	ARRAY_PUSH(&doubt->posts, post);
+}
+
+static void remove_doubt(const struct rings *rings, const struct post *post)
+{
+	struct doubt *doubt = find_doubt(rings, post->tid);
+	for (size_t i = 0; doubt && i < doubt->posts.count; i++)
+		if (doubt->posts.items[i] == post)
+			doubt->posts.items[i] = doubt->posts.items[--doubt->posts.count];
+}
+
+void rings_thread_stopped(struct rings *rings, pid_t tid)
+{
+	struct doubt *doubt = find_doubt(rings, tid);
+	if (!doubt)
+		return;
+	HASH_DEL(rings->doubts, doubt);
+	ARRAY_FREE(&doubt->posts);
+	free(doubt);
+}
+
+static bool add_count(struct perf_count *sum, int fd)
+{
+	struct perf_count count;
+	if (!perf_read(fd, &count))
+		return false;
+	*sum = (struct perf_count){sum->value + count.value, sum->lost + count.lost,
+				   count.lost_known};
+	return true;
+}
+
+/* Closing an event also takes it from every thread that has inherited it. */
+static void close_post(struct post *post)
+{
+	struct watch *watch = post->watch;
+	for (size_t i = 0; i < watch->rings->count; i++) {
+		struct event *event = &post->events[i];
+		if (!event->name)
+			continue;
+		add_count(&watch->closed[i], event->fd);
+		close(event->fd);
+		// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds this name
+		HASH_DEL(watch->rings->names, event->name);
+		free(event->name);
+	}
+	remove_doubt(watch->rings, post);
+	DL_DELETE(watch->posts, post);
+	free(post);
+}
+
+struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child)
+{
+	struct doubt *doubt = find_doubt(rings, parent);
+	while (doubt && doubt->posts.count > 0) {
+		struct post *post = doubt->posts.items[0];
+		struct watch *watch = post->watch;
+		close_post(post);
+		TRY(watch_thread(watch, parent, true));
+		TRY(watch_thread(watch, child, true));
+	}
+	rings_thread_stopped(rings, parent);
+	return NULL;
+}
+
+struct watch *watch_create(struct rings *rings, const struct perf_spec *spec, void *user)
+{
+	struct watch *watch = NEW(struct watch);
+	*watch = (struct watch){.rings = rings,
+				.spec = *spec,
+				.user = user,
+				.closed = xcalloc(rings->count, sizeof *watch->closed)};
+	watch->spec.stack_bytes = rings->stack_bytes;
+	DL_APPEND(rings->watches, watch);
+	return watch;
+}
+
+void watch_destroy(struct watch *watch)
+{
+	if (!watch)
+		return;
+	watch_clear(watch);
+	DL_DELETE(watch->rings->watches, watch);
+	free(watch->closed);
+	free(watch);
+}
+
+enum perf_role watch_role(const struct watch *watch)
+{
+	return watch->spec.role;
+}
+
+void *watch_user(const struct watch *watch)
+{
+	return watch->user;
+}
+
+static bool open_event(struct post *post, size_t processor)
+{
+	struct watch *watch = post->watch;
+	uint64_t id;
+	int fd = perf_open(&watch->spec, post->tid, (int)processor);
+	if (fd < 0 || !perf_id(fd, &id) || !perf_send_to_ring(fd, watch->rings->fds[processor])) {
+		close_fd(&fd);
+		return false;
+	}
+	struct event_name *name = NEW(struct event_name);
+	*name = (struct event_name){.id = id, .watch = watch};
+	HASH_ADD(hh, watch->rings->names, id, sizeof id, name);
+	post->events[processor] = (struct event){fd, name};
+	return true;
+}
+
+static struct error *refusal(const struct watch *watch, int error_number)
+{
+	struct rlimit limit = {0};
+	if (error_number == ESRCH)
+		return NULL;
+	if (error_number == ENOSPC && watch->spec.role == PERF_ROLE_BREAKPOINT)
+		return error_new(ERROR_EVENT_UNAVAILABLE, "no debug register is free");
+	if (error_number != EMFILE)
+		return diagnose_perf_refusal(error_number);
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return error_remedy(error_new(ERROR_LIMIT,
+				      "the limit of %lu descriptors is too low: each thread that "
+				      "is already running takes %zu for each event",
+				      limit.rlim_cur, watch->rings->count),
+			    "raise 'ulimit -Hn', or start the program under coztrace");
+}
+
+struct error *watch_thread(struct watch *watch, pid_t tid, bool stopped)
+{
+	struct rings *rings = watch->rings;
+	struct post *post = xcalloc(1, sizeof *post + rings->count * sizeof *post->events);
+	post->watch = watch;
+	post->tid = tid;
+	DL_APPEND(watch->posts, post);
+	for (size_t i = 0; i < rings->count; i++) {
+		if (rings->fds[i] >= 0 && !open_event(post, i)) {
+			int error_number = errno;
+			close_post(post);
+			return refusal(watch, error_number);
+		}
+	}
+	if (!stopped)
+		add_doubt(rings, post);
+	return NULL;
+}
+
+void watch_clear(struct watch *watch)
+{
+	while (watch->posts)
+		close_post(watch->posts);
+}
+
+bool watch_read(const struct watch *watch, struct perf_count *total, uint64_t *by_processor)
+{
+	*total = (struct perf_count){0};
+	for (size_t i = 0; i < watch->rings->count; i++) {
+		struct perf_count sum = watch->closed[i];
+		for (const struct post *post = watch->posts; post; post = post->next)
+			if (post->events[i].name && !add_count(&sum, post->events[i].fd))
+				return false;
+		if (by_processor)
+			by_processor[i] = sum.value;
+		*total = (struct perf_count){total->value + sum.value, total->lost + sum.lost,
+					     total->lost_known || sum.lost_known};
+	}
+	return true;
+}

@@ -1,0 +1,288 @@
+#include "markers/markers.h"
+
+#include "arch/arch.h"
+#include "base/text.h"
+#include "kernel/remote.h"
+#include "kernel/remote_batch.h"
+#include "markers/section.h"
+
+enum {
+	MOST_NAME_BYTES = 4096
+};
+
+/* Long enough for a precise rate, and short enough to follow the adjustments of the clock. */
+#define ANCHOR_LIFE_NS SECOND
+
+struct entry {
+	struct marker marker;
+	char *identity; /* the name, but with the whole path in an unnamed one's */
+	char *name;
+};
+
+struct markers {
+	pid_t tid;
+	ARRAY(struct entry *) entries;
+	ARRAY(struct marker_section) sections;
+	struct stamp_anchor older_anchor, newer_anchor;
+	struct remote_batch reads;   /* kept for its room */
+	struct marker_events events; /* likewise */
+};
+
+struct markers *markers_new(pid_t pid)
+{
+	struct markers *markers = NEW(struct markers);
+	markers->tid = pid;
+	markers->older_anchor = markers->newer_anchor = arch_stamp_now();
+	return markers;
+}
+
+void markers_free(struct markers *markers)
+{
+	if (!markers)
+		return;
+	ARRAY_EACH(entry, &markers->entries) {
+		free((*entry)->identity);
+		free((*entry)->name);
+		free(*entry);
+	}
+	ARRAY_EACH(section, &markers->sections)
+		marker_section_deinit(section);
+	ARRAY_FREE(&markers->entries);
+	ARRAY_FREE(&markers->sections);
+	ARRAY_FREE(&markers->reads);
+	ARRAY_FREE(&markers->events);
+	free(markers);
+}
+
+void markers_close(struct markers *markers)
+{
+	if (!markers)
+		return;
+	ARRAY_EACH(section, &markers->sections)
+		if (marker_section_refresh(section, markers->tid))
+			marker_section_switch(section, markers->tid, false);
+	markers_free(markers);
+}
+
+void markers_use_thread(struct markers *markers, pid_t tid)
+{
+	markers->tid = tid;
+}
+
+size_t markers_count(const struct markers *markers)
+{
+	return markers->entries.count;
+}
+
+struct marker *markers_at(const struct markers *markers, size_t index)
+{
+	return &markers->entries.items[index]->marker;
+}
+
+bool markers_catch_up_address(const struct markers *markers, size_t index, struct live_addr *at)
+{
+	ARRAY_EACH(section, &markers->sections) {
+		if (section->catch_up.value && index-- == 0) {
+			*at = section->catch_up;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void add_entry(struct markers *markers, enum marker_kind kind, const char *identity,
+		      const char *name)
+{
+	struct entry *entry = NEW(struct entry);
+	*entry = (struct entry){.identity = xstrdup(identity), .name = xstrdup(name)};
+	entry->marker = (struct marker){.kind = kind, .name = entry->name};
+	ARRAY_PUSH(&markers->entries, entry);
+}
+
+/* A marker goes by `short_name`, unless a file in another folder has taken that. */
+static size_t intern(struct markers *markers, enum marker_kind kind, const char *identity,
+		     const char *short_name)
+{
+	bool taken = false;
+	for (size_t i = 0; i < markers->entries.count; i++) {
+		const struct entry *entry = markers->entries.items[i];
+		if (entry->marker.kind != kind)
+			continue;
+		if (strcmp(entry->identity, identity) == 0)
+			return i;
+		taken |= strcmp(entry->name, short_name) == 0;
+	}
+	add_entry(markers, kind, identity, taken ? identity : short_name);
+	return markers->entries.count - 1;
+}
+
+static size_t marker_of(struct markers *markers, struct marker_record record)
+{
+	if (record.kind > MARKER_END)
+		return intern(markers, record.kind, "", "");
+	char raw[MOST_NAME_BYTES + 1];
+	size_t size = remote_read_some(markers->tid, record.target, raw, MOST_NAME_BYTES);
+	raw[size] = '\0';
+	AUTO_FREE char *name = text_printable(size ? raw : "(unreadable name)");
+	if (!record.detail)
+		return intern(markers, record.kind, name, name);
+	AUTO_FREE char *place = xasprintf("%s:%u", name, record.detail);
+	return intern(markers, record.kind, place, base_name(place));
+}
+
+static void start_counting(struct markers *markers, struct marker_section *section, bool from_start)
+{
+	ARRAY_EACH(site, &section->sites) {
+		uint64_t count = marker_section_record(section, site->offset).count;
+		if (site->ring) {
+			site->ring->next_ticket = count;
+			site->ring->unfilled_count = 0;
+		} else {
+			site->last_count = from_start ? 0 : count;
+			markers_at(markers, site->marker)->earlier += site->last_count;
+		}
+	}
+}
+
+struct markers *markers_fork(const struct markers *parent, pid_t child)
+{
+	struct markers *markers = markers_new(child);
+	ARRAY_EACH(each, &parent->entries) {
+		const struct entry *entry = *each;
+		add_entry(markers, entry->marker.kind, entry->identity, entry->name);
+		markers_at(markers, markers->entries.count - 1)->user = entry->marker.user;
+	}
+	ARRAY_EACH(section, &parent->sections) {
+		struct marker_section copy = marker_section_copy(section);
+		if (!marker_section_refresh(&copy, child)) {
+			marker_section_deinit(&copy);
+			continue;
+		}
+		marker_section_switch(&copy, child, true);
+		start_counting(markers, &copy, false);
+		ARRAY_PUSH(&markers->sections, copy);
+	}
+	return markers;
+}
+
+static bool is_known(const struct markers *markers, const struct marker_section *fresh)
+{
+	ARRAY_EACH(section, &markers->sections) {
+		struct marker_section view = *section;
+		view.bytes = fresh->bytes;
+		if (section->start.value == fresh->start.value && section->size == fresh->size &&
+		    marker_section_is_intact(&view))
+			return true;
+	}
+	return false;
+}
+
+struct error *markers_open(struct markers *markers, struct live_addr start, size_t size,
+			   bool from_start)
+{
+	struct marker_section section;
+	TRY(marker_section_init(&section, markers->tid, start, size));
+	bool known = is_known(markers, &section);
+	if (known || !marker_section_switch(&section, markers->tid, true) ||
+	    !marker_section_refresh(&section, markers->tid)) {
+		marker_section_deinit(&section);
+		return known ? NULL
+			     : error_new(ERROR_NOT_FOUND,
+					 "the markers of coztrace.h are not writable");
+	}
+	ARRAY_EACH(site, &section.sites)
+		if (!site->ring)
+			site->marker =
+				marker_of(markers, marker_section_record(&section, site->offset));
+	start_counting(markers, &section, from_start);
+	ARRAY_PUSH(&markers->sections, section);
+	return NULL;
+}
+
+static void count_site(struct markers *markers, struct marker_site *site, uint64_t count,
+		       const struct marker_listener *listener)
+{
+	struct marker *marker = markers_at(markers, site->marker);
+	if (count <= site->last_count || marker->kind > MARKER_END)
+		return;
+	uint64_t new_visits = count - site->last_count;
+	site->last_count = count;
+	marker->visits += new_visits;
+	if (listener->counted)
+		listener->counted(listener->context, marker, new_visits);
+}
+
+static struct stamp_anchor renew_anchors(struct markers *markers)
+{
+	struct stamp_anchor now = arch_stamp_now();
+	if (now.time_ns - markers->newer_anchor.time_ns > ANCHOR_LIFE_NS) {
+		markers->older_anchor = markers->newer_anchor;
+		markers->newer_anchor = now;
+	}
+	return now;
+}
+
+static void drain(struct markers *markers, const struct marker_section *section,
+		  const struct marker_site *owner, uint64_t head,
+		  const struct marker_listener *listener)
+{
+	markers->events.count = 0;
+	uint64_t lost = marker_ring_drain(owner->ring, markers->tid, head, &markers->events);
+	struct stamp_anchor now = renew_anchors(markers);
+	ARRAY_EACH(event, &markers->events) {
+		const struct marker_site *site =
+			marker_section_site(section, owner->offset + (size_t)event->site_distance);
+		struct marker *marker =
+			site && !site->ring ? markers_at(markers, site->marker) : NULL;
+		if (!marker || marker->kind == MARKER_PROGRESS)
+			lost++;
+		else if (listener->happened)
+			listener->happened(
+				listener->context, marker,
+				arch_stamp_to_ns(markers->older_anchor, now, event->stamp),
+				arch_stamp_processor(event->tsc_aux));
+	}
+	if (lost && listener->lost)
+		listener->lost(listener->context, lost);
+}
+
+static bool was_reloaded(const struct marker_section *section)
+{
+	bool is_switchable = !section->sites.items[0].ring || arch_has_stamps();
+	return is_switchable && !marker_section_record(section, 0).switched_on;
+}
+
+static void poll_section(struct markers *markers, struct marker_section *section,
+			 const struct marker_listener *listener)
+{
+	if (was_reloaded(section)) {
+		if (!marker_section_switch(section, markers->tid, true))
+			return;
+		start_counting(markers, section, true);
+	}
+	ARRAY_EACH(site, &section->sites) {
+		uint64_t count = marker_section_record(section, site->offset).count;
+		if (site->ring)
+			drain(markers, section, site, count, listener);
+		else
+			count_site(markers, site, count, listener);
+	}
+}
+
+/* The section of an unloaded file is kept, as the file is likely to come back to the same place. */
+bool markers_poll(struct markers *markers, const struct marker_listener *listener)
+{
+	markers->reads.count = 0;
+	ARRAY_EACH(section, &markers->sections)
+		ARRAY_PUSH(&markers->reads, (struct remote_range){.from = section->start,
+								  .out = section->bytes,
+								  .size = section->size});
+	if (!remote_read_batch(markers->tid, markers->reads.items, markers->reads.count))
+		return false;
+	for (size_t i = 0; i < markers->sections.count; i++) {
+		struct marker_section *section = &markers->sections.items[i];
+		if (markers->reads.items[i].read && marker_section_is_intact(section))
+			poll_section(markers, section, listener);
+	}
+	return true;
+}

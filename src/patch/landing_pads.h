@@ -1,0 +1,10 @@
+/*
+ * Where exceptions enter a file's code. Pure. The frame descriptions are found by their shape,
+ * since a static program has no header that points to them.
+ */
+#pragma once
+
+#include "patch/elf_image.h"
+
+/* Also true if the exception table of the code in `range` cannot be understood. */
+bool landing_pad_within(const struct elf_image *image, struct live_range range);

@@ -1,0 +1,12 @@
+libcoztrace_a_SOURCES += \
+	src/patch/decode.h \
+	src/patch/detour.c src/patch/detour.h \
+	src/patch/detour_proof.c \
+	src/patch/elf_image.c src/patch/elf_image.h \
+	src/patch/landing_pads.c src/patch/landing_pads.h \
+	src/patch/patch.c src/patch/patch.h \
+	src/patch/slot.c src/patch/slot.h
+
+check_PROGRAMS += \
+	tests/unit/test_patch
+tests_unit_test_patch_SOURCES = tests/unit/test_patch.c tests/unit/patch_cases.h

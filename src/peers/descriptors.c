@@ -1,0 +1,190 @@
+#include "peers/descriptors.h"
+
+#include "base/order.h"
+#include "peers/descriptor_facts.h"
+
+enum {
+	DEEPEST_EPOLL = 5
+}; /* the kernel's limit on nesting */
+
+struct entry {
+	struct open_fact open;
+	struct descriptor verdict;
+	bool quiet; /* from the outside, but with no traffic to speak of */
+};
+
+struct descriptor_map {
+	ARRAY_FIELDS(struct entry); /* by process and number */
+};
+
+static int compare_numbers(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	return ORDER(a->open.pid, b->open.pid) ?: ORDER(a->open.fd, b->open.fd);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	return ORDER(a->open.type, b->open.type) ?: ORDER(a->open.id, b->open.id);
+}
+
+static const struct entry *find(const struct descriptor_map *map, pid_t pid, int fd)
+{
+	struct entry key = {.open = {.pid = pid, .fd = fd}};
+	return map && map->count
+		       ? bsearch(&key, map->items, map->count, sizeof key, compare_numbers)
+		       : NULL;
+}
+
+static struct descriptor inside(const struct open_fact *open)
+{
+	return (struct descriptor){DESCRIPTOR_INSIDE,
+				   channel_hash(open->type, &open->id, sizeof open->id)};
+}
+
+/* A server holds its own FIFO open for writing too, only so that it never reads the end of it. */
+static void classify_pipe(struct entry *ends, size_t count)
+{
+	bool read = false, written = false, shared = false;
+	for (size_t i = 0; i < count; i++) {
+		read |= ends[i].open.reads;
+		written |= ends[i].open.writes;
+		shared |= ends[i].open.pid != ends->open.pid;
+	}
+	bool is_inside = read && written && (shared || ends->open.type == OPEN_PIPE);
+	for (size_t i = 0; i < count; i++)
+		ends[i].verdict = is_inside ? inside(&ends->open)
+					    : (struct descriptor){.kind = DESCRIPTOR_OUTSIDE};
+}
+
+static void classify_pipes(struct descriptor_map *map)
+{
+	ARRAY_SORT(map, compare_objects);
+	for (size_t first = 0, next = 0; first < map->count; first = next) {
+		struct entry *ends = &map->items[first];
+		while (next < map->count && compare_objects(ends, &map->items[next]) == 0)
+			next++;
+		if (ends->open.type == OPEN_PIPE || ends->open.type == OPEN_FIFO)
+			classify_pipe(ends, next - first);
+	}
+}
+
+static void classify_single(struct entry *entry, const struct sockets *sockets)
+{
+	const struct socket_fact *socket;
+	switch (entry->open.type) {
+	case OPEN_FILE:
+	case OPEN_SIGNALS:
+		entry->verdict.kind = DESCRIPTOR_OUTSIDE;
+		entry->quiet = entry->open.type == OPEN_SIGNALS;
+		return;
+	case OPEN_EVENTFD:
+		entry->verdict = inside(&entry->open);
+		return;
+	case OPEN_SOCKET:
+		if ((socket = sockets_find(sockets, entry->open.id))) {
+			entry->verdict = socket->verdict;
+			entry->quiet = socket->quiet;
+		}
+		return;
+	case OPEN_OTHER:
+	case OPEN_PIPE:
+	case OPEN_FIFO:
+	case OPEN_EPOLL:
+		return;
+	}
+}
+
+struct membership {
+	bool inside, clients, outside, traffic;
+	uint64_t channel; /* of all the inside members, or 0 if they differ */
+};
+
+static void add_member(struct membership *sum, const struct entry *member)
+{
+	enum descriptor_kind kind = member->verdict.kind;
+	if (kind == DESCRIPTOR_INSIDE || kind == DESCRIPTOR_MIXED) {
+		bool agrees = !sum->inside || sum->channel == member->verdict.channel;
+		sum->channel = agrees ? member->verdict.channel : 0;
+		sum->inside = true;
+	}
+	sum->clients |= kind == DESCRIPTOR_CLIENTS;
+	sum->outside |= kind == DESCRIPTOR_OUTSIDE;
+	sum->traffic |= kind != DESCRIPTOR_INSIDE && kind != DESCRIPTOR_UNKNOWN && !member->quiet;
+}
+
+static enum descriptor_kind kind_of(const struct membership *sum)
+{
+	if (sum->inside)
+		return sum->traffic ? DESCRIPTOR_MIXED : DESCRIPTOR_INSIDE;
+	if (sum->clients)
+		return DESCRIPTOR_CLIENTS;
+	return sum->outside ? DESCRIPTOR_OUTSIDE : DESCRIPTOR_UNKNOWN;
+}
+
+static bool is_same_file(const struct open_fact *open, const struct epoll_member *member)
+{
+	return (open->type != OPEN_SOCKET && open->type != OPEN_PIPE) || open->id == member->inode;
+}
+
+/* Returns whether it has an epoll among its members. */
+static bool classify_epoll(const struct descriptor_map *map, struct entry *epoll,
+			   const struct epoll_member *members)
+{
+	struct membership sum = {0};
+	bool nests = false;
+	for (size_t i = 0; i < epoll->open.member_count; i++) {
+		const struct epoll_member *listed = &members[epoll->open.first_member + i];
+		const struct entry *member = find(map, epoll->open.pid, listed->fd);
+		if (member && is_same_file(&member->open, listed)) {
+			add_member(&sum, member);
+			nests |= member->open.type == OPEN_EPOLL;
+		}
+	}
+	epoll->verdict = (struct descriptor){kind_of(&sum), sum.channel};
+	epoll->quiet = !sum.traffic;
+	return nests;
+}
+
+static void classify_epolls(struct descriptor_map *map, const struct epoll_member *members)
+{
+	bool nested = true;
+	for (int depth = 0; nested && depth < DEEPEST_EPOLL; depth++) {
+		nested = false;
+		ARRAY_EACH(entry, map)
+			if (entry->open.type == OPEN_EPOLL)
+				nested |= classify_epoll(map, entry, members);
+	}
+}
+
+struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
+{
+	struct descriptor_map *map = NEW(struct descriptor_map);
+	sockets_classify(&facts->sockets);
+	ARRAY_EACH(open, &facts->opens) {
+		struct entry entry = {.open = *open};
+		classify_single(&entry, &facts->sockets);
+		ARRAY_PUSH(map, entry);
+	}
+	classify_pipes(map);
+	ARRAY_SORT(map, compare_numbers);
+	classify_epolls(map, facts->members.items);
+	ARRAY_FREE(&facts->opens);
+	ARRAY_FREE(&facts->members);
+	ARRAY_FREE(&facts->sockets);
+	return map;
+}
+
+void descriptor_map_free(struct descriptor_map *map)
+{
+	if (map)
+		ARRAY_FREE(map);
+	free(map);
+}
+
+struct descriptor descriptor_map_find(const struct descriptor_map *map, pid_t pid, int fd)
+{
+	const struct entry *entry = find(map, pid, fd);
+	return entry ? entry->verdict : (struct descriptor){.kind = DESCRIPTOR_UNKNOWN};
+}

@@ -1,0 +1,9 @@
+libcoztrace_a_SOURCES += \
+	src/peers/descriptor_facts.h \
+	src/peers/descriptors.c src/peers/descriptors.h \
+	src/peers/descriptors_scan.c \
+	src/peers/sockets.c src/peers/sockets.h \
+	src/peers/sockets_read.c
+
+check_PROGRAMS += \
+	tests/unit/test_descriptors

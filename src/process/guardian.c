@@ -1,0 +1,139 @@
+#include "process/guardian.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "kernel/proc.h"
+
+static void suffer(int signo)
+{
+	sigset_t only;
+	sigemptyset(&only);
+	sigaddset(&only, signo);
+	signal(signo, SIG_DFL);
+	raise(signo);
+	sigprocmask(SIG_UNBLOCK, &only, NULL);
+	sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+void guardian_exit_like(int status)
+{
+	if (!WIFSIGNALED(status))
+		exit(WEXITSTATUS(status));
+	fflush(NULL);
+	/* A core of ours would overwrite the program's. */
+	prctl(PR_SET_DUMPABLE, 0L);
+	suffer(WTERMSIG(status));
+	_exit(128 + WTERMSIG(status));
+}
+
+static bool reap_supervisor(struct guardian *guardian)
+{
+	const struct supervisor_link *link = guardian->link;
+	if (guardian->supervisor_ended ||
+	    waitpid(link->supervisor, &guardian->supervisor_status, WNOHANG) <= 0)
+		return false;
+	guardian->supervisor_ended = true;
+	link_rescue(link);
+	return true;
+}
+
+static bool reap_program(struct guardian *guardian)
+{
+	int status;
+	while (guardian->program &&
+	       waitpid(guardian->program, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+		guardian->stop_signal = WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+		if (WIFEXITED(status) || WIFSIGNALED(status)) {
+			guardian->program = 0;
+			guardian->program_status = status;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* If the supervisor has let go and is not yet reaped, the stop may be one for us to undo. */
+static bool should_stop(const struct guardian *guardian)
+{
+	sigset_t pending;
+	sigpending(&pending);
+	struct proc_status status;
+	return guardian->stop_signal && !sigismember(&pending, SIGCONT) &&
+	       (guardian->supervisor_ended ||
+		(proc_status(guardian->program, &status) && status.tracer != 0));
+}
+
+static void stop_like_program(struct guardian *guardian)
+{
+	group_watch_watch(&guardian->group_watch, guardian->program);
+	suffer(guardian->stop_signal);
+	group_watch_watch(&guardian->group_watch, 0);
+	guardian->stop_signal = 0;
+}
+
+static void send_like(pid_t to, const siginfo_t *info)
+{
+	if (info->si_code == SI_QUEUE)
+		sigqueue(to, info->si_signo, info->si_value);
+	else
+		kill(to, info->si_signo);
+}
+
+/* Had the program been started in the guardian's place, it would have led the guardian's group. */
+static void pass_on_from_group(const struct guardian *guardian, int signo)
+{
+	pid_t group = getpgid(guardian->program);
+	if (group == guardian->program && getpgrp() == getpid())
+		kill(-group, signo);
+}
+
+static void pass_on(const struct guardian *guardian, const siginfo_t *info, bool to_group)
+{
+	if (info->si_pid == getpid() || info->si_pid == guardian->group_watch.pid)
+		return;
+	if (to_group)
+		pass_on_from_group(guardian, info->si_signo);
+	else
+		send_like(info->si_pid == guardian->program ? getppid() : guardian->program, info);
+}
+
+/* Shells ignore SIGINT and SIGQUIT for any command in the background; only nohup means it. */
+static bool asks_for_end(int signo)
+{
+	struct sigaction action;
+	if (signo == SIGHUP)
+		return sigaction(signo, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+	return signo == SIGINT || signo == SIGTERM || signo == SIGQUIT;
+}
+
+static void take_signal(struct guardian *guardian)
+{
+	sigset_t all;
+	sigfillset(&all);
+	siginfo_t info;
+	int signo = sigwaitinfo(&all, &info);
+	if (signo < 0 || (signo == SIGCHLD && info.si_code > 0))
+		return;
+	bool to_group = group_watch_saw(&guardian->group_watch, &info);
+	guardian->interrupted |= asks_for_end(signo);
+	if (guardian->program)
+		pass_on(guardian, &info, to_group);
+	else if (asks_for_end(signo))
+		link_ask_to_finish(guardian->link);
+	else if (signo == SIGTSTP)
+		suffer(signo);
+}
+
+void guardian_wait(struct guardian *guardian)
+{
+	while (!reap_supervisor(guardian) && !reap_program(guardian)) {
+		if (should_stop(guardian))
+			stop_like_program(guardian);
+		else
+			take_signal(guardian);
+	}
+}
