@@ -78,10 +78,10 @@ size_t utf8_decode(const char *text, uint32_t *code)
 	return *code < least[length] || *code > 0x10ffff || surrogate ? 0 : length;
 }
 
-/* C0, C1, and the marks that change the direction of text. */
-static bool is_control(uint32_t code)
+bool is_control_code(uint32_t code)
 {
-	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x202a && code <= 0x202e) ||
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x61c || code == 0x200e ||
+	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);
 }
 
@@ -91,7 +91,7 @@ char *text_printable(const char *text)
 	while (*text) {
 		uint32_t code;
 		size_t length = utf8_decode(text, &code);
-		if (length == 0 || is_control(code)) {
+		if (length == 0 || is_control_code(code)) {
 			out += snprintf(out, 5, "\\x%02x", (unsigned char)*text++);
 		} else {
 			out = mempcpy(out, text, length);

@@ -15,5 +15,7 @@ const char *base_name(const char *path);
 
 /* The length of the well-formed UTF-8 character at `text`, or 0. */
 size_t utf8_decode(const char *text, uint32_t *code);
+/* C0, C1, Unicode's line breaks, and the marks that change the direction of text. */
+bool is_control_code(uint32_t code);
 /* A copy in which control characters and bytes that are not UTF-8 are spelled \xNN. */
 MUST_USE char *text_printable(const char *text);

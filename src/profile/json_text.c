@@ -48,6 +48,26 @@ json_t *json_from_double(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
+/* Jansson escapes C0 in strings, so a raw line break is part of the layout. */
+void json_write(FILE *out, const json_t *value, size_t flags, const char *also)
+{
+	AUTO_FREE char *text = json_dumps(value, flags);
+	if (!text)
+		out_of_memory();
+	const char *unwritten = text;
+	for (const char *at = text; *at;) {
+		uint32_t code;
+		size_t length = utf8_decode(at, &code);
+		if (code != '\n' && (is_control_code(code) || strchr(also, *at))) {
+			fwrite(unwritten, 1, (size_t)(at - unwritten), out);
+			fprintf(out, "\\u%04x", code);
+			unwritten = at + length;
+		}
+		at += length;
+	}
+	fputs(unwritten, out);
+}
+
 char *json_text_repair(const char *text)
 {
 	return encode(text, false);

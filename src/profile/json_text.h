@@ -14,6 +14,12 @@ json_t *json_from_bytes(const char *bytes);
 /* A JSON number, or null for what is not finite. */
 json_t *json_from_double(double value);
 
+/*
+ * Like json_dumpf(), but control characters and the ASCII characters in `also` are written as \u
+ * escapes, which keep their value and do nothing to a terminal. `also` holds no JSON syntax.
+ */
+void json_write(FILE *out, const json_t *value, size_t flags, const char *also);
+
 /* A copy that is UTF-8 throughout. Characters of the private range are left as they are. */
 MUST_USE char *json_text_repair(const char *text);
 /* Turns the private characters back into bytes, in place. */

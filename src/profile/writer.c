@@ -71,8 +71,7 @@ static json_t *record_new(const char *type)
 static void batch_add(struct batch *batch, json_t *record)
 {
 	set_text(record, "run", batch->run);
-	if (json_dumpf(record, batch->stream, JSON_COMPACT | JSON_REAL_PRECISION(9)) != 0)
-		out_of_memory();
+	json_write(batch->stream, record, JSON_COMPACT | JSON_REAL_PRECISION(9), "");
 	fputc('\n', batch->stream);
 	json_decref(record);
 }

@@ -112,7 +112,7 @@ void report_json(FILE *out, const struct analysis *analysis, struct report_optio
 {
 	struct shown shown = shown_results(analysis, options.top);
 	json_auto_t *document = document_of(analysis, &shown);
-	json_dumpf(document, out, JSON_INDENT(2) | DOCUMENT_PRECISION);
+	json_write(out, document, JSON_INDENT(2) | DOCUMENT_PRECISION, "");
 	fputc('\n', out);
 	ARRAY_FREE(&shown);
 }

@@ -43,22 +43,12 @@ static json_t *page_document(const struct analysis *analysis, size_t top)
 	return document;
 }
 
-/* In JSON a "<" can only be inside a string, and without one nothing can end a script element. */
-static int write_without_tags(const char *text, size_t size, void *out)
-{
-	for (size_t i = 0; i < size; i++)
-		if (text[i] == '<')
-			fputs("\\u003c", out);
-		else
-			fputc(text[i], out);
-	return 0;
-}
-
 void report_html(FILE *out, const struct analysis *analysis, struct report_options options)
 {
 	json_auto_t *document = page_document(analysis, options.top);
 	const char *page = (const char *)report_page, *mark = strstr(page, DATA_MARK);
 	fwrite(page, 1, (size_t)(mark - page), out);
-	json_dump_callback(document, write_without_tags, out, JSON_COMPACT | DOCUMENT_PRECISION);
+	/* Without a "<", nothing can end the script element. */
+	json_write(out, document, JSON_COMPACT | DOCUMENT_PRECISION, "<");
 	fputs(mark + strlen(DATA_MARK), out);
 }

@@ -16,7 +16,7 @@ const byId = (id) => document.getElementById(id);
 
 // Shows control characters, and bytes that were not UTF-8, as the terminal report does.
 function printable(text) {
-  return text.replace(/[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\uef80-\uefff]/g, (character) => {
+  return text.replace(/[\0-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\uef80-\uefff]/g, (character) => {
     const code = character.charCodeAt(0);
     const bytes = code >= 0xef80 ? [code - 0xef00] : [...new TextEncoder().encode(character)];
     return bytes.map((byte) => "\\x" + byte.toString(16).padStart(2, "0")).join("");

@@ -102,6 +102,16 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	assert_equal "$(query '[.results[].location | select(startswith("\ueffe"))] | length' profile)" 2
 }
 
+@test "report: no form prints a raw control character, and JSON keeps their value" {
+	local controls='\u007f\u009b\u061c\u200f\u2028\u202e\u2066'
+	edit "walk(if type == \"string\" then gsub(\"(?<name>app|encode|frame|fsync)\"; \"\(.name)$controls\") else . end)" >profile
+	for form in --verbose --json --csv --html=-; do
+		./coztrace report "$form" profile >printed 2>&1
+		run -1 env LC_ALL=C grep -aP '\x7f|\xc2\x9b|\xd8\x9c|\xe2\x80[\x8f\xa8\xae]|\xe2\x81\xa6' printed
+	done
+	assert_equal "$(query ".results[0].function == \"encode$controls\"" profile)" true
+}
+
 @test "report: a source that is no regular file is not opened" {
 	mkfifo app.c
 	run -0 timeout 60 ./coztrace report format-1.jsonl
