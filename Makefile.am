@@ -29,6 +29,7 @@ include src/kernel/local.mk
 include src/symbols/local.mk
 include src/causal/local.mk
 include src/profile/local.mk
+include src/replay/local.mk
 include src/analysis/local.mk
 include src/report/local.mk
 include src/peers/local.mk

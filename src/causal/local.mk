@@ -3,8 +3,10 @@ libcoztrace_a_SOURCES += \
 	src/causal/catalog.c src/causal/catalog.h \
 	src/causal/event.h \
 	src/causal/ledger.c src/causal/ledger.h \
+	src/causal/packing.c src/causal/packing.h \
 	src/causal/planner.c src/causal/planner.h \
 	src/causal/steal.c src/causal/steal.h \
+	src/causal/trace.c src/causal/trace.h \
 	src/causal/wakers.c src/causal/wakers.h \
 	src/causal/window.c src/causal/window.h
 

@@ -7,6 +7,7 @@ libcoztrace_a_SOURCES += \
 	src/profile/reader.c src/profile/reader.h \
 	src/profile/records.h \
 	src/profile/run_records.c src/profile/run_records.h \
+	src/profile/trace_writer.h \
 	src/profile/writer.c src/profile/writer.h
 
 check_PROGRAMS += \

@@ -74,6 +74,8 @@ void profile_deinit(struct profile *profile)
 	ARRAY_EACH(run, &profile->runs) {
 		ARRAY_FREE(&run->samples);
 		totals_deinit(&run->totals);
+		trace_deinit(&run->trace);
+		catalog_deinit(&run->catalog);
 	}
 	ARRAY_FREE(&profile->runs);
 	ARRAY_FREE(&profile->sites);

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "base/array.h"
+#include "causal/catalog.h"
+#include "causal/trace.h"
 #include "profile/records.h"
 
 /* Something that can be sped up. */
@@ -76,6 +78,9 @@ struct run {
 	size_t experiment_count, impossible_count;
 	ARRAY(struct site_samples) samples;
 	struct totals totals;
+	/* The catalog is empty without a trace. Its numbers and strings are the run's own. */
+	struct trace trace;
+	struct catalog catalog;
 };
 
 struct name_entry;

@@ -1,0 +1,36 @@
+/*
+ * The part of a stream of events that is kept. Pure. A short or quiet run is one stretch; of a busy
+ * or long one there are many, with gaps between them. The names are in a catalog beside it.
+ *
+ * A stretch opens with a switch-in for each thread that was running then, and a preemption for each
+ * that was waiting for a processor. Any other thread is blocked.
+ */
+#pragma once
+
+#include "causal/packing.h"
+
+struct time_range {
+	int64_t start_ns, end_ns;
+};
+
+struct time_ranges {
+	ARRAY_FIELDS(struct time_range); /* in order, and apart */
+};
+
+struct stretch {
+	struct time_range time;
+	struct packed_events events; /* as they came, so a sample may be late */
+};
+
+/* All zeroes is no trace, which is what a profile of format 1 has. */
+struct trace {
+	struct stream_facts facts;
+	struct time_range time;          /* of the recording, as far as it is known */
+	bool has_start, has_end;         /* the recording began, and ended, with the program */
+	ARRAY(struct stretch) stretches; /* in order, and apart */
+	struct time_ranges disturbed;    /* when threads were paused for experiments */
+};
+
+void trace_deinit(struct trace *trace);
+/* The time that the stretches cover. */
+int64_t trace_kept_ns(const struct trace *trace);

@@ -1,0 +1,2 @@
+libcoztrace_a_SOURCES += \
+	src/replay/replay.h

@@ -1,0 +1,125 @@
+/*
+ * What a faster piece of code would gain, worked out from a trace with no experiment. Pure.
+ *
+ * A trace becomes a graph of what waited for what. An objective says which time is to be shortened.
+ * One pass backward from it finds the critical path, and so the slope of everything at once. A pass
+ * forward runs the graph with some samples shortened, and gives the gain of a change of any size.
+ *
+ * Gains and speedups are fractions: a gain of 0.25 takes a quarter off the whole run, the time
+ * between visits or the mean latency. docs/method.md has the model and its limits.
+ */
+#pragma once
+
+#include "causal/catalog.h"
+#include "causal/trace.h"
+#include "stats/estimate.h"
+
+struct replay;
+
+/* Both are borrowed. Every number in the trace is in the catalog, or below the processor count. */
+struct replay *replay_create(const struct trace *trace, const struct catalog *catalog);
+void replay_destroy(struct replay *replay);
+
+/* The samples of one stack in one thread. Any line, function, path or process is a set of these. */
+struct replay_cell {
+	uint32_t stack, thread;
+	uint32_t kept_samples;
+	double time_ns; /* on a processor in all of the run, scaled up for the gaps */
+};
+
+const struct replay_cell *replay_cells(const struct replay *replay, size_t *count);
+
+struct cell_set {
+	const uint32_t *cells; /* indexes, none of them twice */
+	size_t count;
+};
+
+enum objective_kind {
+	OBJECTIVE_WHOLE_RUN,
+	OBJECTIVE_THROUGHPUT,
+	OBJECTIVE_LATENCY,
+	OBJECTIVE_WORK, /* the rate of all samples that are not spins, each being one visit */
+};
+
+struct objective {
+	enum objective_kind kind;
+	uint32_t point; /* of the catalog, for throughput and latency */
+	/* NULL for all of the run. Borrowed for the call only. A whole run ignores it. */
+	const struct time_ranges *within;
+};
+
+/* An objective in one replay, which must outlive it. */
+struct goal;
+
+/* NULL if the trace has too little of it, such as fewer than two visits. */
+struct goal *goal_create(const struct replay *replay, const struct objective *objective);
+void goal_destroy(struct goal *goal);
+
+struct goal_baseline {
+	/* The whole run, the time between visits or the mean latency, less the profiler's share. */
+	double time_ns;
+	double kept_visits;
+	double running_share; /* of the critical path; the rest waits for the outside */
+};
+
+struct goal_baseline goal_baseline(const struct goal *goal);
+
+/* Why the trace cannot vouch for a prediction. */
+enum doubt {
+	DOUBT_GUESSED_WAKERS = 1 << 0, /* it rests on wake-ups whose waker is not certain */
+	DOUBT_SPINS = 1 << 1,          /* threads wait by spinning, which shows no waker */
+	DOUBT_UNSEEN_WAITS = 1 << 2,   /* it would outrun a thread that it may depend on */
+	DOUBT_SHARED_WORK = 1 << 3,    /* threads take work from each other unseen */
+	DOUBT_LOST_EVENTS = 1 << 4,
+	DOUBT_GAPS = 1 << 5, /* it rests on what lay between the stretches */
+};
+
+/* Completes "The trace cannot vouch for this, because ...", for the first of `doubts`. */
+const char *doubt_reason(unsigned doubts);
+
+struct prediction {
+	struct estimate gain; /* its error includes the model's */
+	double model_error;   /* the part that a longer recording would not shrink */
+	unsigned doubts;      /* 0 if the trace vouches for it */
+};
+
+/* The gain for each unit of a small speedup. Slopes add up, and this costs only the set's size. */
+double goal_cell_slope(const struct goal *goal, uint32_t cell);
+struct prediction goal_slope(const struct goal *goal, struct cell_set set);
+
+enum {
+	CURVE_POINTS = 4
+};
+
+static inline double curve_speedup(size_t point)
+{
+	return (double)(point + 1) / CURVE_POINTS;
+}
+
+struct replay_curve {
+	struct prediction points[CURVE_POINTS];
+	double levels_off_at; /* the speedup past which little more is gained, or NAN */
+	bool replayed;        /* or else it is the slope's straight line */
+};
+
+/*
+ * Ask for all of a view's sets at once. The work is bounded: the sets with the most to gain are
+ * replayed, and the others, which are too small to change the critical path much, get their slope.
+ */
+void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t count,
+		 struct replay_curve *curves);
+
+/* The joint gain of a speedup for each cell. It costs a forward pass. */
+struct prediction goal_gain(const struct goal *goal, const double *speedups);
+
+/* What a thread did in one slice of time, as shares of the part of it that was kept. */
+struct timeline_slice {
+	float running, queued; /* on a processor, and waiting for one */
+	float critical;        /* on the critical path, running or not */
+	bool alive;            /* the thread existed, and some of the slice was kept */
+};
+
+/* Cuts `range` into `count` equal slices, for each of `threads` in turn. The caller frees them. */
+MUST_USE struct timeline_slice *goal_timeline(const struct goal *goal, struct time_range range,
+					      size_t count, const uint32_t *threads,
+					      size_t thread_count);
