@@ -40,6 +40,28 @@ bool parse_time(const char *text, int64_t *time_ns)
 	return false;
 }
 
+const char *label_text(const char *text, const char *label)
+{
+	const char *at = text ? strstr(text, label) : NULL;
+	return at ? at + strlen(label) : "";
+}
+
+uint64_t label_number(const char *text, const char *label, int base)
+{
+	return strtoull(label_text(text, label), NULL, base);
+}
+
+uint64_t label_column(const char *text, const char *label, size_t index)
+{
+	const char *at = label_text(text, label);
+	for (; index > 0; index--) {
+		at += strspn(at, " \t");
+		at += strcspn(at, " \t\n");
+	}
+	at += strspn(at, " \t");
+	return *at == '\n' ? 0 : strtoull(at, NULL, 10);
+}
+
 bool starts_with(const char *text, const char *start)
 {
 	return strncmp(text, start, strlen(start)) == 0;

@@ -8,6 +8,14 @@ MUST_USE bool parse_u64(const char *text, uint64_t *value);
 /* "30" and "30s" are seconds; the other units are ns, us, ms, m and h. Fractions are allowed. */
 MUST_USE bool parse_time(const char *text, int64_t *time_ns);
 
+/*
+ * Labelled text, as in /proc, where `text` may be NULL. What follows the first `label`, which is ""
+ * if there is none; and the number there, or a later one in a row of numbers, which is then 0.
+ */
+const char *label_text(const char *text, const char *label);
+uint64_t label_number(const char *text, const char *label, int base);
+uint64_t label_column(const char *text, const char *label, size_t index);
+
 bool starts_with(const char *text, const char *start);
 bool ends_with(const char *text, const char *end);
 /* What follows the last slash. */

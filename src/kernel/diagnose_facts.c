@@ -10,11 +10,13 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "kernel/proc.h"
 
 enum {
 	PERFMON_CAPABILITY = 38, /* CAP_PERFMON, which older headers lack */
 	KERNEL_THREAD_FLAG = 0x00200000,
+	STAT_FLAGS_COLUMN = 6, /* after the name */
 	SECCOMP_FILTERING = 2,
 };
 
@@ -30,18 +32,6 @@ static int read_setting(const char *path)
 	return text ? (int)strtol(text, NULL, 10) : SETTING_ABSENT;
 }
 
-/* The `index`th number on a line of /proc/PID/status, or 0. */
-static uint64_t status_number(const char *status, const char *label, size_t index, int base)
-{
-	char *at = status ? strstr(status, label) : NULL;
-	if (!at)
-		return 0;
-	at += strlen(label);
-	for (; index > 0; index--)
-		(void)strtoull(at, &at, base);
-	return strtoull(at, NULL, base);
-}
-
 static bool in_user_namespace(void)
 {
 	AUTO_FREE char *map = read_text_at(AT_FDCWD, "/proc/self/uid_map");
@@ -51,12 +41,12 @@ static bool in_user_namespace(void)
 struct host_facts host_facts_gather(void)
 {
 	AUTO_FREE char *status = read_text_at(AT_FDCWD, "/proc/thread-self/status");
-	uint64_t capabilities = status_number(status, "\nCapEff:", 0, 16);
+	uint64_t capabilities = label_number(status, "\nCapEff:", 16);
 	struct host_facts host = {
 		.perf_paranoid = read_setting("/proc/sys/kernel/perf_event_paranoid"),
 		.yama_scope = read_setting("/proc/sys/kernel/yama/ptrace_scope"),
 		.has_proc = access("/proc/sys/kernel", F_OK) == 0,
-		.seccomp_filter = status_number(status, "\nSeccomp:", 0, 10) == SECCOMP_FILTERING,
+		.seccomp_filter = label_number(status, "\nSeccomp:", 10) == SECCOMP_FILTERING,
 		.may_perfmon = capabilities >> PERFMON_CAPABILITY & 1,
 		.may_administer = capabilities >> CAP_SYS_ADMIN & 1,
 		.may_ptrace = capabilities >> CAP_SYS_PTRACE & 1,
@@ -74,17 +64,15 @@ struct host_facts host_facts_gather(void)
 static bool is_kernel_thread(pid_t pid)
 {
 	AUTO_FREE char *stat = read_about(pid, "stat");
-	char *after_name = stat ? strrchr(stat, ')') : NULL;
-	if (!after_name || strlen(after_name) < sizeof ") S")
-		return false;
-	return status_number(after_name + strlen(") S"), " ", 5, 10) & KERNEL_THREAD_FLAG;
+	return stat &&
+	       label_column(strrchr(stat, ')'), ")", STAT_FLAGS_COLUMN) & KERNEL_THREAD_FLAG;
 }
 
 static bool is_descendant(pid_t pid)
 {
 	while (pid > 1 && pid != getpid()) {
 		AUTO_FREE char *status = read_about(pid, "status");
-		pid = (pid_t)status_number(status, "\nPPid:", 0, 10);
+		pid = (pid_t)label_number(status, "\nPPid:", 10);
 	}
 	return pid == getpid();
 }
@@ -101,7 +89,7 @@ static bool is_dumpable(pid_t pid, uid_t effective_uid)
 static void name_tracer(struct process_facts *process, pid_t tracer_tid)
 {
 	AUTO_FREE char *status = read_about(tracer_tid, "status");
-	pid_t tracer = (pid_t)status_number(status, "\nTgid:", 0, 10);
+	pid_t tracer = (pid_t)label_number(status, "\nTgid:", 10);
 	process->tracer = tracer ? tracer : tracer_tid;
 	AUTO_FREE char *name = read_about(process->tracer, "comm");
 	snprintf(process->tracer_name, sizeof process->tracer_name, "%.*s",
@@ -116,19 +104,19 @@ struct process_facts process_facts_gather(pid_t pid)
 	/* With hidepid, /proc hides other users' processes. */
 	process.exists = status || (pid > 0 && (kill(pid, 0) == 0 || errno == EPERM));
 	for (size_t i = 0; i < COUNT_OF(process.uids); i++) {
-		process.uids[i] = (uid_t)status_number(status, "\nUid:", i, 10);
-		process.gids[i] = (gid_t)status_number(status, "\nGid:", i, 10);
+		process.uids[i] = (uid_t)label_column(status, "\nUid:", i);
+		process.gids[i] = (gid_t)label_column(status, "\nGid:", i);
 	}
 	if (!status)
 		return process;
 	process.zombie =
-		strstr(status, "\nState:\tZ") && status_number(status, "\nThreads:", 0, 10) <= 1;
+		strstr(status, "\nState:\tZ") && label_number(status, "\nThreads:", 10) <= 1;
 	process.kernel_thread = is_kernel_thread(pid);
 	process.dumpable = is_dumpable(pid, process.uids[1]);
 	process.descendant = is_descendant(pid);
 	process.has_more_capabilities =
-		status_number(status, "\nCapPrm:", 0, 16) & ~status_number(own, "\nCapPrm:", 0, 16);
-	pid_t tracer = (pid_t)status_number(status, "\nTracerPid:", 0, 10);
+		label_number(status, "\nCapPrm:", 16) & ~label_number(own, "\nCapPrm:", 16);
+	pid_t tracer = (pid_t)label_number(status, "\nTracerPid:", 10);
 	if (tracer)
 		name_tracer(&process, tracer);
 	return process;

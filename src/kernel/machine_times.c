@@ -1,8 +1,8 @@
 #include "kernel/machine_times.h"
 
 #include <fcntl.h>
-#include <string.h>
 
+#include "base/text.h"
 #include "kernel/proc.h"
 
 enum {
@@ -24,12 +24,8 @@ enum {
 struct machine_times machine_times_parse(const char *text)
 {
 	uint64_t ticks[FIELDS];
-	const char *at = strncmp(text, "cpu ", 4) == 0 ? text + 4 : "";
-	for (size_t i = 0; i < FIELDS; i++) {
-		char *end;
-		ticks[i] = strtoull(at, &end, 10);
-		at = end;
-	}
+	for (size_t i = 0; i < FIELDS; i++)
+		ticks[i] = label_column(text, "cpu ", i);
 	return (struct machine_times){ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] +
 					      ticks[SOFTIRQ],
 				      ticks[STEAL]};
@@ -38,7 +34,7 @@ struct machine_times machine_times_parse(const char *text)
 struct machine_times machine_times_read(void)
 {
 	AUTO_FREE char *text = read_text_at(AT_FDCWD, "/proc/stat");
-	return machine_times_parse(text ?: "");
+	return machine_times_parse(text);
 }
 
 double machine_times_stolen_share(struct machine_times from, struct machine_times to)

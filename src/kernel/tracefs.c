@@ -33,21 +33,15 @@ int tracefs_open(void)
 	return fd >= 0 ? fd : open(mounts[1], O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-static bool number_after(const char *text, const char *label, uint64_t *number)
-{
-	const char *at = text ? strstr(text, label) : NULL;
-	if (at)
-		*number = strtoull(at + strlen(label), NULL, 10);
-	return at != NULL;
-}
-
 bool tracefs_waking_layout(int tracefs, struct waking_layout *layout)
 {
 	AUTO_FREE char *format = read_text_at(tracefs, "events/sched/sched_waking/format");
-	return number_after(format, "ID: ", &layout->tracepoint) &&
-	       number_after(format, " common_flags;\toffset:", &layout->flags_offset) &&
-	       number_after(format, " common_pid;\toffset:", &layout->waker_offset) &&
-	       number_after(format, " pid;\toffset:", &layout->woken_offset);
+	layout->tracepoint = label_number(format, "ID: ", 10);
+	layout->flags_offset = label_number(format, " common_flags;\toffset:", 10);
+	layout->waker_offset = label_number(format, " common_pid;\toffset:", 10);
+	layout->woken_offset = label_number(format, " pid;\toffset:", 10);
+	return layout->tracepoint && layout->flags_offset && layout->waker_offset &&
+	       layout->woken_offset;
 }
 
 static bool command_uprobes(int tracefs, const char *command)
@@ -70,14 +64,15 @@ bool tracefs_add_uprobe(int tracefs, const char *path, uint64_t offset, uint64_t
 		return false;
 	AUTO_FREE char *format_path = xasprintf("events/%s/format", name);
 	AUTO_FREE char *format = read_text_at(tracefs, format_path);
-	return number_after(format, "ID: ", tracepoint);
+	*tracepoint = label_number(format, "ID: ", 10);
+	return *tracepoint != 0;
 }
 
 static bool is_abandoned(const char *definition)
 {
 	if (!starts_with(definition, "p:" GROUP_PREFIX))
 		return false;
-	pid_t owner = (pid_t)strtol(definition + strlen("p:" GROUP_PREFIX), NULL, 10);
+	pid_t owner = (pid_t)label_number(definition, GROUP_PREFIX, 10);
 	return owner == getpid() || (kill(owner, 0) != 0 && errno == ESRCH);
 }
 

@@ -43,12 +43,6 @@ static enum open_type type_of(const char *link)
 	return OPEN_OTHER;
 }
 
-static uint64_t number_after(const char *text, const char *label, int base)
-{
-	const char *at = strstr(text, label);
-	return at ? strtoull(at + strlen(label), NULL, base) : 0;
-}
-
 static void read_fdinfo(struct descriptor_facts *facts, int folder, struct open_fact *open)
 {
 	char path[32];
@@ -58,11 +52,11 @@ static void read_fdinfo(struct descriptor_facts *facts, int folder, struct open_
 	open->first_member = facts->members.count;
 	for (char line[256]; info && fgets(line, sizeof line, info);) {
 		if (starts_with(line, "eventfd-id:"))
-			open->id = number_after(line, ":", 10);
+			open->id = label_number(line, ":", 10);
 		else if (starts_with(line, "tfd:"))
 			ARRAY_PUSH(&facts->members,
-				   (struct epoll_member){(int)number_after(line, ":", 10),
-							 number_after(line, " ino:", 16)});
+				   (struct epoll_member){(int)label_number(line, ":", 10),
+							 label_number(line, " ino:", 16)});
 	}
 	open->member_count = facts->members.count - open->first_member;
 }
@@ -95,7 +89,7 @@ static void scan_link(struct scan *scan, pid_t pid, int folder, int links, const
 	uint64_t fd;
 	if (!parse_u64(name, &fd) || readlinkat(links, name, link, sizeof link - 1) < 0)
 		return;
-	struct open_fact open = {pid, (int)fd, type_of(link), .id = number_after(link, ":[", 10)};
+	struct open_fact open = {pid, (int)fd, type_of(link), .id = label_number(link, ":[", 10)};
 	if (open.type == OPEN_FILE && link[0] == '/')
 		notice_fifo(links, name, &open);
 	if (open.type == OPEN_PIPE || open.type == OPEN_FIFO)

@@ -49,6 +49,7 @@ struct walk {
 	/* These live as long as `symbols`. */
 	const char *leaf_binary; /* the base name of the file that was running, or "[unknown]" */
 	const char *callee; /* the function that the innermost frame in scope called, or NULL */
+	bool spinning;      /* the code that was running is a busy wait */
 	/* The entries of the functions with a frame of their own, in scope or not; 0 if unknown. */
 	struct live_addr entries[WALK_MOST_SITES];
 	size_t entry_count;

@@ -76,6 +76,7 @@ bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_e
 	walk->line_count = walk->function_count = walk->entry_count = 0;
 	walk->leaf_binary = "[unknown]";
 	walk->callee = NULL;
+	walk->spinning = false;
 	struct walker walker = {
 		.space = space, .effort = effort, .walk = walk, .number = ++space->symbols->walks};
 	struct registers registers = {.known = stack->known_regs & ((1U << ARCH_REG_COUNT) - 1)};

@@ -36,6 +36,16 @@ TEST(control_characters_and_stray_bytes_are_escaped)
 	assert_string_equal(safe, "é\\x1b[2J\\xff\\xc2\\x9b\\xc0\\xaf");
 }
 
+TEST(labels_lead_to_their_numbers)
+{
+	const char *text = "Name:\tx\nUid:\t7\t8 9\nSigCgt:\t0a\n";
+	assert_int_equal(label_number(text, "\nSigCgt:", 16), 10);
+	assert_int_equal(label_column(text, "\nUid:", 2), 9);
+	assert_int_equal(label_column("a: 1\n2", "a:", 1), 0);
+	assert_int_equal(label_number(text, "\nGid:", 10), 0);
+	assert_string_equal(label_text(NULL, "Name:"), "");
+}
+
 TEST(a_cursor_stops_at_the_end)
 {
 	struct cursor cursor = cursor_over("\1\0\0\0ab", 6);
@@ -51,6 +61,7 @@ int main(void)
 		cmocka_unit_test(times_take_units),
 		cmocka_unit_test(odd_numbers_are_refused),
 		cmocka_unit_test(control_characters_and_stray_bytes_are_escaped),
+		cmocka_unit_test(labels_lead_to_their_numbers),
 		cmocka_unit_test(a_cursor_stops_at_the_end),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
