@@ -28,6 +28,7 @@ AC_CHECK_HEADER([uthash.h], [], [MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
 AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis], [], [MISSING([Zydis], [libzydis-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
+AC_SEARCH_LIBS([__b64_ntop], [resolv])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing: "make check" needs the Debian package libcmocka-dev])])

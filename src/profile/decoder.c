@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "profile/run_records.h"
+#include "profile/trace_reader.h"
 
 /* Three years. Coz writes a negative duration as a number near 2^64. */
 #define LONGEST_NS 1e17
@@ -13,6 +14,11 @@ struct run_progress {
 	uint32_t experiment;
 	size_t interruptions;
 	bool counted_impossible;
+};
+
+struct run_decoder {
+	struct run_progress progress;
+	struct trace_reader trace;
 };
 
 struct record {
@@ -31,6 +37,8 @@ void decoder_init(struct decoder *decoder, struct profile *profile, const char *
 
 void decoder_deinit(struct decoder *decoder)
 {
+	ARRAY_EACH(run, &decoder->runs)
+		trace_reader_deinit(&run->trace);
 	ARRAY_FREE(&decoder->runs);
 }
 
@@ -50,7 +58,7 @@ static uint32_t find_run(struct decoder *decoder, const struct fields *fields, b
 			   (struct run){.file = decoder->file,
 					.build_id = profile_intern(profile, UNKNOWN_BUILD),
 					.period_ns = MILLISECOND});
-		ARRAY_PUSH(&decoder->runs, (struct run_progress){0});
+		ARRAY_PUSH(&decoder->runs, (struct run_decoder){0});
 		*tag = (uint32_t)profile->runs.count;
 	}
 	return *tag - 1;
@@ -118,7 +126,7 @@ static void take_experiment(struct decoder *decoder, const struct record *record
 {
 	const struct fields *fields = record->fields;
 	struct profile *profile = decoder->profile;
-	const char *selected = fields_text(fields, "selected");
+	const char *selected = fields_text(fields, "during") ?: fields_text(fields, "selected");
 	struct experiment experiment = {
 		.run = record->run,
 		.speedup = fields_number(fields, "speedup", NAN),
@@ -189,8 +197,19 @@ static void take_latency(struct decoder *decoder, const struct record *record)
 		   fields_number(fields, "mean_in_flight", at_end < 0 ? NAN : at_end));
 }
 
+static void take_trace(struct decoder *decoder, const struct record *record)
+{
+	struct trace_reader *reader = &decoder->runs.items[record->run - decoder->first_run].trace;
+	if (!trace_reader_take(reader, run_of(decoder, record), record->fields))
+		decoder->damaged_records++;
+}
+
 static void take_samples(struct decoder *decoder, const struct record *record)
 {
+	if (fields_have(record->fields, "trace")) {
+		take_trace(decoder, record);
+		return;
+	}
 	const char *location = fields_text(record->fields, "location");
 	struct site_samples samples = {.count = fields_number(record->fields, "count", NAN)};
 	samples.inclusive_count = fields_number(record->fields, "inclusive_count", samples.count);
@@ -231,7 +250,7 @@ struct error *decoder_take(struct decoder *decoder, const struct fields *fields,
 			TRY(check_format(decoder, fields));
 		struct record record = {fields, maybe_cut, find_run(decoder, fields, starting),
 					NULL};
-		record.progress = &decoder->runs.items[record.run - decoder->first_run];
+		record.progress = &decoder->runs.items[record.run - decoder->first_run].progress;
 		handlers[i].take(decoder, &record);
 		decoder->known_records++;
 		break;

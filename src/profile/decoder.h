@@ -8,14 +8,14 @@
 #include "profile/fields.h"
 #include "profile/profile.h"
 
-struct run_progress;
+struct run_decoder;
 
 struct decoder {
 	struct profile *profile;
 	const char *file;
 	size_t first_run; /* of this file */
-	ARRAY(struct run_progress) runs;
-	size_t known_records;
+	ARRAY(struct run_decoder) runs;
+	size_t known_records, damaged_records;
 	size_t interruptions;
 };
 

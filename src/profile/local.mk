@@ -1,4 +1,5 @@
 libcoztrace_a_SOURCES += \
+	src/profile/batch.c src/profile/batch.h \
 	src/profile/decoder.c src/profile/decoder.h \
 	src/profile/fields.c src/profile/fields.h \
 	src/profile/json_text.c src/profile/json_text.h \
@@ -7,10 +8,13 @@ libcoztrace_a_SOURCES += \
 	src/profile/reader.c src/profile/reader.h \
 	src/profile/records.h \
 	src/profile/run_records.c src/profile/run_records.h \
-	src/profile/trace_writer.h \
+	src/profile/trace_names.c src/profile/trace_names.h \
+	src/profile/trace_reader.c src/profile/trace_reader.h \
+	src/profile/trace_writer.c src/profile/trace_writer.h \
 	src/profile/writer.c src/profile/writer.h
 
 check_PROGRAMS += \
-	tests/unit/test_profile
+	tests/unit/test_profile \
+	tests/unit/test_trace
 
 dist_man_MANS += man/coztrace-profile.5

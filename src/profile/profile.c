@@ -73,6 +73,7 @@ void profile_deinit(struct profile *profile)
 {
 	ARRAY_EACH(run, &profile->runs) {
 		ARRAY_FREE(&run->samples);
+		ARRAY_FREE(&run->fixed_speedups);
 		totals_deinit(&run->totals);
 		trace_deinit(&run->trace);
 		catalog_deinit(&run->catalog);

@@ -71,8 +71,10 @@ struct run {
 	const char *file;
 	const char *build_id;                                   /* or UNKNOWN_BUILD */
 	const char *command, *host, *event, *waker_tier, *seed; /* may be NULL */
-	double time_ns, pid;                                    /* 0 if unknown */
-	double period_ns;                                       /* Coz's 1 ms if unknown */
+	const char *by, *fixed_site;                            /* may be NULL */
+	ARRAY(double) fixed_speedups;
+	double time_ns, pid; /* 0 if unknown */
+	double period_ns;    /* Coz's 1 ms if unknown */
 	bool ours, kernel_sampled, end_to_end;
 	bool repeated; /* a second copy of a run that was already read */
 	size_t experiment_count, impossible_count;

@@ -89,6 +89,18 @@ static enum line_shape classify(struct reader *reader, const struct line *line)
 	return shape == LINE_FOREIGN && begun && !reader->fields.tabbed ? LINE_BLANK : shape;
 }
 
+static struct error *take_record(struct reader *reader, const struct line *line)
+{
+	if (!reader->first_unknown_line)
+		reader->first_unknown_line = reader->lines.number;
+	size_t damaged = reader->decoder.damaged_records;
+	TRY(decoder_take(&reader->decoder, &reader->fields,
+			 line->unfinished && reader->fields.tabbed));
+	if (reader->decoder.damaged_records > damaged)
+		note_damage(reader);
+	return NULL;
+}
+
 static struct error *take_line(struct reader *reader, const struct line *line)
 {
 	size_t number = reader->lines.number;
@@ -98,10 +110,7 @@ static struct error *take_line(struct reader *reader, const struct line *line)
 		return refuse(reader, number, "has carriage returns where line feeds should be");
 	switch (classify(reader, line)) {
 	case LINE_RECORD:
-		if (!reader->first_unknown_line)
-			reader->first_unknown_line = number;
-		return decoder_take(&reader->decoder, &reader->fields,
-				    line->unfinished && reader->fields.tabbed);
+		return take_record(reader, line);
 	case LINE_DAMAGED:
 		if (!line->unfinished)
 			note_damage(reader);

@@ -7,7 +7,8 @@
 #include "base/common.h"
 
 enum {
-	PROFILE_FORMAT = 1,
+	PROFILE_FORMAT = 2,
+	PROFILE_FRAME_LIMIT = 4096,      /* lines, and functions, in one stack */
 	PROFILE_LINE_LIMIT = 1024 * 1024 /* bytes */
 };
 
@@ -33,6 +34,11 @@ struct startup_record {
 	uint64_t seed;
 	bool kernel_sampled;
 	bool end_to_end; /* each experiment is a whole run, so there are no phases and no probes */
+	const char *by;  /* the argument of --by, or NULL */
+	const char
+		*fixed_site; /* the location that --fixed-line names, as in the catalog; or NULL */
+	const unsigned *fixed_percents;
+	size_t fixed_percent_count;
 };
 
 enum experiment_kind {

@@ -51,9 +51,15 @@ void run_take_startup(struct profile *profile, struct run *run, const struct fie
 	if (count_or(fields, "period", 0) > 0)
 		run->period_ns = count_or(fields, "period", 0);
 	run->pid = count_or(fields, "pid", 0);
-	run->ours = fields_number(fields, "format", 0) == PROFILE_FORMAT;
+	run->ours = fields_number(fields, "format", 0) >= 1;
 	run->kernel_sampled = fields_flag(fields, "kernel_sampled");
 	run->end_to_end = fields_flag(fields, "end_to_end");
+	run->by = profile_intern(profile, fields_text(fields, "by"));
+	run->fixed_site = profile_intern(profile, fields_text(fields, "fixed_site"));
+	size_t index;
+	const json_t *speedup;
+	json_array_foreach(json_object_get(fields->tree, "fixed_speedups"), index, speedup)
+		ARRAY_PUSH(&run->fixed_speedups, CLAMP(json_number_value(speedup), 0, 1));
 }
 
 static struct reading reading_from(double number, const char *text)

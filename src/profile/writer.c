@@ -3,77 +3,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "profile/batch.h"
 #include "profile/json_text.h"
 
-/* These keep every record within PROFILE_LINE_LIMIT, even if each byte needs a \u escape. */
+/* Keeps the record within PROFILE_LINE_LIMIT, even if each byte needs a \u escape. */
 enum {
-	MOST_TEXT_BYTES = 16 * 1024,
 	MOST_COMMAND_BYTES = 64 * 1024
 };
-
-struct batch {
-	FILE *stream;
-	char *text;
-	size_t size;
-	char run[17];
-};
-
-static void batch_begin(struct batch *batch, uint64_t run)
-{
-	batch->stream = open_memstream(&batch->text, &batch->size);
-	if (!batch->stream)
-		out_of_memory();
-	snprintf(batch->run, sizeof batch->run, "%" PRIx64, run);
-}
-
-static char *batch_end(struct batch *batch)
-{
-	if (fclose(batch->stream) != 0)
-		out_of_memory();
-	return batch->text;
-}
-
-static void set(json_t *object, const char *key, json_t *value)
-{
-	if (json_object_set_new(object, key, value) != 0)
-		out_of_memory();
-}
 
 static json_t *count_of(uint64_t count)
 {
 	return json_integer((json_int_t)MIN(count, (uint64_t)INT64_MAX));
-}
-
-static json_t *text_of(const char *text)
-{
-	AUTO_FREE char *bounded = text ? xstrndup(text, MOST_TEXT_BYTES) : NULL;
-	return json_from_bytes(bounded);
-}
-
-static void set_text(json_t *object, const char *key, const char *text)
-{
-	if (text)
-		set(object, key, text_of(text));
-}
-
-static void set_flag(json_t *object, const char *key, bool flag)
-{
-	if (flag)
-		set(object, key, json_true());
-}
-
-static json_t *record_new(const char *type)
-{
-	return json_pack("{ss}", "type", type);
-}
-
-static void batch_add(struct batch *batch, json_t *record)
-{
-	set_text(record, "run", batch->run);
-	json_write(batch->stream, record, JSON_COMPACT | JSON_REAL_PRECISION(9), "");
-	fputc('\n', batch->stream);
-	json_decref(record);
 }
 
 static json_t *command_of(const struct startup_record *startup)
@@ -81,10 +21,18 @@ static json_t *command_of(const struct startup_record *startup)
 	json_t *words = json_array();
 	size_t bytes = 0;
 	for (size_t i = 0; i < startup->command_length && bytes < MOST_COMMAND_BYTES; i++) {
-		json_array_append_new(words, text_of(startup->command[i]));
+		json_array_append_new(words, record_text(startup->command[i]));
 		bytes += strlen(startup->command[i]) + 1;
 	}
 	return words;
+}
+
+static json_t *fixed_speedups_of(const struct startup_record *startup)
+{
+	json_t *speedups = json_array();
+	for (size_t i = 0; i < startup->fixed_percent_count; i++)
+		json_array_append_new(speedups, json_real(startup->fixed_percents[i] / 100.0));
+	return speedups;
 }
 
 char *profile_format_startup(uint64_t run, const struct startup_record *startup)
@@ -92,18 +40,22 @@ char *profile_format_startup(uint64_t run, const struct startup_record *startup)
 	/* As a number, a seed would be rounded by most parsers. */
 	AUTO_FREE char *seed = xasprintf("%" PRIu64, startup->seed);
 	json_t *record = record_new("startup");
-	set(record, "time", json_integer(startup->time_ns));
-	set(record, "format", json_integer(PROFILE_FORMAT));
-	set(record, "command", command_of(startup));
-	set_text(record, "build_id", startup->build_id);
-	set_text(record, "host", startup->host);
-	set(record, "pid", json_integer(startup->pid));
-	set_text(record, "event", startup->event);
-	set(record, "period", json_integer(startup->period_ns));
-	set_text(record, "waker_tier", startup->waker_tier);
-	set_text(record, "seed", seed);
-	set(record, "kernel_sampled", json_boolean(startup->kernel_sampled));
-	set_flag(record, "end_to_end", startup->end_to_end);
+	record_set(record, "time", json_integer(startup->time_ns));
+	record_set(record, "format", json_integer(PROFILE_FORMAT));
+	record_set(record, "command", command_of(startup));
+	record_set_text(record, "build_id", startup->build_id);
+	record_set_text(record, "host", startup->host);
+	record_set(record, "pid", json_integer(startup->pid));
+	record_set_text(record, "event", startup->event);
+	record_set(record, "period", json_integer(startup->period_ns));
+	record_set_text(record, "waker_tier", startup->waker_tier);
+	record_set_text(record, "seed", seed);
+	record_set(record, "kernel_sampled", json_boolean(startup->kernel_sampled));
+	record_set_flag(record, "end_to_end", startup->end_to_end);
+	record_set_text(record, "by", startup->by);
+	record_set_text(record, "fixed_site", startup->fixed_site);
+	if (startup->fixed_percent_count)
+		record_set(record, "fixed_speedups", fixed_speedups_of(startup));
 
 	struct batch batch;
 	batch_begin(&batch, run);
@@ -114,37 +66,40 @@ char *profile_format_startup(uint64_t run, const struct startup_record *startup)
 static void set_site(json_t *record, enum experiment_kind kind, const char *function, bool whole)
 {
 	if (kind != EXPERIMENT_CPU)
-		set_text(record, "kind", kind == EXPERIMENT_WAIT ? "wait" : "probe");
-	set_text(record, "function", function);
-	set_flag(record, "whole_function", whole);
+		record_set_text(record, "kind", kind == EXPERIMENT_WAIT ? "wait" : "probe");
+	record_set_text(record, "function", function);
+	record_set_flag(record, "whole_function", whole);
 }
 
 static json_t *point_of(const struct point_record *point)
 {
 	bool latency = point->kind == POINT_LATENCY;
 	json_t *record = record_new(latency ? "latency-point" : "throughput-point");
-	set_text(record, "name", point->name);
-	set(record, latency ? "arrivals" : "delta", count_of(point->visits));
+	record_set_text(record, "name", point->name);
+	record_set(record, latency ? "arrivals" : "delta", count_of(point->visits));
 	if (latency) {
-		set(record, "departures", count_of(point->departures));
-		set(record, "difference", json_integer(point->in_flight));
-		set(record, "mean_in_flight", json_from_double(point->mean_in_flight));
+		record_set(record, "departures", count_of(point->departures));
+		record_set(record, "difference", json_integer(point->in_flight));
+		record_set(record, "mean_in_flight", json_from_double(point->mean_in_flight));
 	}
-	set_flag(record, "guessed", point->guessed);
+	record_set_flag(record, "guessed", point->guessed);
 	return record;
 }
 
 char *profile_format_experiment(uint64_t run, const struct experiment_record *experiment)
 {
 	json_t *record = record_new("experiment");
-	set_text(record, "selected", experiment->selected);
-	set(record, "speedup", json_from_double(experiment->speedup));
-	set(record, "duration", json_integer(experiment->duration_ns));
-	set(record, "selected_samples", count_of(experiment->selected_samples));
-	set(record, "start", json_integer(experiment->start_ns));
-	set(record, "delay", json_integer(experiment->delay_ns));
+	/* Coz's viewer would add a probe to the baselines of the place that it names. */
+	bool probe = experiment->kind == EXPERIMENT_PROBE;
+	record_set_text(record, "selected", probe ? "(probe)" : experiment->selected);
+	record_set_text(record, "during", probe ? experiment->selected : NULL);
+	record_set(record, "speedup", json_from_double(experiment->speedup));
+	record_set(record, "duration", json_integer(experiment->duration_ns));
+	record_set(record, "selected_samples", count_of(experiment->selected_samples));
+	record_set(record, "start", json_integer(experiment->start_ns));
+	record_set(record, "delay", json_integer(experiment->delay_ns));
 	set_site(record, experiment->kind, experiment->function, experiment->whole_function);
-	set_text(record, "call", experiment->call);
+	record_set_text(record, "call", experiment->call);
 
 	struct batch batch;
 	batch_begin(&batch, run);
@@ -157,9 +112,9 @@ char *profile_format_experiment(uint64_t run, const struct experiment_record *ex
 static json_t *samples_of(const struct samples_record *samples)
 {
 	json_t *record = record_new("samples");
-	set_text(record, "location", samples->location);
-	set(record, "count", count_of(samples->count));
-	set(record, "inclusive_count", count_of(samples->inclusive_count));
+	record_set_text(record, "location", samples->location);
+	record_set(record, "count", count_of(samples->count));
+	record_set(record, "inclusive_count", count_of(samples->inclusive_count));
 	set_site(record, samples->kind, samples->function, samples->whole_function);
 	return record;
 }
@@ -175,8 +130,8 @@ static json_t *visits_of(const struct runtime_record *runtime)
 {
 	json_t *visits = json_object();
 	for (size_t i = 0; i < runtime->visit_count; i++) {
-		json_auto_t *name = text_of(runtime->visits[i].name);
-		set(visits, json_string_value(name), count_of(runtime->visits[i].count));
+		json_auto_t *name = record_text(runtime->visits[i].name);
+		record_set(visits, json_string_value(name), count_of(runtime->visits[i].count));
 	}
 	return visits;
 }
@@ -189,8 +144,9 @@ static json_t *counters_of(const struct runtime_record *runtime)
 		json_t *each = json_array();
 		for (size_t cpu = 0; cpu < counter->processor_count; cpu++)
 			json_array_append_new(each, reading_of(counter->by_processor[cpu]));
-		set(counters, counter->name,
-		    json_pack("{soso}", "total", reading_of(counter->total), "by_processor", each));
+		record_set(counters, counter->name,
+			   json_pack("{soso}", "total", reading_of(counter->total), "by_processor",
+				     each));
 	}
 	return counters;
 }
@@ -199,9 +155,9 @@ static json_t *notices_of(const struct runtime_record *runtime)
 {
 	json_t *notices = json_array();
 	for (size_t i = 0; i < runtime->notice_count; i++)
-		json_array_append_new(notices,
-				      json_pack("{soso}", "kind", text_of(runtime->notices[i].kind),
-						"message", text_of(runtime->notices[i].message)));
+		json_array_append_new(
+			notices, json_pack("{soso}", "kind", record_text(runtime->notices[i].kind),
+					   "message", record_text(runtime->notices[i].message)));
 	return notices;
 }
 
@@ -213,19 +169,19 @@ static json_t *share_of(double share)
 static json_t *runtime_of(const struct runtime_record *runtime)
 {
 	json_t *record = record_new("runtime");
-	set(record, "time", json_integer(runtime->time_ns));
-	set(record, "visits", visits_of(runtime));
-	set(record, "samples", count_of(runtime->samples));
-	set(record, "samples_in_scope", count_of(runtime->samples_in_scope));
-	set(record, "lost_samples", reading_of(runtime->lost_samples));
-	set(record, "dropped_experiments", count_of(runtime->dropped_experiments));
-	set(record, "abandoned_delay", count_of((uint64_t)runtime->abandoned_delay_ns));
-	set(record, "pauses", count_of(runtime->pauses));
-	set(record, "unseen_kernel_share", share_of(runtime->unseen_kernel_share));
-	set(record, "unattributed_wait_share", share_of(runtime->unattributed_wait_share));
-	set(record, "stolen_share", share_of(runtime->stolen_share));
-	set(record, "counters", counters_of(runtime));
-	set(record, "notices", notices_of(runtime));
+	record_set(record, "time", json_integer(runtime->time_ns));
+	record_set(record, "visits", visits_of(runtime));
+	record_set(record, "samples", count_of(runtime->samples));
+	record_set(record, "samples_in_scope", count_of(runtime->samples_in_scope));
+	record_set(record, "lost_samples", reading_of(runtime->lost_samples));
+	record_set(record, "dropped_experiments", count_of(runtime->dropped_experiments));
+	record_set(record, "abandoned_delay", count_of((uint64_t)runtime->abandoned_delay_ns));
+	record_set(record, "pauses", count_of(runtime->pauses));
+	record_set(record, "unseen_kernel_share", share_of(runtime->unseen_kernel_share));
+	record_set(record, "unattributed_wait_share", share_of(runtime->unattributed_wait_share));
+	record_set(record, "stolen_share", share_of(runtime->stolen_share));
+	record_set(record, "counters", counters_of(runtime));
+	record_set(record, "notices", notices_of(runtime));
 	return record;
 }
 

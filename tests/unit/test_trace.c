@@ -1,0 +1,263 @@
+/* The stored trace, from the writer through the text to the reader. */
+#include <string.h>
+
+#include "profile/reader.h"
+#include "profile/trace_writer.h"
+#include "profile/writer.h"
+#include "stats/random.h"
+#include "unit.h"
+
+#define ORIGIN_NS (1000 * SECOND)
+
+enum {
+	THREADS = 5,
+	PROCESSORS = 6,
+	STACKS = 3
+};
+
+struct recording {
+	struct catalog catalog;
+	struct trace_writer *writer;
+	FILE *file;
+	char *text;
+	size_t size;
+	struct profile profile;
+};
+
+static void append(struct recording *recording, char *lines)
+{
+	fputs(lines, recording->file);
+	free(lines);
+}
+
+static struct recording *begin(void)
+{
+	struct recording *recording = NEW(struct recording);
+	struct catalog *catalog = &recording->catalog;
+	catalog_init(catalog);
+	for (pid_t tid = 1; tid <= THREADS; tid++)
+		catalog_add_thread(catalog, (struct catalog_thread){7, tid, "worker", "app"});
+	catalog_point(catalog, "frame", false);
+	catalog_set_site(catalog, STACKS, (struct catalog_site){"app.c:1", "main", true});
+	for (uint32_t i = 0; i < STACKS; i++) {
+		AUTO_FREE char *location = xasprintf("app.c:%u", 10 + i);
+		catalog_set_site(catalog, i, (struct catalog_site){location, "main", false});
+		catalog_stack(catalog, &(struct catalog_stack){&i, &(uint32_t){STACKS}, 1, 1, "app",
+							       NULL, i == 2});
+	}
+	recording->file = open_memstream(&recording->text, &recording->size);
+	append(recording, profile_format_startup(1, &(struct startup_record){0}));
+	struct trace_origin origin = {
+		1, {WAKERS_EXACT, PROCESSORS, 500 * MICROSECOND, 900, true}, ORIGIN_NS, true};
+	recording->writer = trace_writer_create(&origin, catalog);
+	return recording;
+}
+
+static void take(struct recording *recording, struct event event)
+{
+	event.time_ns += ORIGIN_NS;
+	if (event.kind == EVENT_WAIT && event.wait.deadline_ns != NEVER)
+		event.wait.deadline_ns += ORIGIN_NS;
+	trace_writer_take(recording->writer, &event);
+}
+
+static void flush(struct recording *recording, int64_t settled_ns)
+{
+	append(recording, trace_writer_flush(recording->writer, ORIGIN_NS + settled_ns));
+}
+
+static const struct run *read_back(struct recording *recording)
+{
+	fflush(recording->file);
+	AUTO_FCLOSE FILE *in = fmemopen(recording->text, recording->size, "r");
+	assert_null(profile_read(&recording->profile, in, "trace"));
+	assert_int_equal(recording->profile.runs.count, 1);
+	return recording->profile.runs.items;
+}
+
+static const struct run *finish(struct recording *recording, int64_t end_ns)
+{
+	append(recording, trace_writer_finish(recording->writer, ORIGIN_NS + end_ns, true));
+	const struct run *run = read_back(recording);
+	assert_int_equal(recording->profile.damaged_lines, 0);
+	return run;
+}
+
+static void destroy(struct recording *recording)
+{
+	fclose(recording->file);
+	free(recording->text);
+	trace_writer_destroy(recording->writer);
+	catalog_deinit(&recording->catalog);
+	profile_deinit(&recording->profile);
+	free(recording);
+}
+
+static struct unpacker events_of(const struct stretch *stretch)
+{
+	return unpacker_over(stretch->events.bytes, stretch->events.size);
+}
+
+/* Its padding is zero, so that two can be compared as bytes. */
+static void draw_event(struct random *random, int64_t time_ns, struct event *event)
+{
+	memset(event, 0, sizeof *event);
+	event->time_ns = time_ns;
+	event->kind = (enum event_kind)random_below(random, EVENT_LOSS + 1);
+	event->thread = (uint32_t)random_below(random, THREADS + 1);
+	uint64_t any = random_next(random) >> random_below(random, 64);
+	if (event->kind == EVENT_START || event->kind == EVENT_WAKE)
+		event->creator = (uint32_t)(any % (THREADS + 1));
+	if (event->kind == EVENT_SWITCH_IN || event->kind == EVENT_SUPERVISOR_OUT)
+		event->processor = (uint32_t)(any % PROCESSORS);
+	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_STACK)
+		event->stack = (uint32_t)(any % STACKS);
+	if (event->kind == EVENT_ALARM || event->kind == EVENT_POST_BLOCK)
+		event->by_peer = any % 2;
+	if (event->kind == EVENT_WAIT) {
+		event->wait.cause = (enum wait_cause)(any % 3);
+		event->wait.channel = any;
+		event->wait.deadline_ns =
+			any % 2 ? NEVER : time_ns + (int64_t)(any % 999) * PACKED_TICK_NS;
+	} else if (event->kind == EVENT_VISIT) {
+		event->visit.role = (enum visit_role)(any % 3);
+		event->visit.count = any;
+	} else if (event->kind == EVENT_OVERHEAD) {
+		event->overhead.cause = (enum overhead_cause)(any % 2);
+		event->overhead.length_ns = (int64_t)(any % SECOND);
+	}
+}
+
+/* Gives an event that was read the numbers that it was written with. */
+static void renumber(const struct catalog *catalog, struct event *event)
+{
+	event->thread = (uint32_t)catalog->threads.items[event->thread].tid;
+	if (event->kind == EVENT_START || event->kind == EVENT_WAKE)
+		event->creator = (uint32_t)catalog->threads.items[event->creator].tid;
+	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_STACK) {
+		const struct catalog_stack *stack = &catalog->stacks.items[event->stack];
+		event->stack = (uint32_t)(catalog->sites.items[stack->lines[0]].location[7] - '0');
+		assert_int_equal(stack->spinning, event->stack == 2);
+		assert_string_equal(catalog->sites.items[stack->functions[0]].function, "main");
+	}
+}
+
+TEST(a_short_run_comes_back_whole)
+{
+	const int64_t count = 100000, step_ns = 80 * (int64_t)PACKED_TICK_NS;
+	struct recording *recording = begin();
+	struct random random = random_seeded(1);
+	struct event written, read;
+	for (int64_t i = 1; i < count; i++) {
+		draw_event(&random, i * step_ns, &written);
+		take(recording, written);
+		if (i % 60000 == 0)
+			flush(recording, i * step_ns - MILLISECOND);
+	}
+	const struct run *run = finish(recording, count * step_ns);
+	assert_true(run->trace.has_start && run->trace.has_end);
+	assert_int_equal(run->trace.facts.interrupt_ns, 900);
+	assert_int_equal(run->trace.stretches.count, 1);
+	assert_int_equal(trace_kept_ns(&run->trace), count * step_ns);
+
+	random = random_seeded(1);
+	struct unpacker events = events_of(run->trace.stretches.items);
+	for (int64_t i = 1; i < count; i++) {
+		draw_event(&random, i * step_ns, &written);
+		assert_true(unpacker_next(&events, &read));
+		renumber(&run->catalog, &read);
+		assert_memory_equal(&read, &written, sizeof read);
+	}
+	assert_false(unpacker_next(&events, &read));
+	destroy(recording);
+}
+
+/* Thread 1 runs throughout. Every second tenth of the flushes is disturbed. */
+static const struct run *record_busy(struct recording *recording, int64_t length_ns)
+{
+	const int64_t flushes = 1000, events = 4000, step_ns = length_ns / flushes / events;
+	take(recording, (struct event){0, EVENT_SWITCH_IN, 1, .processor = 4});
+	for (int64_t i = 0, now_ns = 0; i < flushes; i++) {
+		trace_writer_disturb(recording->writer, ORIGIN_NS + now_ns, i % 10 >= 7);
+		for (int64_t j = 0; j < events; j++)
+			take(recording, (struct event){now_ns += step_ns, EVENT_SAMPLE, 1, {0}});
+		flush(recording, now_ns);
+	}
+	return finish(recording, length_ns);
+}
+
+TEST(a_busy_run_is_kept_in_undisturbed_stretches_all_over)
+{
+	struct recording *recording = begin();
+	const struct trace *trace = &record_busy(recording, 20 * SECOND)->trace;
+	assert_int_equal(trace->time.end_ns, 20 * SECOND);
+	int64_t previous_ns = 0;
+	ARRAY_EACH(stretch, &trace->stretches) {
+		assert_in_range(stretch->time.start_ns - previous_ns, 0, 4 * SECOND);
+		previous_ns = stretch->time.end_ns;
+		struct unpacker events = events_of(stretch);
+		struct event first;
+		assert_true(unpacker_next(&events, &first));
+		assert_int_equal(first.kind, EVENT_SWITCH_IN);
+		assert_int_equal(first.processor, 4);
+	}
+	assert_true(previous_ns > 16 * SECOND);
+	assert_true(trace->disturbed.count > 0);
+	ARRAY_EACH(range, &trace->disturbed)
+		assert_true(range->end_ns <= trace->stretches.items[0].time.end_ns);
+	destroy(recording);
+}
+
+TEST(a_run_of_a_year_stays_within_the_limit)
+{
+	struct recording *recording = begin();
+	const int64_t year_ns = SECOND * 86400 * 365;
+	assert_true(record_busy(recording, year_ns)->trace.stretches.count > 1);
+	assert_in_range(recording->size, TRACE_BYTE_LIMIT / 2, TRACE_BYTE_LIMIT);
+	destroy(recording);
+}
+
+TEST(a_killed_recording_keeps_what_was_flushed_with_late_samples_and_new_names)
+{
+	struct recording *recording = begin();
+	take(recording, (struct event){5 * MILLISECOND, EVENT_BLOCK, 3, {0}});
+	flush(recording, MILLISECOND);
+	take(recording, (struct event){2 * MILLISECOND, EVENT_SAMPLE, 3, {0}});
+	recording->catalog.threads.items[3].name = "renamed";
+	flush(recording, 6 * MILLISECOND);
+	const struct run *run = read_back(recording);
+	assert_false(run->trace.has_end);
+	assert_int_equal(trace_kept_ns(&run->trace), 6 * MILLISECOND);
+	assert_int_equal(run->trace.stretches.items[0].events.count, 2);
+	assert_int_equal(run->catalog.threads.count, 2);
+	assert_string_equal(run->catalog.threads.items[1].name, "renamed");
+	destroy(recording);
+}
+
+TEST(an_event_whose_name_was_lost_becomes_a_loss)
+{
+	struct recording *recording = begin();
+	take(recording, (struct event){MILLISECOND, EVENT_SAMPLE, 3, {0}});
+	flush(recording, 2 * MILLISECOND);
+	fflush(recording->file);
+	strstr(recording->text, "\"lines\":[1]")[9] = '9';
+	struct unpacker events = events_of(read_back(recording)->trace.stretches.items);
+	struct event event;
+	assert_true(unpacker_next(&events, &event));
+	assert_int_equal(event.kind, EVENT_LOSS);
+	assert_int_equal(recording->profile.damaged_lines, 1);
+	destroy(recording);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_short_run_comes_back_whole),
+		cmocka_unit_test(a_busy_run_is_kept_in_undisturbed_stretches_all_over),
+		cmocka_unit_test(a_run_of_a_year_stays_within_the_limit),
+		cmocka_unit_test(
+			a_killed_recording_keeps_what_was_flushed_with_late_samples_and_new_names),
+		cmocka_unit_test(an_event_whose_name_was_lost_becomes_a_loss),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
