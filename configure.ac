@@ -27,6 +27,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson], [], [MISSING([jansson], [libjansson-dev]
 AC_CHECK_HEADER([uthash.h], [], [MISSING([uthash], [uthash-dev])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
 AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis], [], [MISSING([Zydis], [libzydis-dev])])
+AC_SEARCH_LIBS([crc32_z], [z], [], [MISSING([zlib], [zlib1g-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([__b64_ntop], [resolv])
 

@@ -1,23 +1,15 @@
 /* All that knows a register or an instruction. Each processor implements it in a folder. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/address.h"
-#include "base/common.h"
-#include "base/cursor.h"
+#include "base/error.h"
+#include "base/segments.h"
 
-/* Registers by their DWARF numbers. */
-enum {
-	ARCH_REG_FP = 6,
-	ARCH_REG_SP = 7,
-	ARCH_REG_IP = 16,
-	ARCH_REG_COUNT = 17,
-};
-
-enum {
-	ARCH_CACHE_LINE = 64
-};
+#ifdef __x86_64__
+#include "arch/x86_64/constants.h"
+#else
+#error "coztrace has no support for this processor"
+#endif
 
 /* While a breakpoint is set, AMD's Zen 4 runs a loop in the same cache line 2 to 4 times slower. */
 static inline bool arch_share_cache_line(struct live_addr a, struct live_addr b)
@@ -33,11 +25,7 @@ struct stack_copy {
 	size_t size;
 };
 
-/* The registers of x86-64, as perf and ptrace give them. */
-
-enum {
-	ARCH_BREAKPOINT_SLOTS = 4
-};
+/* The registers, as perf and ptrace give them. */
 
 /* For perf's sample_regs_user. */
 uint64_t arch_stack_register_mask(void);
@@ -79,9 +67,7 @@ uint32_t arch_stamp_processor(uint32_t tsc_aux);
 /* What one instruction does to control, to the stack and to registers, which have DWARF numbers. */
 
 enum {
-	ARCH_REG_FIRST_ARGUMENT = 5,
-	ARCH_REG_SECOND_ARGUMENT = 4,
-	ARCH_REG_NONE = 0xff,
+	ARCH_REG_NONE = 0xff
 };
 
 enum flow_kind {
@@ -106,12 +92,52 @@ struct effect {
 	bool sets_constant;
 };
 
-/* False if the bytes do not start with an instruction. */
-MUST_USE bool arch_effect(const void *bytes, size_t size, struct file_addr address,
+/* False if no instruction is there. */
+MUST_USE bool arch_effect(const struct segments *code, struct file_addr address,
 			  struct effect *effect);
 
-/* The lengths of a direct call and of a call through a fixed word. */
-#define ARCH_CALL_LENGTHS \
-	{                 \
-		5, 6      \
-	}
+/*
+ * A detour: whole instructions at a spot make way for one jump to a stub, which counts, does what
+ * they did and goes back. Registers, flags and the red zone are as they would have been. Pure.
+ *
+ * Only the last displaced instruction may be a call. The way in is then a call too, of the same
+ * return address, so that unwinding, return prediction and a shadow stack see nothing new.
+ */
+struct detour {
+	uint64_t spot;
+	struct span displaced; /* from the spot, or from just after its landing instruction */
+	uint64_t starts[DETOUR_MOST_INSTRUCTIONS];
+	size_t count;
+	bool ends_in_call;
+	bool flags_matter;
+};
+
+struct detour_code {
+	uint8_t stub[DETOUR_MOST_STUB];
+	size_t stub_size;
+	uint8_t way_in[DETOUR_MOST_DISPLACED]; /* as long as the displaced bytes */
+	uint64_t moved_starts[DETOUR_MOST_INSTRUCTIONS];
+};
+
+/* Chooses the instructions, and checks that they can run elsewhere. */
+MUST_USE struct error *detour_plan(const struct segments *image, uint64_t spot,
+				   struct detour *detour);
+/* Shows that no jump or pointer in the file enters them but at the spot. Reads all of it. */
+MUST_USE struct error *detour_prove(const struct segments *image, const struct detour *detour,
+				    struct span function);
+MUST_USE struct error *detour_build(const struct segments *image, const struct detour *detour,
+				    uint64_t stub, uint64_t counter, struct detour_code *code);
+
+/* Whether a thread that goes on at `ip` would run into the middle of the way in. */
+static inline bool detour_is_inside(const struct detour *detour, uint64_t ip)
+{
+	return ip != detour->displaced.start && span_has(detour->displaced, ip);
+}
+
+/* Where a signal handler will return to. */
+struct interrupted {
+	uint64_t ip, sp;
+};
+
+/* Finds the next signal frame in a stack that is read from a multiple of 8, and moves past it. */
+MUST_USE bool arch_next_signal_frame(struct cursor *stack, struct interrupted *context);

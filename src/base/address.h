@@ -13,11 +13,17 @@ struct file_addr {
 	uint64_t value;
 };
 
-/* An executable part of a process's address space. */
+/* A part of a process's address space. */
 struct mapping {
 	struct live_addr start, end;
 	uint64_t offset; /* in the file */
 	dev_t device;
 	ino_t inode;
 	const char *path; /* as the process sees it; also "[vdso]", "//anon" or "... (deleted)" */
+	char permissions[5]; /* as "r-xp", and only from /proc */
 };
+
+static inline bool mapping_is_file(const struct mapping *mapping)
+{
+	return mapping->path[0] == '/' && mapping->path[1] != '/';
+}

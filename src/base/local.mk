@@ -8,6 +8,7 @@ libcoztrace_a_SOURCES += \
 	src/base/memory.c src/base/memory.h \
 	src/base/message.c src/base/message.h \
 	src/base/order.h \
+	src/base/segments.h \
 	src/base/table.h \
 	src/base/text.c src/base/text.h \
 	src/base/worker.c src/base/worker.h

@@ -1,7 +1,6 @@
 #include "kernel/maps.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "kernel/proc.h"
 
 #define DELETED " (deleted)"
 
@@ -25,13 +25,13 @@ static bool take_number(const char **text, int base, char separator, uint64_t *v
 	return *end == separator || *end == '\0';
 }
 
-static bool parse_any_line(const char *line, struct mapping *mapping, bool *executable)
+bool maps_parse_line(const char *line, struct mapping *mapping)
 {
 	uint64_t major, minor, inode;
 	if (!take_number(&line, 16, '-', &mapping->start.value) ||
 	    !take_number(&line, 16, ' ', &mapping->end.value) || strnlen(line, 5) < 5)
 		return false;
-	*executable = line[2] == 'x';
+	snprintf(mapping->permissions, sizeof mapping->permissions, "%.4s", line);
 	line += strlen("r-xp ");
 	if (!take_number(&line, 16, ' ', &mapping->offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
@@ -41,20 +41,6 @@ static bool parse_any_line(const char *line, struct mapping *mapping, bool *exec
 	mapping->device = makedev((unsigned)major, (unsigned)minor);
 	mapping->inode = inode;
 	mapping->path = *line ? line : "//anon";
-	return true;
-}
-
-bool maps_parse_line(const char *line, struct mapping *mapping)
-{
-	bool executable;
-	return parse_any_line(line, mapping, &executable) && executable;
-}
-
-static bool next_line(FILE *file, char **line, size_t *capacity)
-{
-	if (!file || getline(line, capacity, file) < 0)
-		return false;
-	(*line)[strcspn(*line, "\n")] = '\0';
 	return true;
 }
 
@@ -69,19 +55,27 @@ static char *unescaped(const char *path)
 	return copy;
 }
 
-void maps_read(pid_t pid, struct mappings *mappings)
+struct mappings maps_read(pid_t pid)
 {
+	struct mappings mappings = {0};
 	AUTO_FREE char *path = xasprintf("/proc/%d/maps", maps_live_thread(pid));
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	while (next_line(file, &line, &capacity)) {
+	AUTO_FREE char *text = read_text_at(AT_FDCWD, path);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
 		struct mapping mapping;
 		if (!maps_parse_line(line, &mapping))
 			continue;
 		mapping.path = unescaped(mapping.path);
-		ARRAY_PUSH(mappings, mapping);
+		ARRAY_PUSH(&mappings, mapping);
 	}
+	return mappings;
+}
+
+const struct mapping *mappings_find(const struct mappings *mappings, struct live_addr address)
+{
+	ARRAY_EACH(mapping, mappings)
+		if (mapping->start.value <= address.value && address.value < mapping->end.value)
+			return mapping;
+	return NULL;
 }
 
 void mappings_free(struct mappings *mappings)
@@ -109,17 +103,13 @@ pid_t maps_live_thread(pid_t pid)
 {
 	if (has_memory(pid))
 		return pid;
-	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
-	DIR *tasks = opendir(path);
-	if (!tasks)
-		return pid;
+	struct ids threads = {0};
+	proc_threads(pid, &threads);
 	pid_t live = pid;
-	for (struct dirent *entry; live == pid && (entry = readdir(tasks));) {
-		uint64_t tid;
-		if (parse_u64(entry->d_name, &tid) && has_memory((pid_t)tid))
-			live = (pid_t)tid;
-	}
-	closedir(tasks);
+	ARRAY_EACH(tid, &threads)
+		if (live == pid && has_memory(*tid))
+			live = *tid;
+	ARRAY_FREE(&threads);
 	return live;
 }
 
@@ -147,18 +137,10 @@ static ino_t inode_when_mapped(int fd)
 	void *page = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 	if (page == MAP_FAILED)
 		return 0;
-	AUTO_FCLOSE FILE *file = fopen("/proc/self/maps", "re");
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	ino_t inode = 0;
-	while (!inode && next_line(file, &line, &capacity)) {
-		struct mapping own;
-		bool executable;
-		if (parse_any_line(line, &own, &executable) && own.start.value == (uintptr_t)page)
-			inode = own.inode;
-	}
+	AUTO_MAPPINGS struct mappings own = maps_read(getpid());
+	const struct mapping *mapping = mappings_find(&own, (struct live_addr){(uintptr_t)page});
 	munmap(page, 1);
-	return inode;
+	return mapping ? mapping->inode : 0;
 }
 
 /* Devices are not compared: btrfs and overlayfs tell stat another one than they tell maps. */

@@ -14,11 +14,14 @@ struct mappings {
 	ARRAY_FIELDS(struct mapping);
 };
 
-/* False for a line of /proc/PID/maps that is malformed or not executable. Borrows from `line`. */
+/* False for a line of /proc/PID/maps that is malformed. Borrows from `line`. */
 MUST_USE bool maps_parse_line(const char *line, struct mapping *mapping);
-/* Adds the executable mappings. A process that has vanished has none. */
-void maps_read(pid_t pid, struct mappings *mappings);
+/* By address. A process that has vanished has none. */
+MUST_USE struct mappings maps_read(pid_t pid);
 void mappings_free(struct mappings *mappings);
+#define AUTO_MAPPINGS __attribute__((cleanup(mappings_free)))
+
+const struct mapping *mappings_find(const struct mappings *mappings, struct live_addr address);
 
 /* A thread through which /proc shows the process: its leader, unless that one has exited. */
 pid_t maps_live_thread(pid_t pid);

@@ -18,9 +18,9 @@ struct frame_format {
 	uint8_t code_encoding, table_encoding;
 };
 
-static struct reader reader_at(const struct elf_image *image, uint64_t address)
+static struct reader reader_at(const struct segments *image, uint64_t address)
 {
-	struct cursor bytes = elf_image_cursor(image, address);
+	struct cursor bytes = segments_at(image, address);
 	return (struct reader){bytes, address + bytes.left};
 }
 
@@ -93,7 +93,7 @@ static bool read_format(struct cursor bytes, struct frame_format *format)
 	return !bytes.overrun && format->table_encoding != ENCODING_OMITTED;
 }
 
-static bool table_lands_within(struct reader table, struct live_range code, struct live_range range)
+static bool table_lands_within(struct reader table, struct span code, struct span range)
 {
 	uint8_t encoding = cursor_u8(&table.bytes);
 	uint64_t base = encoding == ENCODING_OMITTED ? code.start : read_pointer(&table, encoding);
@@ -107,28 +107,28 @@ static bool table_lands_within(struct reader table, struct live_range code, stru
 		read_number(&table.bytes, encoding);
 		uint64_t pad = read_number(&table.bytes, encoding);
 		read_leb(&table.bytes);
-		if (pad && range_has(range, base + pad))
+		if (pad && span_has(range, base + pad))
 			return true;
 	}
-	return table.bytes.overrun && range_has(code, range.start);
+	return table.bytes.overrun && span_has(code, range.start);
 }
 
 /* `frame` is just past a description's pointer to its common entry. */
-static bool frame_lands_within(const struct elf_image *image, struct reader frame,
-			       struct frame_format format, struct live_range range)
+static bool frame_lands_within(const struct segments *image, struct reader frame,
+			       struct frame_format format, struct span range)
 {
-	struct live_range code = {.start = read_pointer(&frame, format.code_encoding)};
+	struct span code = {.start = read_pointer(&frame, format.code_encoding)};
 	code.end = code.start + read_number(&frame.bytes, format.code_encoding);
 	read_leb(&frame.bytes);
 	uint64_t table = read_pointer(&frame, format.table_encoding);
-	return !frame.bytes.overrun && table && elf_image_has_code_at(image, code.start) &&
+	return !frame.bytes.overrun && table && segments_have_code_at(image, code.start) &&
 	       table_lands_within(reader_at(image, table), code, range);
 }
 
-static bool segment_lands_within(const struct elf_image *image, const struct elf_segment *segment,
-				 struct live_range range)
+static bool segment_lands_within(const struct segments *image, const struct segment *segment,
+				 struct span range)
 {
-	uint64_t start = segment->range.start;
+	uint64_t start = segment->span.start;
 	for (struct reader words = reader_at(image, align_up(start, 4)); words.bytes.left >= 4;) {
 		uint64_t offset = position(&words) - start, back = cursor_u32(&words.bytes);
 		struct frame_format format;
@@ -140,9 +140,9 @@ static bool segment_lands_within(const struct elf_image *image, const struct elf
 	return false;
 }
 
-bool landing_pad_within(const struct elf_image *image, struct live_range range)
+bool landing_pad_within(const struct segments *image, struct span range)
 {
-	ARRAY_EACH(segment, &image->segments)
+	ARRAY_EACH(segment, image)
 		if (segment_lands_within(image, segment, range))
 			return true;
 	return false;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "patch/elf_image.h"
+#include "base/segments.h"
 
 /* Also true if the exception table of the code in `range` cannot be understood. */
-bool landing_pad_within(const struct elf_image *image, struct live_range range);
+bool landing_pad_within(const struct segments *image, struct span range);

@@ -1,9 +1,6 @@
 libcoztrace_a_SOURCES += \
-	src/patch/decode.h \
-	src/patch/detour.c src/patch/detour.h \
-	src/patch/detour_proof.c \
-	src/patch/elf_image.c src/patch/elf_image.h \
 	src/patch/landing_pads.c src/patch/landing_pads.h \
+	src/patch/loaded_file.c src/patch/loaded_file.h \
 	src/patch/patch.c src/patch/patch.h \
 	src/patch/slot.c src/patch/slot.h
 

@@ -5,6 +5,7 @@
 
 #include "kernel/remote.h"
 #include "kernel/remote_batch.h"
+#include "patch/landing_pads.h"
 #include "patch/slot.h"
 
 enum {
@@ -27,7 +28,7 @@ enum code_state {
 	CODE_FOREIGN, /* changed by something else, or unloaded */
 };
 
-static bool crosses_page(struct live_range range)
+static bool crosses_page(struct span range)
 {
 	uint64_t page = (uint64_t)getpagesize();
 	return range.start / page != (range.end - 1) / page;
@@ -53,33 +54,37 @@ static struct error *write_slot(const struct patch *patch)
 	return write_code(patch->tid, placed->address, &placed->slot, slot_size(&placed->slot));
 }
 
-static struct error *prepare(struct patch *patch, struct patch_spot spot, struct elf_image *image,
+static struct error *prepare(struct patch *patch, struct patch_spot spot, struct loaded_file *file,
 			     struct slots *slots)
 {
-	TRY(elf_image_read(image, patch->tid, spot.at));
-	size_t room = image->spare_code.end - image->spare_code.start;
+	TRY(loaded_file_read(file, patch->tid, spot.at));
+	size_t room = file->spare_code.end - file->spare_code.start;
 	AUTO_FREE uint8_t *spare = xcalloc(1, room + 1);
-	if (!remote_read(patch->tid, (struct live_addr){image->spare_code.start}, spare, room))
+	if (!remote_read(patch->tid, (struct live_addr){file->spare_code.start}, spare, room))
 		return error_errno(ERROR_SYSTEM, "the program's code cannot be read");
-	slots_find(slots, image, spare);
-	TRY(detour_plan(image, spot.at.value, &patch->detour));
+	slots_find(slots, file, spare);
+	TRY(detour_plan(&file->live, spot.at.value, &patch->detour));
 	if (crosses_page(patch->detour.displaced))
 		return error_new(ERROR_INPUT,
 				 "it spans two pages, which no single write can change");
-	TRY(detour_prove(image, &patch->detour,
-			 (struct live_range){spot.function_start.value, spot.function_end.value}));
+	TRY(detour_prove(&file->live, &patch->detour,
+			 (struct span){spot.function_start.value, spot.function_end.value}));
+	if (landing_pad_within(&file->live,
+			       (struct span){spot.at.value + 1, patch->detour.displaced.end}))
+		return error_new(ERROR_INPUT,
+				 "an exception leads into the bytes that the patch would replace");
 	bool is_new;
-	TRY(slots_place(slots, image, &patch->detour, &patch->placed, &patch->code, &is_new));
+	TRY(slots_place(slots, file, &patch->detour, &patch->placed, &patch->code, &is_new));
 	return is_new ? write_slot(patch) : NULL;
 }
 
 struct error *patch_prepare(pid_t pid, struct patch_spot spot, struct patch **patch)
 {
 	struct patch fresh = {.tid = pid};
-	struct elf_image image;
+	struct loaded_file file;
 	struct slots slots = {0};
-	struct error *error = prepare(&fresh, spot, &image, &slots);
-	elf_image_deinit(&image);
+	struct error *error = prepare(&fresh, spot, &file, &slots);
+	loaded_file_deinit(&file);
 	ARRAY_FREE(&slots);
 	*patch = error ? NULL : xmemdup(&fresh, sizeof fresh);
 	return error;
@@ -150,7 +155,7 @@ static bool stack_returns_inside(const struct patch *patch, uint64_t sp,
 				 struct stack_search *search)
 {
 	uint8_t chunk[STACK_CHUNK_BYTES];
-	struct live_range stack = {sp & -sizeof sp, sp + STACK_SEARCH_BYTES};
+	struct span stack = {sp & -sizeof sp, sp + STACK_SEARCH_BYTES};
 	size_t size = sizeof chunk;
 	for (uint64_t at = stack.start; at < stack.end && size == sizeof chunk;
 	     at += sizeof chunk - ARCH_SIGNAL_PATTERN_BYTES) {
@@ -159,7 +164,7 @@ static bool stack_returns_inside(const struct patch *patch, uint64_t sp,
 		for (struct interrupted context; arch_next_signal_frame(&words, &context);) {
 			if (detour_is_inside(&patch->detour, context.ip))
 				return true;
-			if (!range_has((struct live_range){stack.start, at + size}, context.sp) &&
+			if (!span_has((struct span){stack.start, at + size}, context.sp) &&
 			    search->count < MOST_STACKS_A_THREAD)
 				search->starts[search->count++] = context.sp;
 		}

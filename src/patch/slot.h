@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "patch/detour.h"
+#include "patch/loaded_file.h"
 
 struct slot_header {
 	char magic[4];
@@ -36,8 +36,8 @@ static inline size_t slot_size(const struct slot *slot)
 }
 
 /* Lists the slots in a copy of the spare code, and takes their jumps out of the image. Pure. */
-void slots_find(struct slots *slots, struct elf_image *image, const uint8_t *spare_code);
+void slots_find(struct slots *slots, struct loaded_file *file, const uint8_t *spare_code);
 /* An old slot that does the same, with *is_new false; or else the next free one. Pure. */
-MUST_USE struct error *slots_place(const struct slots *slots, const struct elf_image *image,
+MUST_USE struct error *slots_place(const struct slots *slots, const struct loaded_file *file,
 				   const struct detour *detour, struct placed_slot *placed,
 				   struct detour_code *code, bool *is_new);

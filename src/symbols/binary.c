@@ -65,7 +65,9 @@ static struct binary *binary_without_file(struct symbols *symbols, pid_t pid,
 	binary = add_binary(symbols, &(struct file_identity){.inode = mapping->inode}, path);
 	if (path[0] == '[' && image_init_vdso(&binary->image))
 		return binary;
-	bool copied = image_init_from_process(&binary->image, maps_live_thread(pid), mapping);
+	AUTO_MAPPINGS struct mappings maps = maps_read(pid);
+	bool copied =
+		image_init_from_process(&binary->image, maps_live_thread(pid), &maps, mapping);
 	binary->failure = error_remedy(
 		error_new(ERROR_INPUT,
 			  "cannot open %s: it was deleted or replaced, or is not readable", path),

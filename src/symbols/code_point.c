@@ -104,7 +104,7 @@ static const char *target_name(struct binary *binary, struct file_addr target)
 /* The call names what the user wrote; the stack names what that led to, after tail calls. */
 static const char *called_name(struct binary *binary, struct file_addr last_byte)
 {
-	static const uint8_t lengths[] = ARCH_CALL_LENGTHS;
+	static const uint8_t lengths[] = {ARCH_CALL_LENGTHS};
 	const char *name = NULL;
 	for (size_t i = 0; i < COUNT_OF(lengths) && !name; i++) {
 		struct effect call;

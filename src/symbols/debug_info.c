@@ -56,7 +56,7 @@ static bool add_units(struct debug_info *info, struct pool *pool)
 	while ((status = dwarf_get_units(info->dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0)
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			add_unit(info, pool, &die);
-	SORT(&info->spans, by_leading_address);
+	ARRAY_SORT(&info->spans, by_leading_address);
 	return status > 0;
 }
 
@@ -99,7 +99,8 @@ void debug_info_deinit(struct debug_info *info)
 struct unit *debug_info_unit_at(const struct debug_info *info, struct file_addr address)
 {
 	const struct unit_span *found = LAST_UP_TO(&info->spans, address.value);
-	return found && span_holds(found->span, address) ? &info->units.items[found->unit] : NULL;
+	return found && span_has(found->span, address.value) ? &info->units.items[found->unit]
+							     : NULL;
 }
 
 static void attach_split_file(struct debug_info *info, struct unit *unit)

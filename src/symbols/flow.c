@@ -13,7 +13,7 @@ void flow_init(struct flow *flow, const struct elf_file *image, const struct spa
 		     at.value < span->end && image_effect_at(image, at, &effect);
 		     at.value += effect.length)
 			ARRAY_PUSH(&flow->instructions, effect);
-	SORT(&flow->instructions, by_leading_address);
+	ARRAY_SORT(&flow->instructions, by_leading_address);
 	flow_connect(flow);
 }
 
@@ -67,7 +67,7 @@ void flow_connect(struct flow *flow)
 				 reached);
 	}
 	ARRAY_FREE(&indirect);
-	SORT(&flow->edges, by_leading_address);
+	ARRAY_SORT(&flow->edges, by_leading_address);
 }
 
 struct edges flow_edges_to(const struct flow *flow, size_t index)

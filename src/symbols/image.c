@@ -3,6 +3,7 @@
 #include <elfutils/libdwelf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <zlib.h>
 
 #include "base/text.h"
 #include "kernel/remote.h"
@@ -10,7 +11,6 @@
 enum {
 	PAGE_BYTES = 4096,
 	MOST_COPIED_BYTES = 1 << 30,
-	MOST_PAGES_BEFORE_CODE = 1 << 14,
 };
 
 static void add_segment(struct elf_file *image, const GElf_Phdr *header)
@@ -19,6 +19,7 @@ static void add_segment(struct elf_file *image, const GElf_Phdr *header)
 	struct segment segment = {
 		.span = {header->p_vaddr, header->p_vaddr + MIN(header->p_filesz, present)},
 		.offset = header->p_offset,
+		.bytes = image->bytes + MIN(header->p_offset, image->size),
 		.executable = header->p_flags & PF_X};
 	ARRAY_PUSH(&image->segments, segment);
 }
@@ -27,6 +28,7 @@ static void read_segments(struct elf_file *image)
 {
 	GElf_Phdr header;
 	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		ARRAY_PUSH(&image->headers, header);
 		if (header.p_type == PT_LOAD)
 			add_segment(image, &header);
 		else if (header.p_type == PT_INTERP)
@@ -52,15 +54,16 @@ static struct error *check_header(const struct elf_file *image, const char *name
 	if (!image->elf || !gelf_getehdr(image->elf, header))
 		return error_new(ERROR_INPUT, "%s is not an ELF file, or is damaged", name);
 	if (header->e_ident[EI_CLASS] != ELFCLASS64)
-		return error_remedy(error_new(ERROR_INPUT, "%s is a 32-bit program", name),
-				    "only 64-bit programs can be profiled: build it for x86-64");
-	if (header->e_machine != EM_X86_64)
+		return error_remedy(
+			error_new(ERROR_INPUT, "%s is a 32-bit program", name),
+			"only 64-bit programs can be profiled: build it for " ARCH_NAME);
+	if (header->e_machine != ARCH_ELF_MACHINE)
 		return error_remedy(error_new(ERROR_INPUT, "%s is for another processor", name),
-				    "build it for x86-64");
+				    "build it for " ARCH_NAME);
 	return NULL;
 }
 
-static struct error *read_headers(struct elf_file *image, const char *name)
+static struct error *read_headers(struct elf_file *image, int fd, const char *name)
 {
 	GElf_Ehdr header = {0};
 	struct error *error = check_header(image, name, &header);
@@ -69,6 +72,10 @@ static struct error *read_headers(struct elf_file *image, const char *name)
 		return error;
 	}
 	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
+	/* A uprobe writes its trap into private mappings of the file, such as libelf's. */
+	void *shared = fd < 0 ? MAP_FAILED : mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
+	if (shared != MAP_FAILED)
+		image->bytes = image->mapped_bytes = shared;
 	image->is_truncated =
 		header.e_shoff > image->size ||
 		(uint64_t)header.e_shnum * header.e_shentsize > image->size - header.e_shoff;
@@ -81,12 +88,7 @@ struct error *image_init(struct elf_file *image, int fd, const char *name)
 {
 	elf_version(EV_CURRENT);
 	*image = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
-	TRY(read_headers(image, name));
-	/* A uprobe writes its trap into private mappings of the file, such as libelf's. */
-	void *shared = mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
-	if (shared != MAP_FAILED)
-		image->bytes = image->mapped_bytes = shared;
-	return NULL;
+	return read_headers(image, fd, name);
 }
 
 void image_detach(struct elf_file *image)
@@ -99,72 +101,67 @@ static bool adopt_bytes(struct elf_file *image, void *bytes, size_t size)
 {
 	elf_version(EV_CURRENT);
 	*image = (struct elf_file){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
-	AUTO_ERROR struct error *error = read_headers(image, "memory");
+	AUTO_ERROR struct error *error = read_headers(image, -1, "memory");
 	return !error;
 }
 
-/* Linkers leave the code at its offset from the file's start, or some pages further on. */
-static bool find_loaded_header(pid_t pid, const struct mapping *mapping, struct live_addr *start,
-			       Elf64_Ehdr *header)
+/* Several segments of a small file map its first page; the lowest of them is its start. */
+static uint64_t loaded_start(const struct mappings *maps, struct live_addr in_code)
 {
-	start->value = mapping->start.value - mapping->offset;
-	for (int page = 0; page < MOST_PAGES_BEFORE_CODE; page++, start->value -= PAGE_BYTES) {
-		if (!remote_read(pid, *start, header, sizeof *header))
-			return false;
-		if (memcmp(header->e_ident, ELFMAG, SELFMAG) == 0)
-			return header->e_phentsize == sizeof(Elf64_Phdr);
+	const struct mapping *code = mappings_find(maps, in_code);
+	uint64_t start = 0, run_end = 0;
+	ARRAY_EACH(mapping, maps) {
+		if (!code || mapping > code || mapping->offset != 0 ||
+		    mapping->inode != code->inode || mapping->device != code->device)
+			continue;
+		if (mapping->start.value != run_end)
+			start = mapping->start.value;
+		run_end = mapping->end.value;
 	}
-	return false;
+	return start;
 }
-
-static bool is_constant_segment(const Elf64_Phdr *segment)
-{
-	return segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
-	       segment->p_offset < MOST_COPIED_BYTES && segment->p_filesz < MOST_COPIED_BYTES;
-}
-
-struct loaded {
-	struct live_addr start;
-	Elf64_Ehdr header;
-	Elf64_Phdr *segments;
-};
 
 /* Gives the bias at which the segments were found. */
-static bool copy_segments(struct elf_file *image, pid_t pid, struct loaded loaded, uint64_t *bias)
+static bool copy_segments(struct elf_file *image, pid_t tid, uint64_t start, Elf64_Ehdr header,
+			  const Elf64_Phdr *segments, uint64_t *bias)
 {
-	const Elf64_Phdr *end = loaded.segments + loaded.header.e_phnum;
-	uint64_t size = sizeof loaded.header, lowest = UINT64_MAX;
-	for (const Elf64_Phdr *at = loaded.segments; at < end; at++) {
-		if (is_constant_segment(at)) {
-			size = MAX(size, at->p_offset + at->p_filesz);
-			lowest = MIN(lowest, at->p_vaddr);
-		}
+	const Elf64_Phdr *end = segments + header.e_phnum;
+	uint64_t size = sizeof header, lowest = UINT64_MAX;
+	for (const Elf64_Phdr *at = segments; at < end; at++) {
+		if (at->p_type != PT_LOAD)
+			continue;
+		if (MAX(at->p_offset, at->p_filesz) > MOST_COPIED_BYTES)
+			return false;
+		size = MAX(size, at->p_offset + at->p_filesz);
+		lowest = MIN(lowest, at->p_vaddr - at->p_offset);
 	}
-	*bias = loaded.start.value - lowest;
-	uint8_t *bytes = xcalloc(size, 1);
-	for (const Elf64_Phdr *at = loaded.segments; at < end; at++)
-		if (is_constant_segment(at))
-			remote_read_some(pid, (struct live_addr){*bias + at->p_vaddr},
-					 bytes + at->p_offset, at->p_filesz);
-	loaded.header.e_shoff = loaded.header.e_shnum = loaded.header.e_shstrndx = 0;
-	memcpy(bytes, &loaded.header, sizeof loaded.header);
-	return adopt_bytes(image, bytes, size);
+	*bias = start - lowest;
+	AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
+	for (const Elf64_Phdr *at = segments; at < end; at++)
+		if (at->p_type == PT_LOAD &&
+		    !remote_read(tid, (struct live_addr){*bias + at->p_vaddr}, bytes + at->p_offset,
+				 at->p_filesz))
+			return false;
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	memcpy(bytes, &header, sizeof header);
+	return adopt_bytes(image, TAKE(bytes), size);
 }
 
-bool image_init_from_process(struct elf_file *image, pid_t pid, const struct mapping *mapping)
+bool image_init_from_process(struct elf_file *image, pid_t tid, const struct mappings *maps,
+			     const struct mapping *code)
 {
-	struct loaded loaded;
-	if (!find_loaded_header(pid, mapping, &loaded.start, &loaded.header))
+	uint64_t start = loaded_start(maps, code->start), found_at, bias;
+	Elf64_Ehdr header;
+	if (!remote_read(tid, (struct live_addr){start}, &header, sizeof header) ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
 		return false;
-	AUTO_FREE Elf64_Phdr *segments = loaded.segments =
-		xcalloc(loaded.header.e_phnum + 1U, sizeof *segments);
-	uint64_t found_at, bias;
-	if (!remote_read(pid, (struct live_addr){loaded.start.value + loaded.header.e_phoff},
-			 segments, loaded.header.e_phnum * sizeof *segments) ||
-	    !copy_segments(image, pid, loaded, &found_at))
+	AUTO_FREE Elf64_Phdr *segments = xcalloc(header.e_phnum + 1U, sizeof *segments);
+	if (!remote_read(tid, (struct live_addr){start + header.e_phoff}, segments,
+			 header.e_phnum * sizeof *segments) ||
+	    !copy_segments(image, tid, start, header, segments, &found_at))
 		return false;
-	/* The header may have been a neighbour's. */
-	if (!image_bias(image, mapping, &bias) || bias != found_at)
+	/* Otherwise the start is another copy's, or the program has moved its code. */
+	if (!image_bias(image, code, &bias) || bias != found_at)
 		image_deinit(image);
 	return image->elf != NULL;
 }
@@ -184,50 +181,37 @@ void image_deinit(struct elf_file *image)
 	free(image->owned_bytes);
 	if (image->mapped_bytes)
 		munmap(image->mapped_bytes, image->size);
+	ARRAY_FREE(&image->headers);
 	ARRAY_FREE(&image->segments);
 	ARRAY_FREE(&image->stubs);
 	*image = (struct elf_file){0};
 }
 
-static const struct segment *segment_at(const struct elf_file *image, struct file_addr address)
-{
-	ARRAY_EACH(segment, &image->segments)
-		if (span_holds(segment->span, address))
-			return segment;
-	return NULL;
-}
-
 struct cursor image_at(const struct elf_file *image, struct file_addr address)
 {
-	const struct segment *segment = segment_at(image, address);
-	if (!segment)
-		return cursor_over(NULL, 0);
-	return cursor_over(image->bytes + segment->offset + (address.value - segment->span.start),
-			   segment->span.end - address.value);
+	return segments_at(&image->segments, address.value);
 }
 
 bool image_effect_at(const struct elf_file *image, struct file_addr address, struct effect *effect)
 {
-	struct cursor code = image_at(image, address);
-	return code.left > 0 && arch_effect(code.at, code.left, address, effect);
+	return arch_effect(&image->segments, address, effect);
 }
 
 uint64_t image_offset_of(const struct elf_file *image, struct file_addr address)
 {
-	const struct segment *segment = segment_at(image, address);
+	const struct segment *segment = segments_find(&image->segments, address.value);
 	return segment ? segment->offset + (address.value - segment->span.start) : 0;
 }
 
 bool image_is_code(const struct elf_file *image, struct file_addr address)
 {
-	const struct segment *segment = segment_at(image, address);
-	return segment && segment->executable;
+	return segments_have_code_at(&image->segments, address.value);
 }
 
 bool image_is_stub(const struct elf_file *image, struct file_addr address)
 {
 	ARRAY_EACH(span, &image->stubs)
-		if (span_holds(*span, address))
+		if (span_has(*span, address.value))
 			return true;
 	return false;
 }
@@ -313,16 +297,7 @@ char *image_build_id(const struct elf_file *image)
 	return size > 0 ? hex_of(id, (size_t)size) : NULL;
 }
 
-/* libiberty's CRC runs from the other end of each byte, so this one is spelled out. */
 uint32_t image_checksum(const struct elf_file *image)
 {
-	uint32_t table[256], crc = UINT32_MAX;
-	for (uint32_t byte = 0; byte < COUNT_OF(table); byte++) {
-		table[byte] = byte;
-		for (int bit = 0; bit < 8; bit++)
-			table[byte] = table[byte] >> 1 ^ (table[byte] & 1 ? 0xedb88320 : 0);
-	}
-	for (size_t i = 0; i < image->size; i++)
-		crc = table[(crc ^ image->bytes[i]) & 0xff] ^ crc >> 8;
-	return ~crc;
+	return (uint32_t)crc32_z(0, image->bytes, image->size);
 }

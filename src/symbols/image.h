@@ -4,22 +4,16 @@
 #include <gelf.h>
 
 #include "arch/arch.h"
-#include "base/cursor.h"
-#include "base/error.h"
+#include "kernel/maps.h"
 #include "symbols/span.h"
-
-struct segment {
-	struct span span; /* of the part that is in the file */
-	uint64_t offset;
-	bool executable;
-};
 
 struct elf_file {
 	Elf *elf;
 	const uint8_t *bytes;
 	size_t size;
 	void *owned_bytes, *mapped_bytes;
-	ARRAY(struct segment) segments;
+	ARRAY(Elf64_Phdr) headers;
+	struct segments segments;
 	struct span unwind_index; /* .eh_frame_hdr */
 	ARRAY(struct span) stubs; /* the procedure linkage tables */
 	bool has_interpreter;
@@ -29,9 +23,9 @@ struct elf_file {
 /* `name` is for messages. libdw wants the descriptor, so it stays in use until image_detach(). */
 MUST_USE struct error *image_init(struct elf_file *image, int fd, const char *name);
 void image_detach(struct elf_file *image);
-/* Rebuilds a file from what a process has loaded of it, which leaves out the sections. */
-MUST_USE bool image_init_from_process(struct elf_file *image, pid_t pid,
-				      const struct mapping *mapping);
+/* Rebuilds the file of `code` from what a process has loaded of it, which has no sections. */
+MUST_USE bool image_init_from_process(struct elf_file *image, pid_t tid,
+				      const struct mappings *maps, const struct mapping *code);
 /* The kernel gives every 64-bit process the same one. */
 MUST_USE bool image_init_vdso(struct elf_file *image);
 void image_deinit(struct elf_file *image);

@@ -37,7 +37,7 @@ void routine_init(struct routine *routine, struct region *file, struct unit *uni
 	else if (symbol)
 		ARRAY_PUSH(&spans, symbol->span);
 	flow_init(&routine->flow, &file->binary->image, &spans);
-	SORT(&spans, by_leading_address);
+	ARRAY_SORT(&spans, by_leading_address);
 	ARRAY_EACH(span, &spans) {
 		size_t past = unit_rows_before(unit, FILE_ADDR(span->end));
 		for (size_t i = unit_rows_before(unit, FILE_ADDR(span->start)); i < past; i++)

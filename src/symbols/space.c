@@ -68,11 +68,6 @@ struct region *space_region_at(const struct space *space, struct live_addr addre
 	return region && address.value < region->mapping.end.value ? region : NULL;
 }
 
-static bool is_file(const char *path)
-{
-	return path[0] == '/' && path[1] != '/';
-}
-
 static void insert_region(struct space *space, struct region region)
 {
 	size_t index = COUNT_UP_TO(&space->regions, region.mapping.start.value);
@@ -118,9 +113,9 @@ void space_map(struct space *space, const struct mapping *mapping)
 		return;
 	struct region region = {.mapping = *mapping};
 	region.mapping.path = pool_add(&space->symbols->pool, mapping->path);
-	region.is_bound = !is_file(mapping->path) && strcmp(mapping->path, "[vdso]") != 0;
+	region.is_bound = !mapping_is_file(mapping) && strcmp(mapping->path, "[vdso]") != 0;
 	/* The kernel maps the program before its loader. */
-	if (!space->program_path && is_file(mapping->path))
+	if (!space->program_path && mapping_is_file(mapping))
 		set_program(space, mapping);
 	unmap(space, mapping->start, mapping->end);
 	insert_region(space, region);
@@ -128,17 +123,17 @@ void space_map(struct space *space, const struct mapping *mapping)
 
 void space_read_maps(struct space *space)
 {
-	struct mappings mappings = {0};
 	AUTO_FREE char *program = maps_program_path(space->pid);
-	maps_read(space->pid, &mappings);
+	AUTO_MAPPINGS struct mappings mappings = maps_read(space->pid);
 	if (mappings.count > 0)
 		space->regions.count = 0;
 	ARRAY_EACH(mapping, &mappings) {
+		if (mapping->permissions[2] != 'x')
+			continue;
 		if (program && strcmp(mapping->path, program) == 0)
 			set_program(space, mapping);
 		space_map(space, mapping);
 	}
-	mappings_free(&mappings);
 }
 
 static enum owner owner_of(const struct space *space, const struct mapping *mapping)

@@ -1,16 +1,11 @@
 /* Ranges of a file's addresses, and sorted arrays of things that begin with an address. */
 #pragma once
 
-#include <string.h>
-
 #include "base/address.h"
-#include "base/array.h"
+#include "base/order.h"
+#include "base/segments.h"
 
 #define FILE_ADDR(number) ((struct file_addr){number})
-
-struct span {
-	uint64_t start, end;
-};
 
 struct spans {
 	ARRAY_FIELDS(struct span);
@@ -19,16 +14,6 @@ struct spans {
 struct file_addrs {
 	ARRAY_FIELDS(struct file_addr);
 };
-
-static inline bool span_holds(struct span span, struct file_addr address)
-{
-	return span.start <= address.value && address.value < span.end;
-}
-
-static inline int compare_numbers(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
 
 static inline uint64_t leading_address(const void *item)
 {
@@ -39,7 +24,7 @@ static inline uint64_t leading_address(const void *item)
 
 static inline int by_leading_address(const void *a, const void *b)
 {
-	return compare_numbers(leading_address(a), leading_address(b));
+	return ORDER(leading_address(a), leading_address(b));
 }
 
 static inline size_t count_up_to(const void *items, size_t count, size_t size, uint64_t address)
@@ -54,12 +39,6 @@ static inline size_t count_up_to(const void *items, size_t count, size_t size, u
 	}
 	return low;
 }
-
-#define SORT(array, compare)                                                                    \
-	do {                                                                                    \
-		if ((array)->count > 1)                                                         \
-			qsort((array)->items, (array)->count, sizeof *(array)->items, compare); \
-	} while (0)
 
 /* How many items begin at or before the address. */
 #define COUNT_UP_TO(array, address) \

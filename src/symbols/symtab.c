@@ -65,9 +65,9 @@ static void add_slots(struct symtab *symtab, Elf *elf, Elf_Scn *section, const G
 		struct symtab_slot slot = {.address = {relocation.r_offset}};
 		uint64_t type = GELF_R_TYPE(relocation.r_info);
 		GElf_Sym entry;
-		if (type == R_X86_64_IRELATIVE)
+		if (type == ARCH_RELOCATION_RESOLVE)
 			slot.resolver.value = (uint64_t)relocation.r_addend;
-		else if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+		else if (type == ARCH_RELOCATION_STUB || type == ARCH_RELOCATION_ADDRESS)
 			slot.name = read_entry(&table, GELF_R_SYM(relocation.r_info), &entry);
 		if (slot.name || slot.resolver.value)
 			ARRAY_PUSH(&symtab->slots, slot);
@@ -85,10 +85,10 @@ static int by_address_then_fame(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
 	if (a->span.start != b->span.start)
-		return compare_numbers(a->span.start, b->span.start);
+		return ORDER(a->span.start, b->span.start);
 	if (a->span.end != b->span.end)
-		return compare_numbers(a->span.end, b->span.end);
-	return compare_numbers(obscurity(b), obscurity(a));
+		return ORDER(a->span.end, b->span.end);
+	return ORDER(obscurity(b), obscurity(a));
 }
 
 void symtab_init(struct symtab *symtab, const struct elf_file *image,
@@ -107,8 +107,8 @@ void symtab_init(struct symtab *symtab, const struct elf_file *image,
 	for (Elf_Scn *at = NULL; (at = image_next_section(image, at, &header, &name));)
 		if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
 			add_slots(symtab, image->elf, at, &header);
-	SORT(&symtab->symbols, by_address_then_fame);
-	SORT(&symtab->slots, by_leading_address);
+	ARRAY_SORT(&symtab->symbols, by_address_then_fame);
+	ARRAY_SORT(&symtab->slots, by_leading_address);
 }
 
 void symtab_deinit(struct symtab *symtab)
@@ -121,7 +121,7 @@ void symtab_deinit(struct symtab *symtab)
 struct symbol *symtab_at(const struct symtab *symtab, struct file_addr address)
 {
 	struct symbol *symbol = LAST_UP_TO(&symtab->symbols, address.value);
-	return symbol && span_holds(symbol->span, address) ? symbol : NULL;
+	return symbol && span_has(symbol->span, address.value) ? symbol : NULL;
 }
 
 const struct symbol *symtab_named(const struct symtab *symtab, const char *name)

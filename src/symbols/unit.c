@@ -139,8 +139,8 @@ static void add_bodies_under(struct unit *unit, Dwarf_Die *die, uint32_t parent,
 static int by_start_then_depth(const void *left, const void *right)
 {
 	const struct body_span *a = left, *b = right;
-	return a->span.start != b->span.start ? compare_numbers(a->span.start, b->span.start)
-					      : compare_numbers(a->depth, b->depth);
+	return a->span.start != b->span.start ? ORDER(a->span.start, b->span.start)
+					      : ORDER(a->depth, b->depth);
 }
 
 /* 1 + the index of the innermost span that holds the address, among the first `count`; or 0. */
@@ -157,7 +157,7 @@ void unit_read_bodies(struct unit *unit)
 		return;
 	unit->has_bodies = true;
 	add_bodies_under(unit, &unit->tree, NO_BODY, 0);
-	SORT(&unit->spans, by_start_then_depth);
+	ARRAY_SORT(&unit->spans, by_start_then_depth);
 	for (size_t i = 0; i < unit->spans.count; i++)
 		unit->spans.items[i].outer =
 			innermost_span(unit, i, unit->spans.items[i].span.start);

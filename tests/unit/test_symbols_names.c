@@ -178,7 +178,7 @@ TEST(lines_of_maps_are_parsed)
 	assert_string_equal(mapping.path, "/a b (deleted)");
 	assert_true(maps_parse_line("1000-3000 rwxp 00000000 00:00 0 ", &mapping));
 	assert_string_equal(mapping.path, "//anon");
-	assert_false(maps_parse_line("1000-3000 r--p 00000000 fe:01 42 /a", &mapping));
+	assert_string_equal(mapping.permissions, "rwxp");
 	assert_false(maps_parse_line("1000-3000 r-x", &mapping));
 }
 

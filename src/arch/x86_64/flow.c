@@ -1,10 +1,10 @@
 #include "arch/arch.h"
 
-#include <Zydis/Zydis.h>
+#include "arch/x86_64/decode.h"
 
 struct decoded {
-	ZydisDecodedInstruction instruction;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+	const ZydisDecodedInstruction *instruction;
+	const ZydisDecodedOperand *operands;
 };
 
 static uint8_t dwarf_number(const ZydisDecodedOperand *operand)
@@ -45,7 +45,7 @@ static uint64_t fixed_address(const struct decoded *decoded, size_t operand, str
 {
 	ZyanU64 address;
 	ZyanStatus status = ZydisCalcAbsoluteAddress(
-		&decoded->instruction, &decoded->operands[operand], at.value, &address);
+		decoded->instruction, &decoded->operands[operand], at.value, &address);
 	return ZYAN_SUCCESS(status) ? address : 0;
 }
 
@@ -59,7 +59,7 @@ static void note_destination(const struct decoded *decoded, struct effect *effec
 
 static void note_value(const struct decoded *decoded, struct effect *effect)
 {
-	ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+	ZydisMnemonic mnemonic = decoded->instruction->mnemonic;
 	const ZydisDecodedOperand *source = &decoded->operands[1];
 	bool is_immediate = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 	if (mnemonic == ZYDIS_MNEMONIC_PUSH) {
@@ -83,7 +83,7 @@ static void note_value(const struct decoded *decoded, struct effect *effect)
 static uint32_t written_regs(const struct decoded *decoded)
 {
 	uint32_t regs = 0;
-	for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
+	for (size_t i = 0; i < decoded->instruction->operand_count; i++) {
 		uint8_t reg = dwarf_number(&decoded->operands[i]);
 		if (reg != ARCH_REG_NONE &&
 		    (decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
@@ -92,17 +92,16 @@ static uint32_t written_regs(const struct decoded *decoded)
 	return regs;
 }
 
-bool arch_effect(const void *bytes, size_t size, struct file_addr address, struct effect *effect)
+bool arch_effect(const struct segments *code, struct file_addr address, struct effect *effect)
 {
-	ZydisDecoder decoder;
-	struct decoded decoded;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.instruction,
-						 decoded.operands)))
+	struct instruction instruction;
+	if (!instruction_decode(code, address.value, &instruction))
 		return false;
+	struct operands operands = instruction_operands(&instruction);
+	struct decoded decoded = {&instruction.is, operands.at};
 	*effect = (struct effect){.address = address,
-				  .length = decoded.instruction.length,
-				  .kind = kind_of(&decoded.instruction),
+				  .length = instruction.is.length,
+				  .kind = kind_of(&instruction.is),
 				  .written_regs = written_regs(&decoded),
 				  .copied_reg = ARCH_REG_NONE};
 	if (effect->kind == FLOW_CALL || effect->kind == FLOW_BRANCH || effect->kind == FLOW_JUMP)

@@ -5,6 +5,11 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
+enum {
+	USER_CODE_SEGMENT = 0x33, /* of a 64-bit program */
+	USER_STACK_SEGMENT = 0x2b,
+};
+
 /* In the order in which perf writes them. */
 static const struct {
 	unsigned perf, dwarf;
@@ -45,15 +50,12 @@ bool arch_result_means_in_call(uint64_t result)
 
 bool arch_get_call(pid_t tid, struct call_state *call)
 {
-	enum {
-		CODE_SEGMENT_64_BIT = 0x33
-	};
 	struct user_regs_struct regs;
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &regs) != 0)
 		return false;
 	*call = (struct call_state){
 		/* A 32-bit program numbers its calls differently. */
-		.number = regs.cs == CODE_SEGMENT_64_BIT ? (long)regs.orig_rax : -1,
+		.number = regs.cs == USER_CODE_SEGMENT ? (long)regs.orig_rax : -1,
 		.arguments = {regs.rdi, regs.rsi, regs.rdx, regs.r10, regs.r8, regs.r9},
 		.result = (int64_t)regs.rax,
 		.ip = {regs.rip},
@@ -70,4 +72,19 @@ bool arch_set_call_result(pid_t tid, int64_t result)
 bool arch_forget_call(pid_t tid)
 {
 	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L) == 0;
+}
+
+/* The kernel's sigcontext has rsp, rip, the flags, and then cs, gs, fs and ss in one word. */
+bool arch_next_signal_frame(struct cursor *stack, struct interrupted *context)
+{
+	while (stack->left >= ARCH_SIGNAL_PATTERN_BYTES) {
+		struct cursor words = *stack;
+		cursor_u64(stack);
+		context->sp = cursor_u64(&words);
+		context->ip = cursor_u64(&words);
+		cursor_u64(&words);
+		if (cursor_u64(&words) == ((uint64_t)USER_STACK_SEGMENT << 48 | USER_CODE_SEGMENT))
+			return true;
+	}
+	return false;
 }

@@ -1,29 +1,51 @@
-/* One x86-64 instruction of an image, decoded by Zydis. For the arch_ files alone. */
+/* One instruction, decoded by Zydis. */
 #pragma once
 
 #include <Zydis/Zydis.h>
 
-#include "patch/elf_image.h"
+#include "base/segments.h"
 
 struct instruction {
 	ZydisDecodedInstruction is;
+	ZydisDecoderContext context;
 	uint64_t address, end;
 	const uint8_t *bytes;
 };
 
-static inline bool instruction_decode(const struct elf_image *image, uint64_t address,
-				      struct instruction *instruction)
+struct operands {
+	ZydisDecodedOperand at[ZYDIS_MAX_OPERAND_COUNT];
+};
+
+static inline ZydisDecoder decoder_64(void)
 {
 	ZydisDecoder decoder;
-	struct cursor code = elf_image_cursor(image, address);
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!code.left || !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.at,
-								      code.left, &instruction->is)))
+	return decoder;
+}
+
+static inline bool instruction_decode(const struct segments *code, uint64_t address,
+				      struct instruction *instruction)
+{
+	ZydisDecoder decoder = decoder_64();
+	struct cursor bytes = segments_at(code, address);
+	if (!bytes.left ||
+	    !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &instruction->context, bytes.at,
+							bytes.left, &instruction->is)))
 		return false;
 	instruction->address = address;
 	instruction->end = address + instruction->is.length;
-	instruction->bytes = code.at;
+	instruction->bytes = bytes.at;
 	return true;
+}
+
+/* The hidden ones too, after those that are written out. */
+static inline struct operands instruction_operands(const struct instruction *instruction)
+{
+	ZydisDecoder decoder = decoder_64();
+	struct operands operands = {0};
+	ZydisDecoderDecodeOperands(&decoder, &instruction->context, &instruction->is, operands.at,
+				   instruction->is.operand_count);
+	return operands;
 }
 
 static inline bool instruction_branches_directly(const struct instruction *instruction)

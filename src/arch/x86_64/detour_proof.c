@@ -2,11 +2,10 @@
  * Every way into the displaced bytes is looked for in the whole file, so that it does not matter
  * which cold parts and clones belong to the function. A look-alike costs only a refusal.
  */
-#include "patch/detour.h"
+#include "arch/arch.h"
 
+#include "arch/x86_64/decode.h"
 #include "base/order.h"
-#include "patch/decode.h"
-#include "patch/landing_pads.h"
 
 enum {
 	SHORT_JUMP_REACH = 130,
@@ -23,11 +22,11 @@ struct addresses {
 };
 
 struct proof {
-	const struct elf_image *image;
+	const struct segments *image;
 	const struct detour *detour;
 	/* After an endbr64 the first displaced byte is closed too, or a loop would count as visits.
 	 */
-	struct live_range closed;
+	struct span closed;
 	struct addresses tables;     /* all that a lea might have taken for one */
 	struct addresses boundaries; /* those that are sure to start one */
 };
@@ -41,7 +40,7 @@ static struct error *entered(const char *by)
 static bool is_entry(const struct proof *proof, uint64_t address)
 {
 	struct instruction last;
-	if (!range_has(proof->closed, address))
+	if (!span_has(proof->closed, address))
 		return false;
 	for (size_t i = 0; i < proof->detour->count; i++)
 		if (proof->detour->starts[i] == address)
@@ -54,10 +53,10 @@ static bool is_entry(const struct proof *proof, uint64_t address)
 static bool branches_in(const struct proof *proof, const struct instruction *instruction)
 {
 	return instruction_branches_directly(instruction) &&
-	       range_has(proof->closed, instruction_target(instruction));
+	       span_has(proof->closed, instruction_target(instruction));
 }
 
-static struct error *check_function(const struct proof *proof, struct live_range function)
+static struct error *check_function(const struct proof *proof, struct span function)
 {
 	bool has_spot = false, takes_label = false, jumps_indirectly = false;
 	for (struct instruction next = {.end = function.start}; next.end < function.end;) {
@@ -68,7 +67,7 @@ static struct error *check_function(const struct proof *proof, struct live_range
 		uint64_t target = instruction_target(&next);
 		has_spot |= next.address == proof->detour->spot;
 		takes_label |= next.is.mnemonic == ZYDIS_MNEMONIC_LEA && target != function.start &&
-			       range_has(function, target);
+			       span_has(function, target);
 		jumps_indirectly |= next.is.mnemonic == ZYDIS_MNEMONIC_JMP && !target;
 	}
 	if (!has_spot)
@@ -79,14 +78,14 @@ static struct error *check_function(const struct proof *proof, struct live_range
 	return NULL;
 }
 
-static struct error *check_neighbours(const struct proof *proof, struct live_range function)
+static struct error *check_neighbours(const struct proof *proof, struct span function)
 {
 	uint64_t reach = proof->closed.start - SHORT_JUMP_REACH;
 	for (uint64_t start = 0; start < SWEEP_STARTS; start++) {
 		struct instruction next;
 		uint64_t at = reach - SWEEP_RUN_UP + start;
 		while (at < proof->closed.end + SHORT_JUMP_REACH) {
-			if (range_has(function, at))
+			if (span_has(function, at))
 				at = function.end;
 			bool decoded = instruction_decode(proof->image, at, &next);
 			if (decoded && branches_in(proof, &next))
@@ -113,18 +112,18 @@ static void note_table(struct proof *proof, uint64_t address, struct cursor code
 }
 
 /* Takes every four bytes for the field of a call, a jump or a lea, if those before them allow. */
-static struct error *check_code(struct proof *proof, const struct elf_segment *segment)
+static struct error *check_code(struct proof *proof, const struct segment *segment)
 {
 	uint8_t opcode = 0, last = 0;
-	for (struct cursor code = elf_image_cursor(proof->image, segment->range.start);
-	     code.left >= 4; opcode = last, last = cursor_u8(&code)) {
+	for (struct cursor code = segments_at(proof->image, segment->span.start); code.left >= 4;
+	     opcode = last, last = cursor_u8(&code)) {
 		struct cursor after = code;
 		uint32_t field = cursor_u32(&after);
-		uint64_t target = segment->range.end - after.left + (uint64_t)(int32_t)field;
+		uint64_t target = segment->span.end - after.left + (uint64_t)(int32_t)field;
 		bool is_lea = opcode == 0x8d && (last & 0xc7) == 0x05;
 		bool is_branch = last == 0xe8 || last == 0xe9 || (opcode == 0xc7 && last == 0xf8) ||
 				 (opcode == 0x0f && (last & 0xf0) == 0x80);
-		if (is_branch && range_has(proof->closed, target))
+		if (is_branch && span_has(proof->closed, target))
 			return entered("a jump from elsewhere");
 		if ((is_lea && is_entry(proof, target)) ||
 		    (!proof->image->bias && is_entry(proof, field)))
@@ -138,14 +137,14 @@ static struct error *check_code(struct proof *proof, const struct elf_segment *s
 /* An entry is a distance from the table's start. The table ends where one leads to no code. */
 static bool table_enters(const struct proof *proof, uint64_t table, uint64_t end, size_t entry_size)
 {
-	struct cursor entries = elf_image_cursor(proof->image, table);
+	struct cursor entries = segments_at(proof->image, table);
 	for (size_t i = 0; i < MIN(MOST_TABLE_ENTRIES, (end - table) / entry_size); i++) {
 		uint64_t distance = entry_size == sizeof(int32_t)
 					    ? (uint64_t)(int32_t)cursor_u32(&entries)
 					    : cursor_u64(&entries);
 		if (is_entry(proof, table + distance))
 			return true;
-		if (entries.overrun || !elf_image_has_code_at(proof->image, table + distance - 1))
+		if (entries.overrun || !segments_have_code_at(proof->image, table + distance - 1))
 			break;
 	}
 	return false;
@@ -170,9 +169,9 @@ static struct error *check_tables(struct proof *proof)
 }
 
 /* Before relocation, a pointer is the file's address, in place or in its relocation. */
-static struct error *check_pointers(const struct proof *proof, const struct elf_segment *segment)
+static struct error *check_pointers(const struct proof *proof, const struct segment *segment)
 {
-	struct cursor words = elf_image_cursor(proof->image, align_up(segment->range.start, 8));
+	struct cursor words = segments_at(proof->image, align_up(segment->span.start, 8));
 	while (words.left >= 8) {
 		uint64_t word = cursor_u64(&words);
 		if (is_entry(proof, word) || is_entry(proof, word + proof->image->bias))
@@ -182,44 +181,42 @@ static struct error *check_pointers(const struct proof *proof, const struct elf_
 }
 
 /* The kernel restarts such a sequence only while the thread is between its two addresses. */
-static struct error *check_restartable(const struct proof *proof, const struct elf_segment *segment)
+static struct error *check_restartable(const struct proof *proof, const struct segment *segment)
 {
-	const struct elf_image *image = proof->image;
-	struct cursor words =
-		elf_image_cursor(image, align_up(segment->range.start, RSEQ_ALIGNMENT));
+	const struct segments *image = proof->image;
+	struct cursor words = segments_at(image, align_up(segment->span.start, RSEQ_ALIGNMENT));
 	while (words.left >= RSEQ_ALIGNMENT) {
 		uint64_t version = cursor_u32(&words), flags = cursor_u32(&words);
 		uint64_t start = cursor_u64(&words), size = cursor_u64(&words);
 		uint64_t on_abort = cursor_u64(&words);
-		uint64_t bias = elf_image_has_code_at(image, start) ? 0 : image->bias;
-		struct live_range sequence = {start + bias, start + bias + size};
+		uint64_t bias = segments_have_code_at(image, start) ? 0 : image->bias;
+		struct span sequence = {start + bias, start + bias + size};
 		if (!version && flags < 8 && size < 4096 &&
 		    sequence.start < proof->detour->displaced.end &&
 		    sequence.end > proof->detour->displaced.start &&
-		    elf_image_has_code_at(image, on_abort + bias))
+		    segments_have_code_at(image, on_abort + bias))
 			return error_new(ERROR_INPUT, "it is in a restartable sequence");
 	}
 	return NULL;
 }
 
-static struct error *check_all(struct proof *proof, struct live_range function)
+static struct error *check_all(struct proof *proof, struct span function)
 {
 	TRY(check_function(proof, function));
 	TRY(check_neighbours(proof, function));
-	ARRAY_EACH(segment, &proof->image->segments) {
+	ARRAY_EACH(segment, proof->image) {
 		if (segment->executable)
 			TRY(check_code(proof, segment));
 		TRY(check_pointers(proof, segment));
 		TRY(check_restartable(proof, segment));
 	}
-	TRY(check_tables(proof));
-	return landing_pad_within(proof->image, proof->closed) ? entered("an exception") : NULL;
+	return check_tables(proof);
 }
 
-struct error *detour_prove(const struct elf_image *image, const struct detour *detour,
-			   struct live_range function)
+struct error *detour_prove(const struct segments *image, const struct detour *detour,
+			   struct span function)
 {
-	if (!range_has(function, detour->spot))
+	if (!span_has(function, detour->spot))
 		return error_new(ERROR_INPUT, "the extent of its function is not known");
 	struct proof proof = {image, detour, .closed = {detour->spot + 1, detour->displaced.end}};
 	struct error *error = check_all(&proof, function);

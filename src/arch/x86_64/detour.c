@@ -1,6 +1,6 @@
-#include "patch/detour.h"
+#include "arch/arch.h"
 
-#include "patch/decode.h"
+#include "arch/x86_64/decode.h"
 
 enum {
 	JUMP_BYTES = 5,
@@ -10,8 +10,6 @@ enum {
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
 	PREFIX_IGNORED = 0x2e,
-	USER_CODE_SEGMENT = 0x33,
-	USER_STACK_SEGMENT = 0x2b,
 };
 
 static struct error *refuse(const char *reason)
@@ -73,7 +71,7 @@ static bool overwrites_flags(const struct instruction *instruction)
 }
 
 /* They do not, only if straight code overwrites them all before anything can see them. */
-static bool flags_matter(const struct elf_image *image, uint64_t address)
+static bool flags_matter(const struct segments *image, uint64_t address)
 {
 	struct instruction next;
 	for (int i = 0; i < FLAGS_LOOKAHEAD && instruction_decode(image, address, &next); i++) {
@@ -88,7 +86,7 @@ static bool flags_matter(const struct elf_image *image, uint64_t address)
 }
 
 /* The filler between a function's last instruction and the next function can be used too. */
-static struct error *take_padding(const struct elf_image *image, struct detour *detour)
+static struct error *take_padding(const struct segments *image, struct detour *detour)
 {
 	uint64_t needed = detour->displaced.start + JUMP_BYTES;
 	struct instruction next = {.end = detour->displaced.end};
@@ -103,7 +101,7 @@ static struct error *take_padding(const struct elf_image *image, struct detour *
 }
 
 /* The way in pushes its return address before the other displaced instructions have run. */
-static struct error *check_call(const struct elf_image *image, const struct detour *detour)
+static struct error *check_call(const struct segments *image, const struct detour *detour)
 {
 	uint64_t size = detour->displaced.end - detour->displaced.start;
 	if (size < JUMP_BYTES)
@@ -120,7 +118,7 @@ static struct error *check_call(const struct elf_image *image, const struct deto
 	return NULL;
 }
 
-struct error *detour_plan(const struct elf_image *image, uint64_t spot, struct detour *detour)
+struct error *detour_plan(const struct segments *image, uint64_t spot, struct detour *detour)
 {
 	struct instruction next;
 	bool skip = instruction_decode(image, spot, &next) &&
@@ -226,7 +224,7 @@ static void emit_call(struct emitter *out, const struct instruction *call, bool 
 	emit(out, &call->end, sizeof call->end);
 }
 
-static void emit_displaced(struct emitter *out, const struct elf_image *image,
+static void emit_displaced(struct emitter *out, const struct segments *image,
 			   const struct detour *detour, struct detour_code *code)
 {
 	bool call_has_company = detour->ends_in_call && detour->count > 1;
@@ -247,19 +245,19 @@ static void emit_displaced(struct emitter *out, const struct elf_image *image,
 
 /* Prefixes pad a call: among separate no-ops, a thread could be caught when the code is restored.
  */
-static void emit_way_in(struct emitter *out, const struct elf_image *image,
+static void emit_way_in(struct emitter *out, const struct segments *image,
 			const struct detour *detour, uint64_t stub)
 {
 	size_t size = detour->displaced.end - detour->displaced.start;
-	struct cursor original = elf_image_cursor(image, detour->displaced.start);
+	struct cursor original = segments_at(image, detour->displaced.start);
 	cursor_read(&original, out->bytes, size);
 	while (detour->ends_in_call && out->size < size - JUMP_BYTES)
 		EMIT(out, PREFIX_IGNORED);
 	emit_branch(out, detour->ends_in_call ? OPCODE_CALL : OPCODE_JUMP, stub);
 }
 
-struct error *detour_build(const struct elf_image *image, const struct detour *detour,
-			   uint64_t stub, uint64_t counter, struct detour_code *code)
+struct error *detour_build(const struct segments *image, const struct detour *detour, uint64_t stub,
+			   uint64_t counter, struct detour_code *code)
 {
 	*code = (struct detour_code){0};
 	struct emitter body = {.bytes = code->stub, .address = stub};
@@ -271,24 +269,4 @@ struct error *detour_build(const struct elf_image *image, const struct detour *d
 	return body.out_of_reach || way_in.out_of_reach
 		       ? refuse("the spare memory of its file is more than 2 GiB away")
 		       : NULL;
-}
-
-bool detour_is_inside(const struct detour *detour, uint64_t ip)
-{
-	return ip != detour->displaced.start && range_has(detour->displaced, ip);
-}
-
-/* The kernel's sigcontext has rsp, rip, the flags, and then cs, gs, fs and ss in one word. */
-bool arch_next_signal_frame(struct cursor *stack, struct interrupted *context)
-{
-	while (stack->left >= ARCH_SIGNAL_PATTERN_BYTES) {
-		struct cursor words = *stack;
-		cursor_u64(stack);
-		context->sp = cursor_u64(&words);
-		context->ip = cursor_u64(&words);
-		cursor_u64(&words);
-		if (cursor_u64(&words) == ((uint64_t)USER_STACK_SEGMENT << 48 | USER_CODE_SEGMENT))
-			return true;
-	}
-	return false;
 }
