@@ -35,8 +35,11 @@ include src/report/local.mk
 include src/peers/local.mk
 include src/process/local.mk
 include src/tracee/local.mk
+include src/counting/local.mk
 include src/patch/local.mk
 include src/markers/local.mk
+include src/image/local.mk
+include src/experiment/local.mk
 include src/guess/local.mk
 include src/doctor/local.mk
 include src/record/local.mk

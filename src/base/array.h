@@ -38,6 +38,22 @@
 		(array)->count = (array)->capacity = 0; \
 	} while (0)
 
+/* Takes out each item that equals `value`, and does not keep the order. */
+#define ARRAY_REMOVE(array, value)                                                      \
+	do {                                                                            \
+		for (size_t at_ = (array)->count; at_-- > 0;)                           \
+			if ((array)->items[at_] == (value))                             \
+				(array)->items[at_] = (array)->items[--(array)->count]; \
+	} while (0)
+
+/* A pointer to the item at `index`. The array grows by zeroes until it has one. */
+#define ARRAY_AT(array, index)                                               \
+	({                                                                   \
+		while ((array)->count <= (index))                            \
+			ARRAY_PUSH(array, (__typeof__(*(array)->items)){0}); \
+		&(array)->items[index];                                      \
+	})
+
 /* Borrowed strings. */
 struct words {
 	ARRAY_FIELDS(const char *);

@@ -1,6 +1,7 @@
-/* What the ledger and the waker inference know of a thread and of a processor. */
+/* What the ledger and the waker inference know of threads and processors. */
 #pragma once
 
+#include "base/array.h"
 #include "causal/event.h"
 
 enum activity {
@@ -30,6 +31,12 @@ struct habits {
 	} partners[ACCOUNT_PARTNERS];
 };
 
+/* The wait that a switch-in ended. */
+struct ended_wait {
+	int64_t length_ns; /* 0 if the thread had been preempted or held */
+	bool outside;
+};
+
 struct account {
 	uint64_t serial;
 	int64_t credit_ns;      /* read it with ledger_credit_of() */
@@ -54,6 +61,7 @@ struct account {
 	uint8_t outside_history; /* a bit for each recent wait that the outside ended */
 	int64_t last_wait_start_ns, last_wait_end_ns;
 	struct departure pre_block; /* its time is 0 outside a hinted wait */
+	struct ended_wait ended;    /* at its last switch-in */
 	struct habits habits;
 };
 
@@ -74,3 +82,39 @@ struct processor {
 	int64_t credit_ns; /* from savings and idleness, up to the last switch-in */
 	uint64_t switches;
 };
+
+struct ledger {
+	enum waker_tier tier;
+	/*
+	 * What an interrupt takes from a thread; the caller may set it. Much of what the profiler
+	 * takes lies outside its switch records, and is reckoned in this unit.
+	 */
+	int64_t interrupt_ns;
+	int64_t delay_ns;
+	int64_t floor_ns; /* debts from before this credit are forgiven */
+	struct processor *processors;
+	size_t processor_count;
+	struct departure last_exit, last_catch_up;
+	uint64_t accounts_opened;
+	int64_t stolen_ns;                /* from running threads, by a hypervisor */
+	ARRAY(struct account *) accounts; /* by thread, for ledger_take(); NULL once gone */
+};
+
+/* From one thread to the next, where interrupts are cheap. */
+#define SWITCH_NS (8 * MICROSECOND)
+
+/*
+ * A sample's credit comes in one lump, which may be more than the thread has run since it was
+ * woken. Others see only the part that does not take it back before that wake-up.
+ */
+static inline int64_t ledger_earned_credit(const struct ledger *ledger,
+					   const struct account *account, int64_t now_ns)
+{
+	return MAX(MIN(account->credit_ns, now_ns - account->resumed_ns), ledger->floor_ns);
+}
+
+/* Whether a processor went from one thread to the next with no idle time between. */
+static inline bool ledger_is_one_switch(const struct ledger *ledger, int64_t out_ns, int64_t in_ns)
+{
+	return in_ns - out_ns < SWITCH_NS + ledger->interrupt_ns;
+}

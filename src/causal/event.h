@@ -36,7 +36,9 @@ enum event_kind {
 	EVENT_PRE_BLOCK, /* these three are the hints of coztrace.h */
 	EVENT_CATCH_UP,
 	EVENT_POST_BLOCK,
-	EVENT_LOSS, /* events are missing before this one */
+	EVENT_LOSS,        /* events are missing before this one */
+	EVENT_IN_FLIGHT,   /* so many are within a scope now, whatever earlier visits say */
+	EVENT_DISTURBANCE, /* job control has stopped a thread, or one could not be paused */
 };
 
 enum wait_cause {
@@ -49,6 +51,7 @@ struct wait_clue {
 	enum wait_cause cause;
 	uint64_t channel;    /* the same for threads that use one lock, pipe or connection; or 0 */
 	int64_t deadline_ns; /* or NEVER */
+	bool idle;           /* for work to come, so that a shorter wait would mean nothing */
 };
 
 enum visit_role {
@@ -81,7 +84,7 @@ struct event {
 			uint32_t point;
 			enum visit_role role;
 			uint64_t count;
-		} visit;
+		} visit; /* also IN_FLIGHT */
 		struct {
 			enum overhead_cause cause;
 			int64_t length_ns;

@@ -16,8 +16,6 @@
 /* A processor's credit may stray this far below and above its threads', as work moves about. */
 #define PROCESSOR_SLACK_NS (2 * MILLISECOND)
 #define PROCESSOR_RESERVE_NS (4 * MILLISECOND)
-/* From one thread to the next, where interrupts are cheap. */
-#define SWITCH_NS (8 * MICROSECOND)
 #define LONG_AGO (INT64_MIN / 2)
 /* Stopping and resuming a thread takes about this long. */
 #define SHORTEST_PAUSE_NS (100 * MICROSECOND)
@@ -33,7 +31,18 @@ void ledger_init(struct ledger *ledger, enum waker_tier tier, size_t processor_c
 
 void ledger_deinit(struct ledger *ledger)
 {
+	ARRAY_EACH(account, &ledger->accounts)
+		free(*account);
+	ARRAY_FREE(&ledger->accounts);
 	free(ledger->processors);
+}
+
+int64_t ledger_busy_ns(const struct ledger *ledger)
+{
+	int64_t busy_ns = 0;
+	for (size_t i = 0; i < ledger->processor_count; i++)
+		busy_ns += ledger->processors[i].busy_ns;
+	return busy_ns - ledger->stolen_ns;
 }
 
 int64_t ledger_credit_of(const struct ledger *ledger, const struct account *account)
@@ -41,21 +50,10 @@ int64_t ledger_credit_of(const struct ledger *ledger, const struct account *acco
 	return MAX(account->credit_ns, ledger->floor_ns);
 }
 
-int64_t ledger_earned_credit(const struct ledger *ledger, const struct account *account,
-			     int64_t now_ns)
-{
-	return MAX(MIN(account->credit_ns, now_ns - account->resumed_ns), ledger->floor_ns);
-}
-
 int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
 			    int64_t now_ns)
 {
 	return now_ns - ledger_credit_of(ledger, account);
-}
-
-bool ledger_is_one_switch(const struct ledger *ledger, int64_t out_ns, int64_t in_ns)
-{
-	return in_ns - out_ns < SWITCH_NS + ledger->interrupt_ns;
 }
 
 static void set_credit(struct ledger *ledger, struct account *account, int64_t credit_ns)
@@ -372,7 +370,7 @@ struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *accoun
 	account->processor = index;
 	account->released_ns = account->woken_ns = 0;
 	account->catching_up = false;
-	return ended;
+	return account->ended = ended;
 }
 
 void ledger_pre_block(struct ledger *ledger, struct account *account, int64_t now_ns)

@@ -30,23 +30,13 @@
 #define LEDGER_TIGHT_THRESHOLD_NS (500 * MICROSECOND)
 #define LEDGER_LONGEST_PAUSE_NS (100 * MILLISECOND)
 
-struct ledger {
-	enum waker_tier tier;
-	/*
-	 * What an interrupt takes from a thread; the caller may set it. Much of what the profiler
-	 * takes lies outside its switch records, and is reckoned in this unit.
-	 */
-	int64_t interrupt_ns;
-	int64_t delay_ns;
-	int64_t floor_ns; /* debts from before this credit are forgiven */
-	struct processor *processors;
-	size_t processor_count;
-	struct departure last_exit, last_catch_up;
-	uint64_t accounts_opened;
-};
-
 void ledger_init(struct ledger *ledger, enum waker_tier tier, size_t processor_count);
 void ledger_deinit(struct ledger *ledger);
+
+/* Books an event, by the calls below. It opens and closes the accounts too. */
+void ledger_take(struct ledger *ledger, const struct event *event);
+/* NULL for a thread that has not started, or is gone. */
+struct account *ledger_account(const struct ledger *ledger, uint32_t thread);
 
 /* The thread starts out waiting, where its creator is, or with no debt if that is NULL. */
 void ledger_open(struct ledger *ledger, struct account *account, const struct account *creator,
@@ -54,12 +44,6 @@ void ledger_open(struct ledger *ledger, struct account *account, const struct ac
 /* The kernel does not say whom an exit wakes, so the exit itself stands for the waker. */
 void ledger_exit(struct ledger *ledger, struct account *account, int64_t now_ns);
 void ledger_close(struct ledger *ledger, struct account *account);
-
-/* The wait that a switch-in ended. */
-struct ended_wait {
-	int64_t length_ns; /* 0 if the thread had been preempted or held */
-	bool outside;
-};
 
 struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t index,
 				   int64_t now_ns);
@@ -93,18 +77,11 @@ void ledger_catch_up(struct ledger *ledger, struct account *account, int64_t now
 void ledger_post_block(struct ledger *ledger, struct account *account, bool by_peer,
 		       int64_t now_ns);
 
+/* The processor time of traced threads in turns that have ended, less what was stolen. */
+int64_t ledger_busy_ns(const struct ledger *ledger);
 int64_t ledger_credit_of(const struct ledger *ledger, const struct account *account);
-/*
- * A sample's credit comes in one lump, which may be more than the thread has run since it was
- * woken. Others see only the part that does not take it back before that wake-up.
- */
-int64_t ledger_earned_credit(const struct ledger *ledger, const struct account *account,
-			     int64_t now_ns);
 int64_t ledger_virtual_time(const struct ledger *ledger, const struct account *account,
 			    int64_t now_ns);
-
-/* Whether a processor went from one thread to the next with no idle time between. */
-bool ledger_is_one_switch(const struct ledger *ledger, int64_t out_ns, int64_t in_ns);
 
 /* Whether to stop the thread as soon as it runs. */
 bool ledger_wants_stop(const struct ledger *ledger, const struct account *account, int64_t now_ns);

@@ -3,20 +3,18 @@ libcoztrace_a_SOURCES += \
 	src/causal/catalog.c src/causal/catalog.h \
 	src/causal/event.h \
 	src/causal/ledger.c src/causal/ledger.h \
+	src/causal/ledger_events.c \
 	src/causal/packing.c src/causal/packing.h \
-	src/causal/planner.c src/causal/planner.h \
+	src/causal/pause_policy.c src/causal/pause_policy.h \
 	src/causal/steal.c src/causal/steal.h \
 	src/causal/trace.c src/causal/trace.h \
-	src/causal/wakers.c src/causal/wakers.h \
-	src/causal/window.c src/causal/window.h
+	src/causal/wakers.c src/causal/wakers.h
 
 check_PROGRAMS += \
 	tests/unit/test_ledger \
-	tests/unit/test_planner \
 	tests/unit/test_simulation \
 	tests/unit/test_steal \
-	tests/unit/test_wakers \
-	tests/unit/test_window
+	tests/unit/test_wakers
 
 EXTRA_DIST += tests/unit/ledger_scene.h
 tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \

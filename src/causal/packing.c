@@ -6,7 +6,7 @@ enum {
 	SAME_THREAD = 0x20,
 	DETAIL_SHIFT = 6, /* two bits for a role, a cause or a flag */
 };
-_Static_assert(EVENT_LOSS == 19, "profiles hold these numbers: add new kinds at the end");
+_Static_assert(EVENT_DISTURBANCE == 21, "profiles hold these numbers: add new kinds at the end");
 
 enum {
 	MOST_EVENT_BYTES = 64,
@@ -58,11 +58,13 @@ static unsigned put_fields(uint8_t **at, const struct event *event)
 				       ? 0
 				       : 1 + fold_sign(ticks_of(event->wait.deadline_ns) -
 						       ticks_of(event->time_ns)));
+		*at = put(*at, event->wait.idle);
 		return event->wait.cause;
 	case EVENT_WAIT_STACK:
 	case EVENT_SAMPLE:
 		*at = put(*at, event->stack);
 		return 0;
+	case EVENT_IN_FLIGHT:
 	case EVENT_VISIT:
 		*at = put(*at, (uint64_t)event->visit.point << 1 | (event->visit.count != 1));
 		if (event->visit.count != 1)
@@ -83,6 +85,7 @@ static unsigned put_fields(uint8_t **at, const struct event *event)
 	case EVENT_PRE_BLOCK:
 	case EVENT_CATCH_UP:
 	case EVENT_LOSS:
+	case EVENT_DISTURBANCE:
 		break;
 	}
 	return 0;
@@ -166,12 +169,14 @@ static bool get_fields(struct cursor *cursor, struct event *event, unsigned deta
 		int64_t tick = event->time_ns / PACKED_TICK_NS;
 		event->wait.deadline_ns =
 			deadline ? tick_after(tick, deadline - 1) * PACKED_TICK_NS : NEVER;
+		event->wait.idle = get(cursor, 1);
 		return detail <= WAIT_FOR_PEER;
 	}
 	case EVENT_WAIT_STACK:
 	case EVENT_SAMPLE:
 		event->stack = get_u32(cursor);
 		return true;
+	case EVENT_IN_FLIGHT:
 	case EVENT_VISIT: {
 		uint64_t point = get(cursor, 2 * (uint64_t)UINT32_MAX + 1);
 		event->visit.point = (uint32_t)(point >> 1);
@@ -197,6 +202,7 @@ static bool get_fields(struct cursor *cursor, struct event *event, unsigned deta
 	case EVENT_PRE_BLOCK:
 	case EVENT_CATCH_UP:
 	case EVENT_LOSS:
+	case EVENT_DISTURBANCE:
 		return true;
 	}
 	return false;

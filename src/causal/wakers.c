@@ -50,7 +50,9 @@ static struct wait_clue recall_clue(const struct account *woken, int64_t now_ns)
 	if (habits->sleep_ns && now_ns > expiry_ns - TIMER_EARLY_NS &&
 	    now_ns < expiry_ns + TIMER_LATE_NS)
 		return (struct wait_clue){.cause = WAIT_FOR_OUTSIDE, .deadline_ns = NEVER};
-	return (struct wait_clue){habits->usual.cause, habits->usual.channel, NEVER};
+	return (struct wait_clue){.cause = habits->usual.cause,
+				  .channel = habits->usual.channel,
+				  .deadline_ns = NEVER};
 }
 
 static bool has_expired(const struct wait_clue *clue, int64_t now_ns)

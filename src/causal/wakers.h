@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "causal/ledger.h"
+#include "causal/account.h"
 
 struct wake {
 	int64_t time_ns;

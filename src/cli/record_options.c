@@ -46,11 +46,11 @@ static struct error *add_place(struct record_settings *settings, enum visit_role
 	TRY(place_check(place));
 	AUTO_FREE char *name = equals ? xstrndup(value, (size_t)(equals - value))
 				      : xstrdup(role == VISIT_PROGRESS ? place : UNNAMED_SCOPE);
-	ARRAY_EACH(known, &settings->places)
+	ARRAY_EACH(known, &settings->placing.places)
 		if (known->role == role && !strcmp(known->name, name) &&
 		    !strcmp(known->place, place))
 			return NULL;
-	ARRAY_PUSH(&settings->places, (struct place_setting){role, TAKE(name), place});
+	ARRAY_PUSH(&settings->placing.places, (struct place_setting){role, TAKE(name), place});
 	return NULL;
 }
 
@@ -129,10 +129,11 @@ APPLY(set_begin, add_place(to, VISIT_BEGIN, value))
 APPLY(set_end, add_place(to, VISIT_END, value))
 SET(set_end_to_end, to->end_to_end = true)
 APPLY(set_runs, read_number(value, 1, 1000000, "a number of runs from 1 to 1000000", &to->runs))
-SET(set_fast_count, to->fast_count = true)
-APPLY(set_fixed_line, place_check(to->fixed_line = value))
+SET(set_fast_count, to->placing.fast_count = true)
+APPLY(set_fixed_line, place_check(to->placing.fixed_line = value))
 APPLY(set_fixed_speedup, add_percents(to, value))
 APPLY(set_by, read_granularity(value, &to->by))
+SET(set_no_pause, to->no_pause = true)
 SET(set_waits, to->waits = true)
 APPLY(set_source_scope, add_glob(&to->scope.sources, value))
 APPLY(set_binary_scope, add_glob(&to->scope.binaries, value))
@@ -170,6 +171,7 @@ static const struct option_spec specs[] = {
 	{.help = "Recording:"},
 	{"output", 'o', "FILE", "append to FILE (coztrace.jsonl); %p pid, %h host", set_output},
 	{"duration", 'd', "TIME", "stop recording after TIME: 30, 500ms, 5m", set_duration},
+	{"no-pause", 0, NULL, "estimate from the trace alone; hold no thread", set_no_pause},
 	{"warmup", 0, "TIME", "start experiments after TIME", set_warmup},
 	{"event", 0, "NAME", "sample by task-clock, cpu-clock or cycles", set_event},
 	{"period", 0, "TIME", "between samples (487us)", set_period},
@@ -192,9 +194,9 @@ static const struct option_table table = {
 
 static struct error *check_scopes(const struct record_settings *settings)
 {
-	ARRAY_EACH(place, &settings->places) {
+	ARRAY_EACH(place, &settings->placing.places) {
 		bool paired = place->role == VISIT_PROGRESS;
-		ARRAY_EACH(other, &settings->places) {
+		ARRAY_EACH(other, &settings->placing.places) {
 			if (strcmp(other->name, place->name) != 0 || other->role == place->role)
 				continue;
 			if (other->role == VISIT_PROGRESS)
@@ -259,14 +261,17 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 	settings->command = parsed.first_operand < argc ? argv + parsed.first_operand : NULL;
 	TRY(check_combination(settings));
 	settings->runs = settings->runs ?: 1;
+	settings->placing.fixed_is_function = settings->by == BY_FUNCTION;
+	settings->placing.wants_coz_points =
+		!settings->placing.places.count && !settings->end_to_end;
 	return NULL;
 }
 
 void record_settings_deinit(struct record_settings *settings)
 {
-	ARRAY_EACH(place, &settings->places)
+	ARRAY_EACH(place, &settings->placing.places)
 		free((char *)place->name);
-	ARRAY_FREE(&settings->places);
+	ARRAY_FREE(&settings->placing.places);
 	ARRAY_FREE(&settings->pids);
 	ARRAY_FREE(&settings->fixed_percents);
 	ARRAY_FREE(&settings->scope.sources);

@@ -69,7 +69,7 @@ static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 		set_event(attr, sources[spec->source].type, sources[spec->source].config,
 			  spec->period);
 		add_stacks(attr, spec->stack_bytes);
-		attr->context_switch = attr->task = attr->mmap = attr->mmap2 = 1;
+		attr->context_switch = attr->task = attr->mmap = attr->mmap2 = attr->comm = 1;
 		break;
 	case PERF_ROLE_WAIT_STACKS:
 		set_event(attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);

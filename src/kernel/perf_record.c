@@ -26,6 +26,9 @@ static bool classify(const struct perf_event_header *header, enum perf_record_ki
 	case PERF_RECORD_MMAP2:
 		*kind = RECORD_MAPPING;
 		return true;
+	case PERF_RECORD_COMM:
+		*kind = RECORD_NAME;
+		return true;
 	case PERF_RECORD_EXIT:
 		*kind = RECORD_EXIT;
 		return true;
@@ -119,4 +122,12 @@ bool perf_decode_mapping(struct cursor body, struct mapping *mapping)
 	cursor_take(&body, 16); /* inode generation, protection and flags */
 	mapping->path = cursor_string(&body);
 	return !body.overrun && mapping->start.value < mapping->end.value;
+}
+
+bool perf_decode_name(struct cursor body, pid_t *tid, const char **name)
+{
+	cursor_u32(&body); /* the process */
+	*tid = (pid_t)cursor_u32(&body);
+	*name = cursor_string(&body);
+	return !body.overrun;
 }

@@ -10,6 +10,7 @@ enum perf_record_kind {
 	RECORD_BLOCKED,
 	RECORD_PREEMPTED,
 	RECORD_MAPPING,
+	RECORD_NAME,
 	RECORD_EXIT,
 	RECORD_LOST,
 	RECORD_THROTTLED,
@@ -40,3 +41,5 @@ MUST_USE bool perf_decode_stack(struct cursor body, struct stack_copy *stack);
 MUST_USE bool perf_decode_waking(struct cursor body, const struct waking_layout *layout,
 				 struct waking *waking);
 MUST_USE bool perf_decode_mapping(struct cursor body, struct mapping *mapping);
+/* A thread has a new name; it may have been given by another thread. */
+MUST_USE bool perf_decode_name(struct cursor body, pid_t *tid, const char **name);

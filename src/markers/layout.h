@@ -4,6 +4,19 @@
 #include "base/address.h"
 #include "base/cursor.h"
 
+/* An allocated ELF section, which stripping keeps. Each loaded file may have one. */
+#define MARKERS_SECTION "coztrace_sites"
+
+enum marker_kind {
+	MARKER_PROGRESS,
+	MARKER_BEGIN,
+	MARKER_END,
+	MARKER_PRE_BLOCK,
+	MARKER_CATCH_UP,
+	MARKER_POST_BLOCK_PEER,    /* another thread ended the wait */
+	MARKER_POST_BLOCK_OUTSIDE, /* something else did */
+};
+
 enum {
 	MARKER_LAYOUT = 1,
 	MARKER_RING_KIND = 255,

@@ -10,19 +10,7 @@
 
 #include "base/address.h"
 #include "base/error.h"
-
-/* An allocated ELF section, which stripping keeps. Each loaded file may have one. */
-#define MARKERS_SECTION "coztrace_sites"
-
-enum marker_kind {
-	MARKER_PROGRESS,
-	MARKER_BEGIN,
-	MARKER_END,
-	MARKER_PRE_BLOCK,
-	MARKER_CATCH_UP,
-	MARKER_POST_BLOCK_PEER,    /* another thread ended the wait */
-	MARKER_POST_BLOCK_OUTSIDE, /* something else did */
-};
+#include "markers/layout.h"
 
 /* Keeps its address until the set is freed. */
 struct marker {

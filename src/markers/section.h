@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "markers/markers.h"
 #include "markers/ring.h"
 
 struct marker_site {

@@ -1,4 +1,5 @@
 libcoztrace_a_SOURCES += \
+	src/patch/fast_count.c src/patch/fast_count.h \
 	src/patch/landing_pads.c src/patch/landing_pads.h \
 	src/patch/loaded_file.c src/patch/loaded_file.h \
 	src/patch/patch.c src/patch/patch.h \

@@ -11,15 +11,11 @@
 
 #include "base/address.h"
 #include "base/error.h"
+#include "tracee/freeze.h"
 
 struct patch_spot {
 	struct live_addr at;
 	struct live_addr function_start, function_end;
-};
-
-/* In a ptrace stop, or asleep in a system call and sure to stop before its next instruction. */
-struct held_thread {
-	struct live_addr ip, sp;
 };
 
 struct patch;

@@ -3,7 +3,8 @@ libcoztrace_a_SOURCES += \
 	src/peers/descriptors.c src/peers/descriptors.h \
 	src/peers/descriptors_scan.c \
 	src/peers/sockets.c src/peers/sockets.h \
-	src/peers/sockets_read.c
+	src/peers/sockets_read.c \
+	src/peers/survey.c src/peers/survey.h
 
 check_PROGRAMS += \
 	tests/unit/test_descriptors

@@ -133,7 +133,7 @@ void trace_names_translate(struct trace_names *names, struct event *event)
 		event->wake.waker = thread_number(names, event->wake.waker);
 	else if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_STACK)
 		event->stack = stack_number(names, event->stack);
-	else if (event->kind == EVENT_VISIT)
+	else if (event->kind == EVENT_VISIT || event->kind == EVENT_IN_FLIGHT)
 		event->visit.point = point_number(names, event->visit.point);
 }
 

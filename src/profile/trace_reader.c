@@ -197,7 +197,7 @@ static bool translate_event(const struct trace_reader *reader, const struct trac
 		return translate(&reader->threads, &event->wake.waker);
 	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_STACK)
 		return translate(&reader->stacks, &event->stack);
-	if (event->kind == EVENT_VISIT)
+	if (event->kind == EVENT_VISIT || event->kind == EVENT_IN_FLIGHT)
 		return translate(&reader->points, &event->visit.point);
 	if (event->kind == EVENT_SWITCH_IN || event->kind == EVENT_SUPERVISOR_IN ||
 	    event->kind == EVENT_SUPERVISOR_OUT)

@@ -1,43 +1,45 @@
-/* The profile and the tracer's messages, on their way to the thread that writes them. */
+/*
+ * The profile and the tracer's messages, on their way to the threads that write them. Each has its
+ * own, so that a full standard error does not hold up the profile.
+ */
 #pragma once
 
-#include "base/array.h"
-#include "base/error.h"
+#include "base/worker.h"
+#include "process/supervisor_link.h"
 #include "profile/records.h"
-
-struct recorder;
+#include "tracee/run_status.h"
 
 struct output {
+	struct run_status *status;
+	struct shared_state *shared;
+	struct startup_record startup; /* the caller fills in how the program is sampled */
+
+	struct worker profile_writer, message_writer;
 	char *path;
 	int fd;
 	bool created; /* by us */
 	uint64_t run;
-	pid_t pid;
 	struct words command;
-	const char
-		*first_build_id; /* of the first program, for a run in which nothing is counted */
 	char *unsent_start;
 	bool begun, flowing;
-	ARRAY(struct notice_record) notices;
-	int64_t totals_due_ns;
 };
 
-void output_init(struct recorder *recorder);
-/* Removes a profile that we created and left empty. */
+MUST_USE struct error *output_init(struct output *output, struct run_status *status,
+				   struct shared_state *shared);
+/* Waits for the writers. Removes a profile that we created and left empty. */
 void output_deinit(struct output *output);
-/* Sends this thread's messages through the writer. */
-void output_divert_messages(struct recorder *recorder);
 
-MUST_USE struct error *output_open(struct recorder *recorder, pid_t pid);
-void output_note_build(struct recorder *recorder, const char *build_id);
+/* Sends the calling thread's messages through their writer. */
+void output_divert_messages(struct output *output);
+/* Notes the writes that have ended. A failure to write the profile ends the recording. */
+void output_tick(struct output *output);
+
+/* Once; later calls do nothing. With no `command`, that of the process is recorded. */
+MUST_USE struct error *output_open(struct output *output, const char *pattern, pid_t pid,
+				   char *const *command);
 /* Makes the startup record, once. It waits for output_flush_start(), unless that has been. */
-void output_begin(struct recorder *recorder, const char *build_id);
+void output_begin(struct output *output, const char *build_id);
 /* Writes on this thread, so that a failure is known before the program runs. */
-MUST_USE struct error *output_flush_start(struct recorder *recorder);
-
-/* Takes the text. A failure to write ends the recording. */
-void output_write(struct recorder *recorder, char *text);
-void output_experiment(struct recorder *recorder, const struct experiment_record *experiment);
-/* A warning, now and in the report; once for each kind. */
-PRINTF_LIKE(3)
-void output_notice(struct recorder *recorder, const char *kind, const char *format, ...);
+MUST_USE struct error *output_flush_start(struct output *output);
+/* Takes the text. */
+void output_write(struct output *output, char *text);

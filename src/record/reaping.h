@@ -8,6 +8,7 @@
  */
 #pragma once
 
-#include "record/tasks.h"
+#include "record/event_source.h"
 
-void reaping_collect(struct recorder *recorder, struct thread *thread);
+/* Sets *reaped_ns if that lets a parent have its SIGCHLD. */
+void reaping_collect(struct event_source *source, const struct thread *thread, int64_t *reaped_ns);

@@ -1,51 +1,64 @@
 /*
- * The supervisor's state. It all belongs to the tracer thread, except that `symbols` and the spaces
- * made from it belong to the `reader` while that has jobs pending.
+ * The parts of the supervisor, and the way of events through them. Each part is given the others
+ * that it uses, and only the loop sees them all. All belong to the tracer thread.
  */
 #pragma once
 
-#include "base/table.h"
-#include "base/worker.h"
-#include "causal/ledger.h"
-#include "kernel/machine_times.h"
-#include "process/supervisor_link.h"
-#include "record/experiments.h"
-#include "record/guess.h"
-#include "record/output.h"
-#include "record/points.h"
-#include "record/samples.h"
-#include "record/tasks.h"
-#include "record/timeline.h"
+#include "record/status_line.h"
+#include "record/stops.h"
+#include "record/totals.h"
+#include "record/trace_output.h"
 #include "record/waits.h"
-#include "record/watching.h"
-
-#define TICK_NS MILLISECOND
 
 struct recorder {
 	const struct record_settings *settings;
 	const struct supervisor_link *link;
-	int64_t started_ns;
-	struct machine_times machine_at_start;
-	int64_t now_ns; /* events up to here are in the ledger */
-	bool finishing;
-	struct error *failure;
+	struct run_status status;
 
-	struct worker reader;   /* debug data */
-	struct worker writer;   /* the profile and standard error */
-	struct worker surveyor; /* the program's descriptors */
-	struct symbols *symbols;
-
-	struct watching watching;
-	struct timeline timeline;
-	struct ledger ledger;
-	struct tasks tasks;
-	struct points points;
-	struct guess guess;
-	struct samples samples;
+	/* Those that make events. */
+	struct perf_setup setup;
+	struct threads threads;
+	struct event_source source;
+	struct stacks stacks;
+	struct survey survey;
 	struct waits waits;
+
+	/* Those that take them. */
+	struct event_sink events;
+	struct catalog catalog;
+	struct ledger ledger;
 	struct experiments experiments;
+
+	/* Those that act on the program. */
+	struct target target;
+	struct stops stops;
+	struct pauses pauses;
+	struct freezes freezes;
+
+	/* Those that find and count its points. */
+	int doorbell; /* the reader's eventfd */
+	struct worker reader;
+	struct images images;
+	struct scans scans;
+	struct placing placing;
+	struct points points;
+	struct trap_kit trap_kit;
+	struct marker_points marker_points;
+	struct guess guess;
+
+	/* Those that write. */
 	struct output output;
+	struct trace_output trace;
+	struct totals_writer totals;
+	struct status_line status_line;
 };
 
-/* Ends the recording, and not the program. NULL does nothing. */
-void recorder_fail(struct recorder *recorder, struct error *error);
+/* `settings`, `link` and `setup` must be there. A failure is left in the status. */
+void recorder_init(struct recorder *recorder);
+/* After the program has been let go: writes the last records. */
+void recorder_deinit(struct recorder *recorder);
+
+/* On the tracer thread, before it takes hold of the program. */
+void recorder_start(struct recorder *recorder);
+/* Gives each part that works by the clock its turn. */
+void recorder_tick(struct recorder *recorder);

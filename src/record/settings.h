@@ -1,15 +1,8 @@
 /* What the user asked for. */
 #pragma once
 
-#include "causal/window.h"
+#include "image/placing.h"
 #include "kernel/perf.h"
-#include "kernel/proc.h"
-#include "symbols/symbols.h"
-
-struct place_setting {
-	enum visit_role role;
-	const char *name, *place;
-};
 
 enum granularity {
 	BY_DEFAULT, /* by line, or by function where there are no line tables */
@@ -22,15 +15,14 @@ struct record_settings {
 	struct ids pids;
 	bool follow_forks;
 
-	ARRAY(struct place_setting) places;
-	bool fast_count;
+	struct placing_settings placing;
 	bool end_to_end;
 	uint64_t runs;
 
-	const char *fixed_line; /* or NULL */
 	ARRAY(unsigned) fixed_percents;
 	enum granularity by;
 	bool waits;
+	bool no_pause;
 	struct scope_rules scope;
 
 	const char *output;

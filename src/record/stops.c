@@ -3,15 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "process/launch.h"
-#include "record/freeze.h"
-#include "record/image.h"
-#include "record/pauses.h"
-#include "record/polled.h"
 #include "record/reaping.h"
-#include "record/recorder.h"
-#include "record/scan.h"
 
 #define ORPHAN_NS (200 * MILLISECOND)
 #define SWEEP_NS (20 * MILLISECOND)
@@ -21,207 +14,215 @@ enum {
 	SWEPT_PER_CALL = 16 /* threads that the kernel looks at in the time of one system call */
 };
 
-static void dispatch(struct recorder *recorder, struct thread *thread, const struct stop *stop);
+static void dispatch(struct stops *stops, struct thread *thread, const struct stop *stop);
 
 /*
  * A signal may have come just as the call began, when the thread's last wait belongs to an earlier
  * call. Only of a SIGCHLD that we let through do we know that it came during that wait.
  */
-static int64_t call_start_bound(const struct recorder *recorder, const struct thread *thread,
-				int signo)
+static int64_t call_start_bound(const struct stops *stops, const struct thread *thread, int signo)
 {
-	const struct account *account = &thread->account;
-	int64_t reaped_ns = recorder->tasks.last_reaped_ns;
+	const struct account *account = thread->account;
+	int64_t reaped_ns = stops->last_reaped_ns;
 	bool woke_it = signo == SIGCHLD && account->last_wait_start_ns < reaped_ns &&
 		       reaped_ns < account->last_wait_end_ns;
-	return woke_it ? account->last_wait_start_ns : recorder->now_ns;
+	return woke_it ? account->last_wait_start_ns : stops->status->now_ns;
 }
 
-static void forward_signal(struct recorder *recorder, struct thread *thread, int signo)
+static void forward_signal(struct stops *stops, struct thread *thread, int signo)
 {
 	restart_at_signal(&thread->restart, thread->tid, signo,
-			  call_start_bound(recorder, thread, signo));
-	tasks_resume(&recorder->tasks, thread, signo);
+			  call_start_bound(stops, thread, signo));
+	threads_resume(stops->threads, thread, signo);
 }
 
-static void answer_alarm(struct recorder *recorder, struct thread *thread)
+static void answer_alarm(struct stops *stops, struct thread *thread)
 {
 	ptrace_discard_signal(thread->tid);
-	restart_at_signal(&thread->restart, thread->tid, 0, recorder->now_ns);
+	restart_at_signal(&thread->restart, thread->tid, 0, stops->status->now_ns);
 	if (thread->bound_for_entry)
-		scan_at_entry(recorder, thread);
-	else if (!freeze_takes(recorder, thread))
-		pauses_begin(recorder, thread);
+		scans_hold(stops->scans, thread, SCAN_AT_ENTRY);
+	else if (!freezes_take(stops->images->freezes, thread))
+		pauses_begin(stops->scans->pauses, thread);
 }
 
-static void stay_stopped(struct recorder *recorder, struct thread *thread)
+static void stay_stopped(struct stops *stops, struct thread *thread)
 {
 	thread->job_stopped = true;
 	link_clear_risk(&thread->process->at_risk);
-	experiments_spoil(recorder, SPOILT_QUIETLY);
+	event_emit(stops->threads->events, (struct event){stops->status->now_ns, EVENT_DISTURBANCE,
+							  .thread = thread->number});
 	restart_at_group_stop(&thread->restart, thread->tid);
 	ptrace_listen(thread->tid);
 }
 
-static struct thread *add_child(struct recorder *recorder, const struct thread *creator, pid_t tid)
+static struct thread *add_child(struct stops *stops, const struct thread *creator, pid_t tid)
 {
 	struct proc_status status;
 	if (!proc_status(tid, &status) || status.tracer != gettid() ||
-	    tasks_thread(&recorder->tasks, tid))
+	    threads_find(stops->threads, tid))
 		return NULL;
-	bool new_process = !tasks_process(&recorder->tasks, status.pid);
-	struct thread *child = tasks_add(recorder, status.pid, tid, creator);
+	bool new_process = !threads_find_process(stops->threads, status.pid);
+	struct thread *child =
+		threads_add(stops->threads, status.pid, tid, creator, stops->status->now_ns);
 	child->awaited = true;
-	tasks_activate(&recorder->tasks, child);
+	threads_activate(stops->threads, child);
 	if (new_process && creator && creator->process->image)
-		image_fork(recorder, creator->process->image, child->process);
+		images_fork(stops->images, creator->process->image, child->process);
 	return child;
 }
 
-static struct stop take_foundling(struct tasks *tasks, struct foundling *foundling)
+static struct stop take_early(struct stops *stops, struct early_stop *early)
 {
-	struct stop stop = foundling->stop;
-	*foundling = tasks->foundlings.items[--tasks->foundlings.count];
+	struct stop stop = early->stop;
+	*early = stops->early.items[--stops->early.count];
 	return stop;
 }
 
 /* One that cannot be taken in must not be left waiting. */
-static void serve_foundling(struct recorder *recorder, struct foundling *foundling,
-			    struct thread *thread)
+static void serve_early(struct stops *stops, struct early_stop *early, struct thread *thread)
 {
-	struct stop first = take_foundling(&recorder->tasks, foundling);
+	struct stop first = take_early(stops, early);
 	if (thread)
-		dispatch(recorder, thread, &first);
+		dispatch(stops, thread, &first);
 	else
 		ptrace_resume(first.tid, 0);
 }
 
-static struct foundling *find_foundling(const struct tasks *tasks, pid_t tid)
+static struct early_stop *find_early(const struct stops *stops, pid_t tid)
 {
-	ARRAY_EACH(foundling, &tasks->foundlings)
-		if (foundling->tid == tid)
-			return foundling;
+	ARRAY_EACH(early, &stops->early)
+		if (early->stop.tid == tid)
+			return early;
 	return NULL;
 }
 
-static void follow_clone(struct recorder *recorder, struct thread *creator, pid_t tid)
+static void follow_clone(struct stops *stops, struct thread *creator, pid_t tid)
 {
-	struct tasks *tasks = &recorder->tasks;
-	struct thread *child = add_child(recorder, creator, tid);
-	recorder_fail(recorder, rings_thread_cloned(&recorder->watching.rings, creator->tid, tid));
-	struct foundling *foundling = find_foundling(tasks, tid);
-	if (foundling)
-		serve_foundling(recorder, foundling, child);
-	tasks_resume(tasks, creator, 0);
+	struct thread *child = add_child(stops, creator, tid);
+	run_fail(stops->status,
+		 rings_thread_cloned(&stops->source->setup->rings, creator->tid, tid));
+	struct early_stop *early = find_early(stops, tid);
+	if (early)
+		serve_early(stops, early, child);
+	threads_resume(stops->threads, creator, 0);
 }
 
-void stops_adopt_orphans(struct recorder *recorder)
+void stops_adopt_orphans(struct stops *stops)
 {
-	struct tasks *tasks = &recorder->tasks;
-	struct foundling *foundling = tasks->foundlings.items;
-	if (tasks->foundlings.count == 0 || recorder->now_ns < foundling->since_ns + ORPHAN_NS)
+	struct early_stop *early = stops->early.items;
+	if (stops->early.count == 0 || stops->status->now_ns < early->since_ns + ORPHAN_NS)
 		return;
-	serve_foundling(recorder, foundling, add_child(recorder, NULL, foundling->tid));
+	serve_early(stops, early, add_child(stops, NULL, early->stop.tid));
 }
 
-static void warn_of_lost_privileges(struct recorder *recorder, const struct thread *thread)
+void stops_forget(struct stops *stops, struct thread *thread)
+{
+	rings_thread_stopped(&stops->source->setup->rings, thread->tid);
+	if (thread->process->thread_count == 1)
+		images_end(stops->images, thread->process);
+	threads_remove(stops->threads, thread, stops->status->now_ns);
+}
+
+static void warn_of_lost_privileges(struct stops *stops, const struct thread *thread)
 {
 	AUTO_FREE char *link = xasprintf("/proc/%d/exe", thread->tid);
 	AUTO_FREE char *path = realpath(link, NULL);
 	if (!path && errno == EACCES)
-		output_notice(recorder, "unreadable-program",
-			      "process %d runs a program that cannot be read; if it is setuid, it "
-			      "lacks its privileges: use --no-follow-forks to leave children alone",
-			      thread->tid);
+		run_notice(stops->status, "unreadable-program",
+			   "process %d runs a program that cannot be read; if it is setuid, it "
+			   "lacks its privileges: use --no-follow-forks to leave children alone",
+			   thread->tid);
 	else if (path && launch_needs_privileges(path))
-		output_notice(recorder, "lost-privileges",
-			      "%s is setuid or has capabilities, and runs without them while "
-			      "traced: use --no-follow-forks to leave children alone",
-			      path);
+		run_notice(stops->status, "lost-privileges",
+			   "%s is setuid or has capabilities, and runs without them while "
+			   "traced: use --no-follow-forks to leave children alone",
+			   path);
 }
 
 /* An exec ends all other threads. If the caller was not the leader, it takes the leader's id. */
-static void follow_exec(struct recorder *recorder, struct thread *thread)
+static void follow_exec(struct stops *stops, struct thread *thread)
 {
 	struct process *process = thread->process;
 	THREADS_EACH(other, process->threads, sibling)
 		if (other != thread)
-			tasks_remove(recorder, other);
+			stops_forget(stops, other);
 	alarm_close(&thread->alarm);
-	tasks_rename(&recorder->tasks, thread, process->pid);
+	threads_change_id(stops->threads, thread, process->pid);
 	thread->restart.state = RESTART_NONE;
 	thread->bound_for_entry = thread->exiting = false;
 
-	warn_of_lost_privileges(recorder, thread);
-	image_end(recorder, process);
-	image_begin(recorder, process);
-	scan_at_exec(recorder, thread);
+	warn_of_lost_privileges(stops, thread);
+	images_end(stops->images, process);
+	images_begin(stops->images, process);
+	scans_hold(stops->scans, thread, SCAN_AT_EXEC);
 }
 
-static void let_exit(struct recorder *recorder, struct thread *thread)
+/* The counts in its memory are read while that is still there. */
+static void let_exit(struct stops *stops, struct thread *thread)
 {
-	polled_before_exit(recorder, thread);
-	thread->restart.state = RESTART_NONE;
-	tasks_resume(&recorder->tasks, thread, 0);
-}
-
-static void retire(struct recorder *recorder, struct thread *thread)
-{
-	reaping_collect(recorder, thread);
-	if (thread->tid == recorder->tasks.root) {
-		experiments_end_run(recorder, thread);
-		recorder->tasks.root = 0;
+	struct image *image = thread->process->image;
+	thread->exiting = true;
+	if (image && image->polled) {
+		image_use_thread(image, thread->tid);
+		event_source_catch_up(stops->source);
+		image_use_thread(image, process_live_thread(thread->process));
 	}
-	tasks_remove(recorder, thread);
+	thread->restart.state = RESTART_NONE;
+	threads_resume(stops->threads, thread, 0);
 }
 
-static void dispatch(struct recorder *recorder, struct thread *thread, const struct stop *stop)
+static void retire(struct stops *stops, struct thread *thread)
+{
+	reaping_collect(stops->source, thread, &stops->last_reaped_ns);
+	stops->status->finishing |= stops->target->kind->ended(stops->target, thread);
+	stops_forget(stops, thread);
+}
+
+static void dispatch(struct stops *stops, struct thread *thread, const struct stop *stop)
 {
 	if (!thread->bound_for_entry)
 		alarm_clear(&thread->alarm);
 	if (stop->kind != STOP_CLONE)
-		rings_thread_stopped(&recorder->watching.rings, thread->tid);
+		rings_thread_stopped(&stops->source->setup->rings, thread->tid);
 	bool first = thread->awaited;
 	thread->awaited = thread->job_stopped = false;
 
 	switch (stop->kind) {
 	case STOP_SIGNAL:
 		if (alarm_owns(&thread->alarm, stop))
-			return answer_alarm(recorder, thread);
-		return forward_signal(recorder, thread, stop->signo);
+			return answer_alarm(stops, thread);
+		return forward_signal(stops, thread, stop->signo);
 	case STOP_TRAP:
 		if (!first)
-			return forward_signal(recorder, thread, 0);
-		if (!freeze_takes(recorder, thread))
-			tasks_resume(&recorder->tasks, thread, 0);
+			return forward_signal(stops, thread, 0);
+		if (!freezes_take(stops->images->freezes, thread))
+			threads_resume(stops->threads, thread, 0);
 		return;
 	case STOP_CALL:
 		restart_at_call(&thread->restart, thread->tid);
-		return tasks_resume(&recorder->tasks, thread, 0);
+		return threads_resume(stops->threads, thread, 0);
 	case STOP_GROUP:
-		return stay_stopped(recorder, thread);
+		return stay_stopped(stops, thread);
 	case STOP_CLONE:
-		return follow_clone(recorder, thread, stop->other);
+		return follow_clone(stops, thread, stop->other);
 	case STOP_EXEC:
-		return follow_exec(recorder, thread);
+		return follow_exec(stops, thread);
 	case STOP_EXITING:
-		return let_exit(recorder, thread);
+		return let_exit(stops, thread);
 	case STOP_GONE:
-		return retire(recorder, thread);
+		return retire(stops, thread);
 	}
 }
 
-/* A new thread waits for its creator's stop, which says where its credit and its image come from.
- */
-static void meet_stranger(struct recorder *recorder, const struct stop *stop)
+/* A new thread waits for its creator's stop, which says where its image comes from. */
+static void serve_unknown(struct stops *stops, const struct stop *stop)
 {
-	struct tasks *tasks = &recorder->tasks;
-	struct foundling *known = find_foundling(tasks, stop->tid);
+	struct early_stop *known = find_early(stops, stop->tid);
 	if (known)
-		take_foundling(tasks, known);
+		take_early(stops, known);
 	if (stop->kind == STOP_TRAP || stop->kind == STOP_GROUP)
-		ARRAY_PUSH(&tasks->foundlings,
-			   (struct foundling){stop->tid, recorder->now_ns, *stop});
+		ARRAY_PUSH(&stops->early, (struct early_stop){stops->status->now_ns, *stop});
 	else if (stop->kind == STOP_GONE)
 		ptrace_collect(stop->tid);
 	else
@@ -229,55 +230,53 @@ static void meet_stranger(struct recorder *recorder, const struct stop *stop)
 }
 
 /* An exec is reported under the leader's id, and a leader that had exited was never seized. */
-static struct thread *thread_of(const struct tasks *tasks, const struct stop *stop)
+static struct thread *thread_of(const struct threads *threads, const struct stop *stop)
 {
-	struct thread *former = stop->kind == STOP_EXEC ? tasks_thread(tasks, stop->other) : NULL;
-	return former ?: tasks_thread(tasks, stop->tid);
+	struct thread *former = stop->kind == STOP_EXEC ? threads_find(threads, stop->other) : NULL;
+	return former ?: threads_find(threads, stop->tid);
 }
 
-bool stops_are_overdue(const struct recorder *recorder)
+bool stops_are_overdue(const struct stops *stops)
 {
-	return recorder->tasks.sweep_owed &&
-	       recorder->now_ns >= recorder->tasks.swept_ns + SWEEP_NS;
+	return stops->sweep_owed && stops->status->now_ns >= stops->swept_ns + SWEEP_NS;
 }
 
 /*
  * A thread must run to reach a stop, so among many idle ones it is enough to ask the active. A
  * later sweep finds the rest: one that we do not know yet, or whose switch record was lost.
  */
-static bool next_stop(struct recorder *recorder, struct stop *stop)
+static bool next_stop(struct stops *stops, struct stop *stop)
 {
-	struct tasks *tasks = &recorder->tasks;
-	tasks->sweep_owed = true;
-	if (SWEPT_PER_CALL * (tasks->active_count + 1) < HASH_COUNT(tasks->threads) &&
-	    !recorder->finishing && !stops_are_overdue(recorder)) {
-		THREADS_EACH(thread, tasks->active, active)
+	stops->sweep_owed = true;
+	if (SWEPT_PER_CALL * (stops->threads->active_count + 1) < HASH_COUNT(stops->threads->all) &&
+	    !stops->status->finishing && !stops_are_overdue(stops)) {
+		THREADS_EACH(thread, stops->threads->active, active)
 			if (ptrace_next_stop(thread->tid, stop))
 				return true;
 		return false;
 	}
 	if (ptrace_next_stop(0, stop))
 		return true;
-	tasks->swept_ns = recorder->now_ns;
-	tasks->sweep_owed = false;
+	stops->swept_ns = stops->status->now_ns;
+	stops->sweep_owed = false;
 	return false;
 }
 
-bool stops_serve(struct recorder *recorder)
+bool stops_serve(struct stops *stops)
 {
 	struct stop stop;
 	for (size_t served = 0; served < STOPS_AT_ONCE; served++) {
-		timeline_catch_up(recorder);
-		if (!next_stop(recorder, &stop))
+		event_source_catch_up(stops->source);
+		if (!next_stop(stops, &stop))
 			return false;
 		/* What the thread did before it stopped may have come since the last look. */
 		if (stop.kind != STOP_GONE)
-			timeline_catch_up(recorder);
-		struct thread *thread = thread_of(&recorder->tasks, &stop);
+			event_source_catch_up(stops->source);
+		struct thread *thread = thread_of(stops->threads, &stop);
 		if (thread)
-			dispatch(recorder, thread, &stop);
+			dispatch(stops, thread, &stop);
 		else
-			meet_stranger(recorder, &stop);
+			serve_unknown(stops, &stop);
 	}
 	return true;
 }

@@ -1,7 +1,6 @@
 #include "record/totals.h"
 
 #include "profile/writer.h"
-#include "record/recorder.h"
 
 #define SHORTEST_GAP_NS SECOND
 #define LONGEST_GAP_NS (600 * SECOND)
@@ -10,60 +9,36 @@ enum {
 	COUNTERS = 4
 };
 
-struct sample_records {
-	ARRAY_FIELDS(struct samples_record);
-};
-
-static void list_samples(const struct recorder *recorder, struct sample_records *records)
-{
-	const struct samples *samples = &recorder->samples;
-	int64_t period_ns = recorder->settings->period_ns;
-	for (uint32_t number = 0; number < samples->subjects.count; number++) {
-		const struct subject *subject = &samples->subjects.items[number];
-		if (subject->inclusive_ns >= period_ns)
-			ARRAY_PUSH(records,
-				   (struct samples_record){
-					   .kind = subject_kind(number),
-					   .location = subject->site->location,
-					   .function = subject->site->function,
-					   .whole_function = subject->is_function,
-					   .count = (uint64_t)(subject->own_ns / period_ns),
-					   .inclusive_count =
-						   (uint64_t)(subject->inclusive_ns / period_ns),
-				   });
-	}
-}
-
 static struct reading known(uint64_t value)
 {
 	return (struct reading){READING_KNOWN, value};
 }
 
-static struct reading lost_samples(const struct watching *watching)
+static struct reading lost_samples(const struct perf_setup *setup)
 {
 	struct perf_count count;
-	if (!watch_read(watching->watches[WATCHED_SAMPLES], &count, NULL))
+	if (!watch_read(setup->watches[WATCHED_SAMPLES], &count, NULL))
 		return (struct reading){.state = READING_UNREADABLE};
 	return count.lost_known ? known(count.lost)
 				: (struct reading){.state = READING_UNSUPPORTED};
 }
 
-static struct counter_record read_counter(const struct watching *watching, enum watched which,
+static struct counter_record read_counter(const struct perf_setup *setup, enum watched which,
 					  enum perf_source source, struct reading *by_processor)
 {
 	struct counter_record record = {.name = perf_source_name(source)};
-	AUTO_FREE uint64_t *values = xcalloc(watching->rings.count, sizeof *values);
+	AUTO_FREE uint64_t *values = xcalloc(setup->rings.count, sizeof *values);
 	struct perf_count count;
-	if (!watching->watches[which])
+	if (!setup->watches[which])
 		return record;
-	if (watching->counters_left_out || !watch_read(watching->watches[which], &count, values)) {
+	if (setup->counters_left_out || !watch_read(setup->watches[which], &count, values)) {
 		record.total.state = READING_UNREADABLE;
 		return record;
 	}
-	for (size_t i = 0; i < watching->rings.count; i++)
+	for (size_t i = 0; i < setup->rings.count; i++)
 		by_processor[i] = known(values[i]);
 	return (struct counter_record){record.name, known(count.value), by_processor,
-				       watching->rings.count};
+				       setup->rings.count};
 }
 
 /* The kernel's own counter of switches needs privileges; the switch records do not. */
@@ -80,69 +55,87 @@ static struct counter_record count_switches(const struct ledger *ledger,
 }
 
 /* Time in the kernel runs the clock, and yields no sample. */
-static double unseen_kernel_share(const struct recorder *recorder)
+static double unseen_kernel_share(const struct totals_writer *totals)
 {
-	int64_t busy_ns = timeline_busy_ns(recorder);
-	double seen_ns = (double)recorder->samples.ever * (double)recorder->settings->period_ns;
-	if (recorder->watching.kernel)
+	const struct subjects *subjects = &totals->experiments->subjects;
+	int64_t busy_ns = ledger_busy_ns(totals->experiments->ledger);
+	double seen_ns = (double)subjects->ever * (double)subjects->period_ns;
+	if (totals->setup->kernel)
 		return 0;
-	return busy_ns > 100 * recorder->settings->period_ns ? MAX(1 - seen_ns / (double)busy_ns, 0)
-							     : -1;
+	return busy_ns > 100 * subjects->period_ns ? MAX(1 - seen_ns / (double)busy_ns, 0) : -1;
 }
 
-void totals_write(struct recorder *recorder)
+static double unattributed_wait_share(const struct experiments *experiments)
 {
-	const struct watching *watching = &recorder->watching;
-	const struct waits *waits = &recorder->waits;
-	size_t processors = watching->rings.count, points = recorder->points.all.count;
+	int64_t total_ns = experiments->waits.total_ns;
+	return total_ns ? 1 - (double)experiments->attributed_wait_ns / (double)total_ns : -1;
+}
+
+static struct runtime_record sum_up(const struct totals_writer *totals)
+{
+	const struct run_status *status = totals->points->status;
+	const struct experiments *experiments = totals->experiments;
+	const struct subjects *subjects = &experiments->subjects;
+	return (struct runtime_record){
+		.time_ns = status->now_ns - (subjects->since_ns ?: status->started_ns),
+		.samples = subjects->total,
+		.samples_in_scope = subjects->in_scope,
+		.lost_samples = lost_samples(totals->setup),
+		.dropped_experiments = experiments->dropped,
+		.abandoned_delay_ns = experiments_abandoned_delay_ns(experiments),
+		.pauses = totals->pauses->count,
+		.unseen_kernel_share = unseen_kernel_share(totals),
+		.unattributed_wait_share = unattributed_wait_share(experiments),
+		.stolen_share =
+			machine_times_stolen_share(totals->machine_at_start, machine_times_read()),
+	};
+}
+
+void totals_write(const struct totals_writer *totals)
+{
+	const struct perf_setup *setup = totals->setup;
+	const struct run_status *status = totals->points->status;
+	size_t processors = setup->rings.count;
 	AUTO_FREE struct reading *readings = xcalloc(COUNTERS * processors, sizeof *readings);
 	const struct counter_record counters[COUNTERS] = {
-		read_counter(watching, WATCHED_INSTRUCTIONS, PERF_SOURCE_INSTRUCTIONS, readings),
-		read_counter(watching, WATCHED_CYCLES, PERF_SOURCE_CYCLES, readings + processors),
-		read_counter(watching, WATCHED_TASK_CLOCK, PERF_SOURCE_TASK_CLOCK,
+		read_counter(setup, WATCHED_INSTRUCTIONS, PERF_SOURCE_INSTRUCTIONS, readings),
+		read_counter(setup, WATCHED_CYCLES, PERF_SOURCE_CYCLES, readings + processors),
+		read_counter(setup, WATCHED_TASK_CLOCK, PERF_SOURCE_TASK_CLOCK,
 			     readings + 2 * processors),
-		count_switches(&recorder->ledger, readings + 3 * processors),
+		count_switches(totals->experiments->ledger, readings + 3 * processors),
 	};
-	AUTO_FREE struct named_count *visits = xcalloc(points, sizeof *visits);
-	ARRAY_EACH(point, &recorder->points.all)
-		visits[(*point)->index] = (struct named_count){(*point)->name, (*point)->visits};
+	struct runtime_record runtime = sum_up(totals);
+	runtime.counters = counters;
+	runtime.counter_count = COUNTERS;
 
-	struct runtime_record runtime = {
-		.time_ns = recorder->now_ns - (recorder->samples.since_ns ?: recorder->started_ns),
-		.visits = visits,
-		.visit_count = points,
-		.samples = recorder->samples.total,
-		.samples_in_scope = recorder->samples.in_scope,
-		.lost_samples = lost_samples(watching),
-		.dropped_experiments = recorder->experiments.dropped,
-		.abandoned_delay_ns = experiments_abandoned_delay_ns(recorder),
-		.pauses = recorder->tasks.pauses,
-		.unseen_kernel_share = unseen_kernel_share(recorder),
-		.unattributed_wait_share = waits->outside_ns ? (double)waits->unattributed_ns /
-								       (double)waits->outside_ns
-							     : -1,
-		.stolen_share = machine_times_stolen_share(recorder->machine_at_start,
-							   machine_times_read()),
-		.counters = counters,
-		.counter_count = COUNTERS,
-		.notices = recorder->output.notices.items,
-		.notice_count = recorder->output.notices.count,
-	};
-	struct sample_records samples = {0};
-	list_samples(recorder, &samples);
-	output_write(recorder, profile_format_totals(recorder->output.run, samples.items,
-						     samples.count, &runtime));
+	AUTO_FREE struct named_count *visits = xcalloc(totals->points->all.count, sizeof *visits);
+	ARRAY_EACH(point, &totals->points->all)
+		visits[runtime.visit_count++] =
+			(struct named_count){(*point)->name, (*point)->visits};
+	runtime.visits = visits;
+	AUTO_FREE struct notice_record *notices = xcalloc(status->notices.count, sizeof *notices);
+	ARRAY_EACH(notice, &status->notices)
+		notices[runtime.notice_count++] =
+			(struct notice_record){notice->kind, notice->message};
+	runtime.notices = notices;
+
+	struct samples_records samples = {0};
+	subjects_list(&totals->experiments->subjects, &samples);
+	output_write(totals->output, profile_format_totals(totals->output->run, samples.items,
+							   samples.count, &runtime));
 	ARRAY_FREE(&samples);
 }
 
-void totals_tick(struct recorder *recorder)
+/* Reading the counters interrupts the program, so it is not done while a window measures. */
+void totals_tick(struct totals_writer *totals)
 {
-	struct output *output = &recorder->output;
-	if (!output->begun || recorder->now_ns < output->totals_due_ns ||
-	    (recorder->experiments.window.state == WINDOW_OPEN && !recorder->settings->end_to_end))
+	const struct run_status *status = totals->points->status;
+	const struct window *window = &totals->experiments->window;
+	if (!totals->output->begun || status->now_ns < totals->due_ns ||
+	    (window->state == WINDOW_OPEN && !window->whole_run))
 		return;
-	if (output->totals_due_ns)
-		totals_write(recorder);
-	int64_t age_ns = recorder->now_ns - recorder->started_ns;
-	output->totals_due_ns = recorder->now_ns + CLAMP(age_ns, SHORTEST_GAP_NS, LONGEST_GAP_NS);
+	if (totals->due_ns)
+		totals_write(totals);
+	int64_t age_ns = status->now_ns - status->started_ns;
+	totals->due_ns = status->now_ns + CLAMP(age_ns, SHORTEST_GAP_NS, LONGEST_GAP_NS);
 }

@@ -1,7 +1,7 @@
-/* The tracer thread: its loop, and taking hold of the program and letting it go. */
+/* The tracer thread: its loop, and letting the program go. */
 #pragma once
 
-struct recorder;
+#include "record/recorder.h"
 
-/* `doorbell` is the reader's eventfd. The program is detached when the calling thread ends. */
-void tracer_run(struct recorder *recorder, int doorbell);
+/* The program is detached when the calling thread ends. */
+void tracer_run(struct recorder *recorder);

@@ -47,7 +47,7 @@ profile() {
 
 # The sampled locations, the commonest first.
 sampled() {
-	jq -rs 'map(select(.type == "samples")) | group_by(.location) | map(max_by(.count))
+	jq -rs 'map(select(.type == "samples" and .location)) | group_by(.location) | map(max_by(.count))
 		| sort_by(-.count) | .[].location' coztrace.jsonl
 }
 

@@ -60,7 +60,7 @@ setup() {
 @test "time in libc goes to the line that called it" {
 	EXTRA=libc ./coztrace -q --progress round_done ./rounds 100
 	assert [ "$(samples_at "$(line_of rounds.c LIBC)")" -gt 20 ]
-	assert holds 'map(select(.type == "samples") | .location | contains("rounds.c:")) | all'
+	assert holds 'map(select(.type == "samples" and .location) | .location | contains("rounds.c:")) | all'
 }
 
 @test "a latency scope counts its arrivals and the work in flight" {

@@ -30,6 +30,6 @@ RUNTIME='map(select(.type == "runtime")) | last'
 
 # samples_at PLACE: the last count of samples with that line innermost.
 samples_at() {
-	query "map(select(.type == \"samples\" and .kind != \"wait\" and (.location | endswith(\"/$1\"))))
+	query "map(select(.type == \"samples\" and .location and .kind != \"wait\" and (.location | endswith(\"/$1\"))))
 		| last | .count // 0"
 }

@@ -42,7 +42,8 @@ static inline void block_on(struct account *account, int64_t us, enum wait_cause
 			    uint64_t channel, int64_t deadline_ns)
 {
 	block(account, us);
-	ledger_describe_wait(account, (struct wait_clue){cause, channel, deadline_ns});
+	ledger_describe_wait(account,
+			     (struct wait_clue){cause, channel, .deadline_ns = deadline_ns});
 }
 
 static inline struct ended_wait resume(struct account *account, int64_t us)

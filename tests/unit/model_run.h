@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/analysis.h"
-#include "causal/planner.h"
+#include "experiment/planner.h"
 
 struct model_line {
 	double busy;  /* seconds of samples in a second, while it is active */

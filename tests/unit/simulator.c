@@ -3,6 +3,14 @@
 #define BOOT_NS SECOND
 #define WARM_UP_NS (100 * MILLISECOND)
 
+void machine_emit(struct machine *machine, const struct task *task, struct event event)
+{
+	event.time_ns = machine->now_ns;
+	event.thread = task ? task->thread : NO_THREAD;
+	if (machine->profiled)
+		ledger_take(&machine->ledger, &event);
+}
+
 static struct machine *machine_create(const struct program *program, struct trial trial,
 				      bool profiled)
 {

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "causal/window.h"
+#include "causal/pause_policy.h"
+#include "experiment/window.h"
 #include "simulator.h"
 #include "stats/random.h"
 
@@ -27,9 +28,11 @@ struct task {
 	int64_t to_step_ns, to_sample_ns, to_stop_ns, to_slice_ns; /* of processor time */
 	int64_t deadline_ns, tick_ns, begun_ns;
 	bool spinning;
-	bool armed, passing; /* a passing stop is released at once */
-	int64_t review_ns;   /* when the supervisor next looks at its stop */
-	struct account account;
+	bool passing;      /* a passing stop is released at once */
+	int64_t review_ns; /* when the supervisor next looks at its stop */
+	uint32_t thread;   /* in events */
+	int64_t held_ns;
+	struct alarm_state alarm;
 };
 
 struct core {
@@ -59,6 +62,7 @@ struct machine {
 	int64_t last_visit_ns, latency_sum_ns;
 
 	bool profiled;
+	uint32_t threads_started;
 	struct ledger ledger;
 	struct window window;
 	double virtual_speedup, held_share;
@@ -74,6 +78,9 @@ static inline const struct step *step_of(const struct task *task)
 {
 	return &task->script->steps[task->step];
 }
+
+/* Tells the profiler of an event at the present time, if there is one. `task` may be NULL. */
+void machine_emit(struct machine *machine, const struct task *task, struct event event);
 
 /* The scheduler. */
 void machine_advance(struct machine *machine);

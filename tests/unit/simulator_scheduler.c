@@ -51,7 +51,7 @@ void machine_plan(struct machine *machine, struct task *task)
 	int64_t wait_ns = MIN(task->to_slice_ns, task->to_sample_ns);
 	if (!task->spinning)
 		wait_ns = MIN(wait_ns, task->to_step_ns);
-	if (task->armed)
+	if (task->alarm.on_clock)
 		wait_ns = MIN(wait_ns, task->to_stop_ns);
 	set_task_timer(machine, task, machine->now_ns + MAX(wait_ns, 0));
 }
@@ -80,9 +80,10 @@ void machine_leave(struct machine *machine, struct task *task, enum task_state s
 	set_task_timer(machine, task, NEVER);
 	machine->cores[task->processor].task = NULL;
 	machine_dispatch_in(machine, task->processor, CONTEXT_SWITCH_NS);
-	if (machine->profiled && state != TASK_ABSENT)
-		ledger_switch_out(&machine->ledger, &task->account, state == TASK_READY,
-				  machine->now_ns);
+	if (state != TASK_ABSENT)
+		machine_emit(
+			machine, task,
+			(struct event){.kind = state == TASK_READY ? EVENT_PREEMPT : EVENT_BLOCK});
 }
 
 void machine_block(struct machine *machine, struct task *task, int64_t deadline_ns)
@@ -157,8 +158,8 @@ static void dispatch(struct machine *machine, size_t core)
 	task->since_ns = machine->now_ns;
 	if (task->to_slice_ns <= 0)
 		task->to_slice_ns = SLICE_NS;
-	if (machine->profiled)
-		ledger_switch_in(&machine->ledger, &task->account, core, machine->now_ns);
+	machine_emit(machine, task,
+		     (struct event){.kind = EVENT_SWITCH_IN, .processor = (uint32_t)core});
 	machine_plan(machine, task);
 }
 
@@ -166,7 +167,7 @@ static void take_sample(struct machine *machine, struct task *task)
 {
 	task->to_sample_ns += SAMPLE_PERIOD_NS;
 	if (machine->profiled && step_of(task)->line == machine->line)
-		ledger_credit(&machine->ledger, &task->account,
+		ledger_credit(&machine->ledger, ledger_account(&machine->ledger, task->thread),
 			      (int64_t)(machine->virtual_speedup * (double)SAMPLE_PERIOD_NS));
 }
 
@@ -175,7 +176,7 @@ static void interrupt(struct machine *machine, struct task *task)
 	machine_book(machine, task);
 	if (task->to_sample_ns <= 0)
 		take_sample(machine, task);
-	else if (task->armed && task->to_stop_ns <= 0)
+	else if (task->alarm.on_clock && task->to_stop_ns <= 0)
 		supervisor_note_stop(machine, task, false);
 	else if (!task->spinning && task->to_step_ns <= 0)
 		task_finish_step(machine, task);

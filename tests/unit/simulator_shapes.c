@@ -9,7 +9,7 @@
 #define A(length) RANDOM(LINE_A, length, 0)
 #define B(length) RANDOM(LINE_B, length, 0)
 #define OTHER(length) RANDOM(LINE_OTHER, length, 0)
-#define TAKE(at) STEP(STEP_TAKE, .object = (at))
+#define TAKE_ONE(at) STEP(STEP_TAKE, .object = (at))
 #define TAKE_WITHIN(at, length) STEP(STEP_TAKE, .object = (at), .us = (length))
 #define GIVE(at) STEP(STEP_GIVE, .object = (at))
 #define MEET(at) STEP(STEP_BARRIER, .object = (at))
@@ -18,8 +18,8 @@
 #define VISIT DO(STEP_VISIT)
 #define EXIT(at) DO(STEP_ANNOUNCE_EXIT), STEP(STEP_EXIT, .object = (at))
 #define SPAWN(thread) STEP(STEP_SPAWN, .object = (thread))
-#define POP(queue) TAKE((queue).items), GIVE((queue).room)
-#define PUSH(queue) TAKE((queue).room), GIVE((queue).items)
+#define POP(queue) TAKE_ONE((queue).items), GIVE((queue).room)
+#define PUSH(queue) TAKE_ONE((queue).room), GIVE((queue).items)
 
 #define THREAD(processor, ...)                                       \
 	add_thread(program, processor, (struct step[]){__VA_ARGS__}, \
@@ -119,7 +119,7 @@ static void fork_join(struct program *program)
 	size_t a_done = add_object(program, 0), b_done = add_object(program, 0);
 	size_t a = THREAD(0, A(10000), EXIT(a_done));
 	size_t b = THREAD(1, B(7000), EXIT(b_done));
-	THREAD(0, SPAWN(b), SPAWN(a), TAKE(a_done), TAKE(b_done), VISIT);
+	THREAD(0, SPAWN(b), SPAWN(a), TAKE_ONE(a_done), TAKE_ONE(b_done), VISIT);
 }
 
 static void two_stages(struct program *program, int64_t room)
@@ -143,15 +143,15 @@ static void contended_lock(struct program *program)
 {
 	size_t lock = add_object(program, 1);
 	for (int i = 0; i < 2; i++)
-		THREAD(i, B(1000), TAKE(lock), A(2000), GIVE(lock), VISIT);
+		THREAD(i, B(1000), TAKE_ONE(lock), A(2000), GIVE(lock), VISIT);
 }
 
 static void add_pair(struct program *program, int client, int server, int64_t us, double spread)
 {
 	struct queue link = add_queue(program, 0);
-	THREAD(client, RANDOM(LINE_B, us * 2 / 5, spread), GIVE(link.items), TAKE(link.room),
+	THREAD(client, RANDOM(LINE_B, us * 2 / 5, spread), GIVE(link.items), TAKE_ONE(link.room),
 	       VISIT);
-	THREAD(server, TAKE(link.items), RANDOM(LINE_A, us * 3 / 5, spread), GIVE(link.room));
+	THREAD(server, TAKE_ONE(link.items), RANDOM(LINE_A, us * 3 / 5, spread), GIVE(link.room));
 }
 
 static void request_reply(struct program *program)
@@ -197,8 +197,8 @@ static void oversubscribed(struct program *program)
 static void bystander(struct program *program)
 {
 	struct queue turns = add_queue(program, 0);
-	THREAD(0, A(600), GIVE(turns.items), TAKE(turns.room), VISIT);
-	THREAD(0, TAKE(turns.items), OTHER(400), GIVE(turns.room));
+	THREAD(0, A(600), GIVE(turns.items), TAKE_ONE(turns.room), VISIT);
+	THREAD(0, TAKE_ONE(turns.items), OTHER(400), GIVE(turns.room));
 	THREAD(1, B(1000));
 }
 
@@ -213,7 +213,7 @@ static void crowded_neighbour(struct program *program)
 static void paced(struct program *program, struct step wait)
 {
 	size_t ticks = add_object(program, 0);
-	THREAD(0, TAKE(ticks), A(1500), B(1000), VISIT);
+	THREAD(0, TAKE_ONE(ticks), A(1500), B(1000), VISIT);
 	THREAD(1, wait, GIVE(ticks));
 }
 
@@ -237,8 +237,8 @@ static void latency(struct program *program)
 {
 	program->latency = true;
 	struct queue link = add_queue(program, 0);
-	THREAD(0, B(1000), DO(STEP_BEGIN), GIVE(link.items), TAKE(link.room), DO(STEP_END));
-	THREAD(1, TAKE(link.items), A(1500), OTHER(500), GIVE(link.room));
+	THREAD(0, B(1000), DO(STEP_BEGIN), GIVE(link.items), TAKE_ONE(link.room), DO(STEP_END));
+	THREAD(1, TAKE_ONE(link.items), A(1500), OTHER(500), GIVE(link.room));
 }
 
 static void latency_8(struct program *program)
@@ -309,7 +309,7 @@ static void locks_16(struct program *program)
 	for (int group = 0; group < 4; group++) {
 		size_t lock = add_object(program, 1);
 		for (int i = 0; i < 4; i++)
-			THREAD(ANYWHERE, RANDOM(LINE_B, 3000, 0.5), TAKE(lock),
+			THREAD(ANYWHERE, RANDOM(LINE_B, 3000, 0.5), TAKE_ONE(lock),
 			       RANDOM(LINE_A, 2000, 0.5), GIVE(lock), VISIT);
 	}
 }
@@ -320,8 +320,8 @@ static void bystanders_16(struct program *program)
 	struct queue link = add_queue(program, 0);
 	for (int i = 0; i < 12; i++)
 		THREAD(ANYWHERE, B(1000));
-	THREAD(ANYWHERE, OTHER(800), GIVE(link.items), TAKE(link.room), VISIT);
-	THREAD(ANYWHERE, TAKE(link.items), A(1200), GIVE(link.room));
+	THREAD(ANYWHERE, OTHER(800), GIVE(link.items), TAKE_ONE(link.room), VISIT);
+	THREAD(ANYWHERE, TAKE_ONE(link.items), A(1200), GIVE(link.room));
 }
 
 static void sleepers_4(struct program *program)

@@ -34,9 +34,10 @@ void task_start(struct machine *machine, struct task *task, const struct task *c
 			      .to_sample_ns = SAMPLE_PERIOD_NS,
 			      .tick_ns = machine->now_ns};
 	enter_step(machine, task, 0);
-	if (machine->profiled)
-		ledger_open(&machine->ledger, &task->account, creator ? &creator->account : NULL,
-			    machine->now_ns);
+	task->thread = ++machine->threads_started;
+	machine_emit(machine, task,
+		     (struct event){.kind = EVENT_START,
+				    .creator = creator ? creator->thread : NO_THREAD});
 	if (machine->profiled && creator)
 		supervisor_note_stop(machine, task, true);
 	else
@@ -46,9 +47,9 @@ void task_start(struct machine *machine, struct task *task, const struct task *c
 /* A thread woken at a semaphore tries again, and may find that another was quicker. */
 static void wake(struct machine *machine, const struct task *waker, struct task *task)
 {
-	if (machine->profiled && machine->ledger.tier == WAKERS_EXACT &&
-	    waker->state != TASK_ABSENT)
-		ledger_wake(&machine->ledger, &waker->account, &task->account, machine->now_ns);
+	if (machine->ledger.tier == WAKERS_EXACT && waker->state != TASK_ABSENT)
+		machine_emit(machine, task,
+			     (struct event){.kind = EVENT_WAKE, .wake.waker = waker->thread});
 	if (step_of(task)->kind == STEP_TAKE)
 		task->to_step_ns = CALL_NS;
 	else
@@ -59,9 +60,8 @@ static void wake(struct machine *machine, const struct task *waker, struct task 
 void task_time_out(struct machine *machine, struct task *task)
 {
 	/* An interrupt's wake-up is recorded only if it lands on a traced thread. */
-	if (machine->profiled && machine->ledger.tier == WAKERS_EXACT &&
-	    machine->cores[task->processor].task)
-		ledger_wake(&machine->ledger, NULL, &task->account, machine->now_ns);
+	if (machine->ledger.tier == WAKERS_EXACT && machine->cores[task->processor].task)
+		machine_emit(machine, task, (struct event){.kind = EVENT_WAKE});
 	go_on(machine, task);
 	machine_make_ready(machine, task);
 }
@@ -106,7 +106,8 @@ static void end_spin(struct machine *machine, struct task *task)
 {
 	machine_book(machine, task);
 	if (is_hinted(machine, task))
-		ledger_post_block(&machine->ledger, &task->account, true, machine->now_ns);
+		machine_emit(machine, task,
+			     (struct event){.kind = EVENT_POST_BLOCK, .by_peer = true});
 	task->spinning = false;
 	go_on(machine, task);
 	machine_plan(machine, task);
@@ -129,13 +130,13 @@ static void open_barrier(struct machine *machine, const struct task *last, size_
 static bool meet(struct machine *machine, struct task *task, const struct step *step)
 {
 	if (is_hinted(machine, task))
-		ledger_catch_up(&machine->ledger, &task->account, machine->now_ns);
+		machine_emit(machine, task, (struct event){.kind = EVENT_CATCH_UP});
 	if (--machine->counts[step->object] == 0) {
 		open_barrier(machine, task, step->object);
 		return true;
 	}
 	if (is_hinted(machine, task))
-		ledger_pre_block(&machine->ledger, &task->account, machine->now_ns);
+		machine_emit(machine, task, (struct event){.kind = EVENT_PRE_BLOCK});
 	if (step->kind == STEP_BARRIER)
 		machine_block(machine, task, NEVER);
 	else
@@ -155,10 +156,8 @@ static bool await_tick(struct machine *machine, struct task *task, const struct 
 static void end_thread(struct machine *machine, struct task *task, size_t joined_at)
 {
 	machine_leave(machine, task, TASK_ABSENT);
-	if (machine->profiled) {
-		ledger_exit(&machine->ledger, &task->account, machine->now_ns);
-		ledger_close(&machine->ledger, &task->account);
-	}
+	machine_emit(machine, task, (struct event){.kind = EVENT_EXIT});
+	machine_emit(machine, task, (struct event){.kind = EVENT_GONE});
 	give(machine, task, joined_at);
 }
 
@@ -174,7 +173,8 @@ static void visit(struct machine *machine, struct task *task, enum visit_role ro
 	}
 	if (!machine->profiled)
 		return;
-	int64_t virtual_ns = ledger_virtual_time(&machine->ledger, &task->account, now_ns);
+	int64_t virtual_ns = ledger_virtual_time(
+		&machine->ledger, ledger_account(&machine->ledger, task->thread), now_ns);
 	window_visit(&machine->window, 0, role, 1, (struct moment){now_ns, virtual_ns});
 }
 

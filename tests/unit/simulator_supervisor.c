@@ -1,6 +1,5 @@
 #include "simulator_machine.h"
 
-#define TICK_NS MILLISECOND
 #define TURN_NS (15 * MICROSECOND)
 #define NOTICE_NS (30 * MICROSECOND)
 #define STOP_CLOCK_NS (20 * MICROSECOND)
@@ -11,7 +10,8 @@ void supervisor_note_stop(struct machine *machine, struct task *task, bool passi
 		machine_leave(machine, task, TASK_STOPPED);
 	task->state = TASK_STOPPED;
 	task->since_ns = machine->now_ns;
-	task->armed = false;
+	task->alarm = (struct alarm_state){0};
+	task->held_ns = machine->now_ns;
 	task->passing = passing;
 	task->review_ns = machine->now_ns + NOTICE_NS;
 	if (task->review_ns < machine->timers_ns[TIMER_SLOTS + SUPERVISOR_TIMER])
@@ -21,14 +21,16 @@ void supervisor_note_stop(struct machine *machine, struct task *task, bool passi
 static void review_stop(struct machine *machine, struct task *task)
 {
 	int64_t now_ns = machine->now_ns;
-	struct pause_order order = ledger_settle(&machine->ledger, &task->account, now_ns);
+	struct pause_order order =
+		pause_policy_hold(&machine->ledger, ledger_account(&machine->ledger, task->thread),
+				  task->held_ns, now_ns);
 	if (order.length_ns > 0 && !task->passing) {
 		task->review_ns = now_ns + order.length_ns;
 		machine->longest_pause_ns =
 			MAX(machine->longest_pause_ns, task->review_ns - task->since_ns);
 		return;
 	}
-	ledger_release(&task->account, now_ns);
+	machine_emit(machine, task, (struct event){.kind = EVENT_RELEASE});
 	machine_make_ready(machine, task);
 }
 
@@ -36,22 +38,27 @@ static struct wait_clue clue_of(const struct machine *machine, const struct task
 {
 	uint64_t channel = machine->program->objects[step_of(task)->object].channel;
 	return (struct wait_clue){channel ? WAIT_FOR_PEER : WAIT_FOR_OUTSIDE, channel,
-				  task->deadline_ns};
+				  .deadline_ns = task->deadline_ns};
 }
 
-static void review_debt(struct machine *machine, struct task *task)
+static void follow_policy(struct machine *machine, struct task *task)
 {
-	if (task->state == TASK_BLOCKED && !task->account.described)
-		ledger_describe_wait(&task->account, clue_of(machine, task));
-	bool wanted = ledger_wants_stop(&machine->ledger, &task->account, machine->now_ns);
-	if (!wanted && !task->armed)
+	const struct ledger *ledger = &machine->ledger;
+	const struct account *account = ledger_account(ledger, task->thread);
+	if (task->state == TASK_BLOCKED && pause_policy_needs_clue(account))
+		machine_emit(machine, task,
+			     (struct event){.kind = EVENT_WAIT, .wait = clue_of(machine, task)});
+	enum alarm_order order = pause_policy_alarm(ledger, account, task->alarm, machine->now_ns);
+	if (order == ALARM_KEEP)
 		return;
 	machine_book(machine, task);
-	if (task->state == TASK_BLOCKED)
+	if (order == ALARM_AT_RETURN)
 		task->to_stop_ns = MICROSECOND;
-	else if (!task->armed)
+	else if (!task->alarm.on_clock)
 		task->to_stop_ns = STOP_CLOCK_NS;
-	task->armed = wanted;
+	task->alarm = (struct alarm_state){.on_clock = order == ALARM_ON_CLOCK ||
+						       order == ALARM_AT_RETURN,
+					   .at_return = order == ALARM_AT_RETURN};
 	machine_plan(machine, task);
 }
 
@@ -61,7 +68,7 @@ static void tick(struct machine *machine)
 	ledger_charge_all(&machine->ledger, (int64_t)(machine->held_share * (double)TICK_NS));
 	EACH_TASK(task, machine)
 	if (task->state != TASK_ABSENT && task->state != TASK_STOPPED)
-		review_debt(machine, task);
+		follow_policy(machine, task);
 }
 
 /* An idle processor if there is one, and otherwise the last that it had. */
@@ -83,7 +90,8 @@ static void begin_turn(struct machine *machine)
 	if (core->task)
 		machine_leave(machine, core->task, TASK_READY);
 	core->supervised = true;
-	ledger_supervisor_switch(&machine->ledger, index, true, machine->now_ns);
+	machine_emit(machine, NULL,
+		     (struct event){.kind = EVENT_SUPERVISOR_IN, .processor = (uint32_t)index});
 	machine_set_timer(machine, SUPERVISOR_TIMER, machine->now_ns + TURN_NS);
 }
 
@@ -100,8 +108,9 @@ static void end_turn(struct machine *machine)
 			due_ns = MIN(due_ns, task->review_ns);
 	}
 	machine->cores[machine->supervisor_core].supervised = false;
-	ledger_supervisor_switch(&machine->ledger, machine->supervisor_core, false,
-				 machine->now_ns);
+	machine_emit(machine, NULL,
+		     (struct event){.kind = EVENT_SUPERVISOR_OUT,
+				    .processor = (uint32_t)machine->supervisor_core});
 	machine_dispatch_in(machine, machine->supervisor_core, MICROSECOND);
 	machine_set_timer(machine, SUPERVISOR_TIMER, due_ns);
 }

@@ -257,9 +257,10 @@ static void feed_any_event(struct random *random, int64_t time_ns)
 		earn(account, 100);
 		break;
 	case 6:
-		ledger_describe_wait(account,
-				     (struct wait_clue){(enum wait_cause)(other % 3), other,
-							flag ? NEVER : time_ns + US(300)});
+		ledger_describe_wait(
+			account,
+			(struct wait_clue){(enum wait_cause)(other % 3), other,
+					   .deadline_ns = flag ? NEVER : time_ns + US(300)});
 		break;
 	case 7:
 		ledger_exit(&ledger, account, time_ns);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "markers/markers.h"
 #include "markers/section.h"
 #include "stats/random.h"
 #include "unit.h"

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "causal/window.h"
+#include "experiment/window.h"
 #include "stats/random.h"
 #include "unit.h"
 

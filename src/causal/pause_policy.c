@@ -1,0 +1,60 @@
+#include "causal/pause_policy.h"
+
+/* A thread that has waited this long costs a tick nothing, and is not held when it wakes. */
+#define IDLE_NS (2 * SECOND)
+#define OVERDUE_NS (10 * LEDGER_THRESHOLD_NS)
+/* A plain sleep gets its alarm this long before it ends. */
+#define NOTICE_NS (8 * TICK_NS)
+
+static int64_t debt_of(const struct ledger *ledger, const struct account *account)
+{
+	return ledger->delay_ns - ledger_credit_of(ledger, account);
+}
+
+static bool is_asleep(const struct account *account)
+{
+	return account->activity == ACTIVITY_WAITING && !account->released_ns;
+}
+
+bool pause_policy_needs_clue(const struct account *account)
+{
+	return is_asleep(account) && !account->described;
+}
+
+bool pause_policy_is_overdue(const struct ledger *ledger, const struct account *account)
+{
+	return debt_of(ledger, account) > OVERDUE_NS;
+}
+
+static enum alarm_order for_sleeper(const struct account *account, struct alarm_state alarm,
+				    int64_t now_ns)
+{
+	if (!account->described)
+		return alarm.on_clock ? ALARM_KEEP : ALARM_ON_CLOCK;
+	bool may_wake_soon =
+		!alarm.in_plain_sleep || account->clue.deadline_ns < now_ns + NOTICE_NS;
+	return may_wake_soon && !alarm.at_return && !alarm.clock_only ? ALARM_AT_RETURN
+								      : ALARM_KEEP;
+}
+
+enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct account *account,
+				    struct alarm_state alarm, int64_t now_ns)
+{
+	if (is_asleep(account) && now_ns - account->since_ns > IDLE_NS)
+		return ALARM_FORGET;
+	if (!ledger_wants_stop(ledger, account, now_ns))
+		return alarm.on_clock || alarm.at_return ? ALARM_CLEAR : ALARM_KEEP;
+	if (is_asleep(account))
+		return for_sleeper(account, alarm, now_ns);
+	/* An alarm that goes unanswered may have a signal that the thread has blocked since. */
+	return !alarm.on_clock || pause_policy_is_overdue(ledger, account) ? ALARM_ON_CLOCK
+									   : ALARM_KEEP;
+}
+
+/* The ledger's own cap rests on a switch record, which may have been lost. */
+struct pause_order pause_policy_hold(const struct ledger *ledger, const struct account *account,
+				     int64_t held_ns, int64_t now_ns)
+{
+	int64_t left_ns = MAX(held_ns + LEDGER_LONGEST_PAUSE_NS - now_ns, 0);
+	return (struct pause_order){MIN(ledger_settle(ledger, account, now_ns).length_ns, left_ns)};
+}

@@ -1,0 +1,35 @@
+/* The progress points and latency scopes, wherever they come from and however they are counted. */
+#pragma once
+
+#include "causal/catalog.h"
+#include "causal/event.h"
+#include "tracee/run_status.h"
+
+struct point {
+	const char *name;
+	bool is_scope;
+	uint32_t number;  /* in the catalog, and here */
+	uint64_t visits;  /* of a scope: arrivals */
+	int64_t armed_ns; /* when it was first counted anywhere; or 0 */
+	uint64_t untold;  /* visits that the program has counted, and that are in no event yet */
+	int64_t in_flight_by_markers;
+	bool warned;
+};
+
+struct points {
+	struct run_status *status;
+	const struct event_sink *events;
+	struct catalog *catalog;
+
+	ARRAY(struct point *) all;
+	const char *build_id; /* of the first program in which one was counted; or NULL */
+};
+
+void points_deinit(struct points *points);
+
+/* Makes it if it is new. */
+struct point *points_find(struct points *points, const char *name, bool is_scope);
+/* A program of this build now counts it. */
+void points_armed(struct points *points, struct point *point, const char *build_id);
+/* Makes an event of each point's untold visits. */
+void points_tell_counts(struct points *points);

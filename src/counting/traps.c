@@ -1,0 +1,187 @@
+#include "counting/traps.h"
+
+#include "kernel/remote.h"
+
+enum {
+	SAMPLES_TO_SHOW_DRAG = 400
+};
+
+static size_t free_registers(const struct traps *traps)
+{
+	size_t count = trap_kit_has_breakpoints(traps->kit) ? ARCH_BREAKPOINT_SLOTS : 0;
+	ARRAY_EACH(trap, traps)
+		count -= (*trap)->is_breakpoint;
+	return count;
+}
+
+size_t traps_room(const struct traps *traps)
+{
+	return traps->kit->tracefs >= 0 ? SIZE_MAX : free_registers(traps);
+}
+
+static struct error *watch_process(const struct traps *traps, struct trap *trap,
+				   struct perf_spec spec)
+{
+	spec.threads_only = !traps->kit->follow_forks;
+	trap->is_breakpoint = spec.role == PERF_ROLE_BREAKPOINT;
+	trap->cost_ns =
+		(trap->is_breakpoint ? traps->kit->breakpoints : traps->kit->uprobes).cost_ns;
+	trap->watch = watch_create(traps->kit->rings, &spec, trap);
+	THREADS_EACH(thread, traps->process->threads, sibling) {
+		/* An idle alarm may be holding the debug register that is needed. */
+		if (trap->is_breakpoint && !thread->bound_for_entry)
+			alarm_close(&thread->alarm);
+		struct error *error =
+			watch_thread(trap->watch, thread->tid, thread->hold != HOLD_NONE);
+		if (error) {
+			watch_destroy(TAKE(trap->watch));
+			return error;
+		}
+	}
+	return NULL;
+}
+
+static void add_to_semaphore(const struct traps *traps, struct live_addr semaphore, int change)
+{
+	pid_t tid = process_live_thread(traps->process);
+	uint16_t count;
+	if (!semaphore.value || !remote_read(tid, semaphore, &count, sizeof count))
+		return;
+	count = (uint16_t)MAX(count + change, 0);
+	if (!remote_write(tid, semaphore, &count, sizeof count))
+		return;
+}
+
+static struct error *use_breakpoint(const struct traps *traps, const struct spot *spot,
+				    struct trap *trap)
+{
+	TRY(watch_process(
+		traps, trap,
+		(struct perf_spec){.role = PERF_ROLE_BREAKPOINT, .address = trap->address}));
+	trap->semaphore = spot->semaphore;
+	add_to_semaphore(traps, trap->semaphore, 1);
+	return NULL;
+}
+
+/* The last debug register is kept for holding sleepers, if a uprobe can take its place. */
+static struct error *choose_and_use(const struct traps *traps, const struct spot *spot,
+				    struct trap *trap)
+{
+	size_t registers = free_registers(traps);
+	struct perf_spec uprobe = {.role = PERF_ROLE_UPROBE};
+	/* A uprobe needs a place in a file, which a stub is not. */
+	bool in_file = trap->address.value == spot->address.value;
+	bool prefers_uprobe =
+		registers <= 1 || (spot->beside_hot_code && trap_kit_breakpoints_drag(traps->kit));
+	if (prefers_uprobe && in_file && trap_kit_uprobe(traps->kit, spot, &uprobe.tracepoint))
+		return watch_process(traps, trap, uprobe);
+	if (registers == 0)
+		return error_remedy(
+			error_new(ERROR_EVENT_UNAVAILABLE,
+				  "cannot count %s: there is no breakpoint for it, and no uprobes",
+				  spot->description),
+			"run as root for uprobes, or use --fast-count or the markers of "
+			"coztrace.h");
+	struct error *error = use_breakpoint(traps, spot, trap);
+	if (!error || !in_file || !trap_kit_uprobe(traps->kit, spot, &uprobe.tracepoint))
+		return error;
+	error_free(error);
+	return watch_process(traps, trap, uprobe);
+}
+
+struct error *traps_set(struct traps *traps, const struct spot *spot, struct live_addr address,
+			struct point *point, enum visit_role role, struct trap **made)
+{
+	AUTO_FREE struct trap *trap = NEW(struct trap);
+	*trap = (struct trap){.point = point, .role = role, .address = address, .users = 1};
+	TRY(choose_and_use(traps, spot, trap));
+	if (made)
+		*made = trap;
+	ARRAY_PUSH(traps, TAKE(trap));
+	return NULL;
+}
+
+void trap_visited(struct trap *trap, const struct event_sink *events, struct thread *thread,
+		  int64_t time_ns)
+{
+	uint32_t number = thread ? thread->number : NO_THREAD;
+	trap->seen++;
+	if (thread) {
+		event_emit(events, (struct event){time_ns, EVENT_OVERHEAD, number,
+						  .overhead = {OVERHEAD_TRAP, trap->cost_ns}});
+		thread->trap_ns += trap->point ? trap->cost_ns : 0;
+	}
+	if (!trap->point)
+		return trap->on_visit(trap->context, trap, thread, time_ns);
+	trap->point->visits += trap->role != VISIT_END;
+	event_emit(events, (struct event){time_ns, EVENT_VISIT, number,
+					  .visit = {trap->point->number, trap->role, 1}});
+}
+
+void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip)
+{
+	ARRAY_EACH(each, traps) {
+		struct trap *trap = *each;
+		trap->samples++;
+		if (!trap->point || !trap->is_breakpoint ||
+		    !arch_share_cache_line(trap->address, ip))
+			continue;
+		double share = (double)++trap->samples_beside / (double)trap->samples;
+		if (trap->samples >= SAMPLES_TO_SHOW_DRAG && share >= HOT_LINE_SHARE &&
+		    trap_kit_breakpoints_drag(traps->kit))
+			run_notice(
+				status, "slowed-by-breakpoint",
+				"the breakpoint for %s slows the code next to it, which has %.0f%% "
+				"of the samples and will seem to matter more than it does: use "
+				"--fast-count, or a place further from that loop",
+				trap->point->name, 100 * share);
+	}
+}
+
+void traps_fork(const struct traps *parent, struct traps *child)
+{
+	ARRAY_EACH(trap, parent) {
+		(*trap)->users++;
+		ARRAY_PUSH(child, *trap);
+	}
+}
+
+bool traps_cover(const struct traps *traps, struct live_addr ip)
+{
+	ARRAY_EACH(trap, traps)
+		if ((*trap)->address.value == ip.value)
+			return true;
+	return false;
+}
+
+void traps_withdraw(const struct traps *traps)
+{
+	ARRAY_EACH(trap, traps)
+		add_to_semaphore(traps, (*trap)->semaphore, -1);
+}
+
+/* The event's own count has the visits whose records were lost, too. */
+static void release(struct trap *trap)
+{
+	struct perf_count count;
+	if (--trap->users > 0)
+		return;
+	if (trap->point && trap->role != VISIT_END && watch_read(trap->watch, &count, NULL) &&
+	    count.value > trap->seen)
+		trap->point->visits += count.value - trap->seen;
+	watch_destroy(trap->watch);
+	free(trap);
+}
+
+void traps_remove(struct traps *traps, struct trap *trap)
+{
+	ARRAY_REMOVE(traps, trap);
+	release(trap);
+}
+
+void traps_deinit(struct traps *traps)
+{
+	ARRAY_EACH(trap, traps)
+		release(*trap);
+	ARRAY_FREE(traps);
+}

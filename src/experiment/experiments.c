@@ -1,0 +1,339 @@
+#include "experiment/experiments.h"
+
+#include <math.h>
+
+/* A sample that is credited later than this has missed its moment. */
+#define LATEST_NS (20 * MILLISECOND)
+
+void experiments_init(struct experiments *experiments, struct experiment_settings settings,
+		      const struct catalog *catalog, struct ledger *ledger,
+		      struct experiment_listener listener)
+{
+	*experiments = (struct experiments){
+		.settings = settings,
+		.catalog = catalog,
+		.ledger = ledger,
+		.listener = listener,
+		.fixed_site = NO_SITE,
+		.subjects = {.catalog = catalog, .period_ns = settings.period_ns},
+		.planner = planner_create(&settings.planner),
+	};
+	window_init(&experiments->window);
+}
+
+void experiments_deinit(struct experiments *experiments)
+{
+	subjects_deinit(&experiments->subjects);
+	ARRAY_FREE(&experiments->waits.threads);
+	planner_destroy(experiments->planner);
+	window_deinit(&experiments->window);
+}
+
+bool experiments_are_settled(const struct experiments *experiments)
+{
+	return experiments->subjects.since_ns != 0;
+}
+
+bool experiments_disturb(const struct experiments *experiments)
+{
+	return experiments->planned && experiments->plan.kind != PLAN_BASELINE;
+}
+
+static double planned_share(const struct experiments *experiments, int kind)
+{
+	bool applies = experiments->planned && (int)experiments->plan.kind == kind;
+	return applies ? experiments->plan.percent / 100.0 : 0;
+}
+
+static void spoil(struct experiments *experiments, enum spoilage spoilage)
+{
+	experiments->spoilage = MAX(experiments->spoilage, spoilage);
+}
+
+static struct point_record measure_point(const struct experiments *experiments, size_t number)
+{
+	const struct catalog_point *point = &experiments->catalog->points.items[number];
+	const struct tally *tally = &experiments->window.tallies.items[number];
+	struct point_record record = {
+		.name = point->name, .guessed = point->guessed, .visits = tally->departures};
+	if (point->is_scope) {
+		record.kind = POINT_LATENCY;
+		record.visits = tally->arrivals;
+		record.departures = tally->departures;
+		record.in_flight = tally->in_flight;
+		record.mean_in_flight = window_mean_in_flight(&experiments->window, number);
+	}
+	return record;
+}
+
+static struct plan_outcome outcome_at(const struct experiment_record *experiment,
+				      const struct point_record *point)
+{
+	double visits = point->visits ? (double)point->visits : NAN;
+	double load = point->kind == POINT_LATENCY ? point->mean_in_flight : 1;
+	return (struct plan_outcome){
+		.cost_ns = load * (double)experiment->duration_ns / visits,
+		.real_cost_ns = (double)(experiment->duration_ns + experiment->delay_ns) / visits,
+		.selected_samples = experiment->selected_samples,
+		.latency = point->kind == POINT_LATENCY,
+	};
+}
+
+static struct experiment_record describe(struct experiments *experiments)
+{
+	const struct window *window = &experiments->window;
+	uint32_t subject = experiments->plan.subject;
+	const struct catalog_site *site = &experiments->catalog->sites.items[subject_site(subject)];
+	int64_t duration_ns = window_duration_ns(window),
+		period_ns = experiments->settings.period_ns;
+	return (struct experiment_record){
+		.kind = experiments->plan.kind == PLAN_PROBE ? EXPERIMENT_PROBE
+							     : subject_kind(subject),
+		.selected = site->location,
+		.function = site->function,
+		.call = ARRAY_AT(&experiments->subjects.times, subject)->call,
+		.whole_function = site->is_function,
+		.speedup = planned_share(experiments, PLAN_SPEEDUP),
+		.start_ns = window->opened.real_ns - experiments->started_ns,
+		.duration_ns = duration_ns,
+		.delay_ns = window->closed.real_ns - window->opened.real_ns - duration_ns,
+		.selected_samples =
+			(uint64_t)((experiments->selected_ns + period_ns / 2) / period_ns),
+	};
+}
+
+static void publish(struct experiments *experiments, bool as_planned)
+{
+	size_t count = experiments->window.tallies.count;
+	AUTO_FREE struct point_record *points = xcalloc(count, sizeof *points);
+	AUTO_FREE struct plan_outcome *outcomes = xcalloc(count, sizeof *outcomes);
+	struct experiment_record record = describe(experiments);
+	for (size_t i = 0; i < count; i++) {
+		points[i] = measure_point(experiments, i);
+		outcomes[i] = outcome_at(&record, &points[i]);
+	}
+	record.points = points;
+	record.point_count = count;
+	experiments->listener.finished(experiments->listener.context, &record);
+	if (as_planned)
+		planner_report(experiments->planner, outcomes, count);
+	experiments->finished++;
+}
+
+int64_t experiments_abandoned_delay_ns(const struct experiments *experiments)
+{
+	return experiments->abandoned_delay_ns +
+	       (experiments->planned
+			? experiments->ledger->delay_ns - experiments->delay_at_start_ns
+			: 0);
+}
+
+static void conclude(struct experiments *experiments, bool as_planned)
+{
+	bool closed = experiments->window.state == WINDOW_CLOSED && experiments->planned;
+	if (closed && experiments->spoilage == UNSPOILT)
+		publish(experiments, as_planned);
+	else
+		experiments->abandoned_delay_ns = experiments_abandoned_delay_ns(experiments);
+	experiments->dropped += closed && experiments->spoilage == SPOILT_BY_LOSS;
+	window_finish(&experiments->window,
+		      experiments->plan.kind == PLAN_BASELINE && experiments->spoilage == UNSPOILT);
+	experiments->planned = false;
+}
+
+/* Returns whether the stack has the subject that is being tested. */
+static bool see_time(struct experiments *experiments, uint32_t stack, enum experiment_kind kind,
+		     int64_t time_ns)
+{
+	uint32_t site = subjects_innermost(&experiments->subjects, stack);
+	bool wanted = !experiments->settings.one_site || site == experiments->fixed_site;
+	if (site != NO_SITE && wanted && experiments_are_settled(experiments))
+		planner_observe(experiments->planner, subject_of(site, kind),
+				(double)time_ns / (double)experiments->settings.period_ns);
+
+	uint32_t subject = experiments->plan.subject;
+	bool selected = experiments->planned && subject_kind(subject) == kind &&
+			catalog_stack_has(experiments->catalog, stack, subject_site(subject));
+	if (selected && experiments->window.state == WINDOW_OPEN)
+		experiments->selected_ns += time_ns;
+	return selected;
+}
+
+static int64_t saving(const struct experiments *experiments, int64_t time_ns)
+{
+	return (int64_t)(planned_share(experiments, PLAN_SPEEDUP) * (double)time_ns);
+}
+
+static void take_sample(struct experiments *experiments, struct account *account,
+			const struct event *event)
+{
+	int64_t period_ns = experiments->settings.period_ns;
+	subjects_count_sample(&experiments->subjects, event->stack);
+	if (!see_time(experiments, event->stack, EXPERIMENT_CPU, period_ns) || !account)
+		return;
+	ledger_credit(experiments->ledger, account, saving(experiments, period_ns));
+	if (experiments->now_ns - event->time_ns > LATEST_NS)
+		spoil(experiments, SPOILT_QUIETLY);
+}
+
+static void follow_waits(struct experiments *experiments, struct account *account,
+			 const struct event *event)
+{
+	uint32_t stack;
+	if (!outside_waits_take(&experiments->waits, account, event, &stack) ||
+	    subjects_innermost(&experiments->subjects, stack) == NO_SITE)
+		return;
+	int64_t length_ns = account->ended.length_ns;
+	experiments->attributed_wait_ns += length_ns;
+	subjects_count_wait(&experiments->subjects, stack, length_ns);
+	if (see_time(experiments, stack, EXPERIMENT_WAIT, length_ns))
+		ledger_credit_wait(experiments->ledger, account, saving(experiments, length_ns));
+}
+
+/* A visit that names no thread is stamped with the global delay. */
+static struct moment moment_of(const struct experiments *experiments, uint32_t thread,
+			       int64_t time_ns)
+{
+	const struct ledger *ledger = experiments->ledger;
+	const struct account *account = ledger_account(ledger, thread);
+	return (struct moment){time_ns, account ? ledger_virtual_time(ledger, account, time_ns)
+						: time_ns - ledger->delay_ns};
+}
+
+static void add_new_points(struct experiments *experiments)
+{
+	while (experiments->window.tallies.count < experiments->catalog->points.count)
+		window_add_point(&experiments->window);
+}
+
+static void take_visit(struct experiments *experiments, const struct event *event)
+{
+	struct window *window = &experiments->window;
+	add_new_points(experiments);
+	if (event->kind == EVENT_IN_FLIGHT) {
+		window->tallies.items[event->visit.point].in_flight = (int64_t)event->visit.count;
+		return;
+	}
+	window_visit(window, event->visit.point, event->visit.role, event->visit.count,
+		     moment_of(experiments, event->thread, event->time_ns));
+	if (window->state == WINDOW_CLOSED)
+		conclude(experiments, true);
+}
+
+void experiments_take(struct experiments *experiments, const struct event *event)
+{
+	struct account *account = ledger_account(experiments->ledger, event->thread);
+	experiments->now_ns = MAX(experiments->now_ns, event->time_ns);
+	if (event->kind == EVENT_SAMPLE)
+		take_sample(experiments, account, event);
+	else if (event->kind == EVENT_VISIT || event->kind == EVENT_IN_FLIGHT)
+		take_visit(experiments, event);
+	else if (event->kind == EVENT_LOSS || event->kind == EVENT_DISTURBANCE)
+		spoil(experiments, event->kind == EVENT_LOSS ? SPOILT_BY_LOSS : SPOILT_QUIETLY);
+	else if (account && experiments->settings.waits)
+		follow_waits(experiments, account, event);
+}
+
+/* A fixed line is tested even while it is not running, or if it is never the innermost. */
+static bool choose_plan(struct experiments *experiments)
+{
+	if (experiments->fixed_site != NO_SITE &&
+	    (!experiments->settings.waits || experiments->waits.total_ns > 0 ||
+	     experiments->now_ns > experiments->subjects.since_ns + SECOND))
+		planner_observe(experiments->planner,
+				subject_of(experiments->fixed_site, EXPERIMENT_CPU), 1);
+	experiments->planned = planner_next(experiments->planner, &experiments->plan);
+	return experiments->planned;
+}
+
+static void start_afresh(struct experiments *experiments)
+{
+	experiments->spoilage = UNSPOILT;
+	experiments->selected_ns = 0;
+	experiments->delay_at_start_ns = experiments->ledger->delay_ns;
+	experiments->charged_until_ns = experiments->now_ns;
+	add_new_points(experiments);
+	ledger_forgive(experiments->ledger);
+}
+
+static void settle(struct experiments *experiments)
+{
+	if (!experiments_are_settled(experiments))
+		subjects_restart(&experiments->subjects, experiments->now_ns);
+}
+
+static void try_to_start(struct experiments *experiments)
+{
+	start_afresh(experiments);
+	if (!experiments->may_start || !window_has_beat(&experiments->window))
+		return;
+	settle(experiments);
+	if (!experiments->settings.no_pause && choose_plan(experiments))
+		window_start(&experiments->window, experiments->now_ns);
+}
+
+static void charge_probe(struct experiments *experiments)
+{
+	double elapsed_ns = (double)(experiments->now_ns - experiments->charged_until_ns);
+	ledger_charge_all(experiments->ledger,
+			  (int64_t)(planned_share(experiments, PLAN_PROBE) * elapsed_ns));
+	experiments->charged_until_ns = experiments->now_ns;
+}
+
+void experiments_suspend(struct experiments *experiments, bool suspended)
+{
+	experiments->suspended = suspended;
+	if (suspended && experiments->window.state != WINDOW_IDLE) {
+		spoil(experiments, SPOILT_QUIETLY);
+		conclude(experiments, false);
+	}
+}
+
+void experiments_tick(struct experiments *experiments, int64_t now_ns)
+{
+	struct window *window = &experiments->window;
+	experiments->now_ns = MAX(experiments->now_ns, now_ns);
+	if (experiments->suspended)
+		return;
+	if (experiments->settings.planner.whole_runs) {
+		/* A lone run cannot learn from an earlier one, and takes the first line it sees. */
+		if (window->state == WINDOW_OPEN && !experiments->planned &&
+		    experiments->settings.lone_run)
+			choose_plan(experiments);
+		return;
+	}
+	if (window->state != WINDOW_IDLE && window_is_stalled(window, now_ns))
+		conclude(experiments, true);
+	if (window->state == WINDOW_IDLE)
+		try_to_start(experiments);
+	else
+		charge_probe(experiments);
+}
+
+void experiments_begin_run(struct experiments *experiments, uint32_t thread)
+{
+	if (experiments->window.state != WINDOW_IDLE)
+		return;
+	settle(experiments);
+	start_afresh(experiments);
+	choose_plan(experiments);
+	/* The thread will be credited from when it stopped. */
+	int64_t stopped_ns = ledger_account(experiments->ledger, thread)->since_ns;
+	window_open_run(&experiments->window, moment_of(experiments, thread, stopped_ns));
+}
+
+void experiments_end_run(struct experiments *experiments, uint32_t thread, uint32_t point,
+			 int64_t now_ns)
+{
+	struct window *window = &experiments->window;
+	if (window->state != WINDOW_OPEN)
+		return;
+	struct moment end = moment_of(experiments, thread, now_ns);
+	window_visit(window, point, VISIT_PROGRESS, 1, end);
+	window_close_run(window, end);
+	/* A run with no plan was a baseline, and only needs a subject to go under. */
+	bool as_planned = experiments->planned;
+	if (!as_planned && choose_plan(experiments))
+		experiments->plan.kind = PLAN_BASELINE;
+	conclude(experiments, as_planned);
+}

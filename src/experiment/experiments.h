@@ -1,0 +1,79 @@
+/*
+ * One experiment after another: the planner chooses, samples of its subject earn credit in the
+ * ledger, and the window measures. Pure: events and ticks go in, and records come out.
+ */
+#pragma once
+
+#include "experiment/outside_waits.h"
+#include "experiment/planner.h"
+#include "experiment/subjects.h"
+#include "experiment/window.h"
+
+struct experiment_settings {
+	struct planner_config planner;
+	int64_t period_ns;
+	bool no_pause, waits;
+	bool one_site; /* only `fixed_site` is tested */
+	bool lone_run; /* of whole runs: there is no other */
+};
+
+struct experiment_listener {
+	void (*finished)(void *context, const struct experiment_record *record);
+	void *context;
+};
+
+/* In rising order of importance. */
+enum spoilage {
+	UNSPOILT,
+	SPOILT_QUIETLY, /* by job control, or while debug data was read */
+	SPOILT_BY_LOSS,
+};
+
+struct experiments {
+	struct experiment_settings settings;
+	const struct catalog *catalog;
+	struct ledger *ledger;
+	struct experiment_listener listener;
+	/* The caller keeps these up to date, and `subjects.by_function` until it is settled. */
+	int64_t started_ns;
+	uint32_t fixed_site; /* or NO_SITE */
+	bool may_start;
+
+	struct subjects subjects;
+	struct outside_waits waits;
+	int64_t attributed_wait_ns;
+	struct planner *planner;
+	struct window window;
+	struct plan plan;
+	bool planned; /* `plan` applies; a first whole run may be under way with none */
+	bool suspended;
+	enum spoilage spoilage;
+	int64_t now_ns;
+	int64_t selected_ns; /* spent in the subject while the window was open */
+	int64_t charged_until_ns;
+	uint64_t finished, dropped;
+	int64_t delay_at_start_ns, abandoned_delay_ns;
+};
+
+void experiments_init(struct experiments *experiments, struct experiment_settings settings,
+		      const struct catalog *catalog, struct ledger *ledger,
+		      struct experiment_listener listener);
+void experiments_deinit(struct experiments *experiments);
+
+/* After the ledger has had the event. */
+void experiments_take(struct experiments *experiments, const struct event *event);
+void experiments_tick(struct experiments *experiments, int64_t now_ns);
+/* Gives up the experiment under way, and leaves the ledger's debts to the caller meanwhile. */
+void experiments_suspend(struct experiments *experiments, bool suspended);
+
+/* With whole runs: the thread is held before its first instruction, and later it has ended. */
+void experiments_begin_run(struct experiments *experiments, uint32_t thread);
+void experiments_end_run(struct experiments *experiments, uint32_t thread, uint32_t point,
+			 int64_t now_ns);
+
+/* Whether threads are being held back. */
+bool experiments_disturb(const struct experiments *experiments);
+/* Whether the program's real work has begun, and the choice of lines or functions is final. */
+bool experiments_are_settled(const struct experiments *experiments);
+/* The delay in experiments that were not written, the present one included. */
+int64_t experiments_abandoned_delay_ns(const struct experiments *experiments);

@@ -1,0 +1,60 @@
+/*
+ * A process's program, from one exec to the next: its address space and what counts visits in it.
+ *
+ * `symbols` and the spaces belong to the reader thread while that has jobs pending. An image is
+ * freed by such a job, so it outlives every job that was submitted before.
+ */
+#pragma once
+
+#include "base/worker.h"
+#include "markers/marker_points.h"
+#include "patch/fast_count.h"
+
+struct image {
+	struct process *process; /* NULL once the image has ended */
+	struct space *space;
+	uint64_t lineage; /* forks keep it, as they keep the addresses of the code */
+	struct program_facts facts;
+	ARRAY(bool) placed; /* for each of the user's places: it is counted here, or never can be */
+	bool fresh;         /* it was loaded while we watched */
+	bool stale;         /* files have been mapped since the last scan began */
+	bool scanning;
+	bool polled;        /* it counts some visits itself */
+	bool offered_guess; /* the guessed point has been looked for here */
+	unsigned retries;
+
+	struct traps traps;
+	struct fast_count fast_count;
+	struct markers *markers; /* or NULL */
+};
+
+struct images {
+	struct worker *reader;
+	struct symbols *symbols;
+	struct trap_kit *trap_kit;
+	struct freezes *freezes;
+	struct marker_points *marker_points;
+
+	ARRAY(struct image *) stale, polled;
+	uint64_t lineages;
+};
+
+void images_deinit(struct images *images);
+
+void images_begin(struct images *images, struct process *process);
+void images_fork(struct images *images, const struct image *parent, struct process *child);
+/* Does nothing for a process with no image. */
+void images_end(struct images *images, struct process *process);
+void images_map(struct images *images, struct image *image, const struct mapping *mapping);
+void images_set_stale(struct images *images, struct image *image, bool stale);
+
+/* From now on, images_poll() reads the image's markers and patches. */
+void images_start_polling(struct images *images, struct image *image);
+void images_poll(struct images *images);
+/* A marker's events must be read before its ring is full, and its count dates a slow visit. */
+bool images_need_every_tick(const struct images *images);
+/* The memory is reached through this thread from now on. */
+void image_use_thread(struct image *image, pid_t tid);
+
+/* Undoes what traps and markers changed in a program that goes on without us. */
+void image_withdraw(struct image *image);

@@ -1,0 +1,235 @@
+#include "image/placing.h"
+
+#include "base/message.h"
+#include "base/text.h"
+
+void placing_init(struct placing *placing)
+{
+	ARRAY_EACH(place, &placing->settings->places)
+		points_find(placing->points, place->name, place->role != VISIT_PROGRESS);
+	(void)ARRAY_AT(&placing->searches, placing->settings->places.count);
+}
+
+void placing_deinit(struct placing *placing)
+{
+	ARRAY_EACH(search, &placing->searches) {
+		AUTO_ERROR struct error *error = search->error;
+		if (error && !search->found && !placing->points->status->failure)
+			say_error_as_warning(error);
+	}
+	ARRAY_FREE(&placing->searches);
+}
+
+struct findings placing_ask(const struct placing *placing, struct image *image)
+{
+	const struct placing_settings *settings = placing->settings;
+	struct findings findings = {
+		.tid = process_live_thread(image->process),
+		.fixed.place = placing->fixed_site ? NULL : settings->fixed_line,
+		.by_function = settings->fixed_is_function,
+		.wants_coz_points = settings->wants_coz_points,
+	};
+	/* The ends of a scope need the time of each visit, which a counter does not give. */
+	for (size_t i = 0; i < settings->places.count; i++) {
+		const struct place_setting *place = &settings->places.items[i];
+		struct finding finding = {
+			.place = *ARRAY_AT(&image->placed, i) ? NULL : place->place,
+			.wants_patches = settings->fast_count && place->role == VISIT_PROGRESS};
+		ARRAY_PUSH(&findings.places, finding);
+	}
+	return findings;
+}
+
+/* A program with line tables knows best why it lacks a place; a shell on the way does not. */
+static struct error *note_failure(struct search *search, struct finding *finding,
+				  const struct image *image)
+{
+	if (finding->error->kind != ERROR_NOT_FOUND) {
+		bool told = search->reported;
+		search->reported = true;
+		return told ? NULL : TAKE(finding->error);
+	}
+	if (!search->error || image->facts.has_lines || image->facts.has_symbols) {
+		error_free(search->error);
+		search->error = TAKE(finding->error);
+	}
+	return NULL;
+}
+
+static size_t traps_needed(const struct finding *finding)
+{
+	size_t count = finding->place && !finding->error ? finding->spots.count : 0;
+	ARRAY_EACH(prepared, &finding->patches)
+		count -= prepared->patch != NULL;
+	return count;
+}
+
+static struct error *check_room(const struct image *image, const struct findings *findings)
+{
+	size_t needed = 0;
+	const struct finding *widest = findings->places.items;
+	ARRAY_EACH(finding, &findings->places) {
+		needed += traps_needed(finding);
+		if (traps_needed(finding) >= traps_needed(widest))
+			widest = finding;
+	}
+	size_t room = needed ? traps_room(&image->traps) : 0;
+	if (needed <= room)
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_LIMIT,
+			  "the places take %zu addresses, and there are breakpoints for %zu",
+			  needed, room),
+		"drop %s, which takes %zu; or use --fast-count, or run as root for uprobes",
+		widest->place, traps_needed(widest));
+}
+
+static const char *role_name(enum visit_role role)
+{
+	return role == VISIT_PROGRESS ? "progress point"
+	       : role == VISIT_BEGIN  ? "begin of"
+				      : "end of";
+}
+
+static struct error *count_place(struct placing *placing, struct image *image,
+				 const struct place_setting *place, struct finding *finding,
+				 bool announce)
+{
+	struct point *point =
+		points_find(placing->points, place->name, place->role != VISIT_PROGRESS);
+	for (size_t i = 0; i < finding->spots.count; i++) {
+		const struct spot *spot = &finding->spots.items[i];
+		struct prepared_patch *prepared =
+			finding->wants_patches ? &finding->patches.items[i] : NULL;
+		bool patched = prepared && prepared->patch;
+		if (patched)
+			fast_count_install(&image->fast_count, TAKE(prepared->patch), spot, point);
+		else
+			TRY(fast_count_set_trap(&image->fast_count, spot, point, place->role,
+						NULL));
+		if (!announce)
+			continue;
+		/* A script may act on this line, so it comes only once the trap is set. */
+		say("%s %s: %s", role_name(place->role), point->name, spot->description);
+		if (!patched && placing->settings->fast_count)
+			fast_count_refuse(spot, prepared ? prepared->refusal->cause
+							 : "a scope needs the time of each visit");
+	}
+	if (finding->wants_patches)
+		images_start_polling(placing->images, image);
+	points_armed(placing->points, point, image->facts.build_id);
+	return NULL;
+}
+
+static struct error *apply_place(struct placing *placing, struct image *image, size_t index,
+				 struct finding *finding)
+{
+	struct search *search = &placing->searches.items[index];
+	if (!finding->place || image->placed.items[index])
+		return NULL;
+	image->placed.items[index] = !finding->error || finding->error->kind != ERROR_NOT_FOUND;
+	if (finding->error)
+		return note_failure(search, finding, image);
+	bool announce = !search->found;
+	search->found = true;
+	return count_place(placing, image, &placing->settings->places.items[index], finding,
+			   announce);
+}
+
+static struct error *apply_fixed_line(struct placing *placing, const struct image *image,
+				      struct findings *findings)
+{
+	struct search *search = &placing->searches.items[findings->places.count];
+	if (findings->fixed.error)
+		return note_failure(search, &findings->fixed, image);
+	if (findings->fixed.place) {
+		placing->fixed_site = findings->fixed_site;
+		search->found = true;
+	}
+	return NULL;
+}
+
+static struct error *apply_coz_points(struct placing *placing, struct image *image,
+				      const struct coz_points *found)
+{
+	static const enum visit_role roles[] = {[COZ_POINT_THROUGHPUT] = VISIT_PROGRESS,
+						[COZ_POINT_BEGIN] = VISIT_BEGIN,
+						[COZ_POINT_END] = VISIT_END};
+	ARRAY_EACH(coz, found) {
+		if (traps_cover(&image->traps, coz->spot.address))
+			continue;
+		enum visit_role role = roles[coz->kind];
+		struct point *point =
+			points_find(placing->points, coz->name, role != VISIT_PROGRESS);
+		if (traps_room(&image->traps) == 0) {
+			run_notice(placing->points->status, "uncounted-point",
+				   "there is no breakpoint left for coz.h's point %s; choose among "
+				   "them with --progress, or run as root",
+				   coz->name);
+			break;
+		}
+		TRY(fast_count_set_trap(&image->fast_count, &coz->spot, point, role, NULL));
+		if (!point->armed_ns || role == VISIT_END)
+			say("%s %s, from coz.h: %s", role_name(role), point->name,
+			    coz->spot.description);
+		points_armed(placing->points, point, image->facts.build_id);
+	}
+	return NULL;
+}
+
+static bool add_markers(struct placing *placing, struct image *image, struct section section)
+{
+	if (!image->markers)
+		image->markers = markers_new(process_live_thread(image->process));
+	images_start_polling(placing->images, image);
+	return marker_points_add(placing->images->marker_points, image->markers, section.start,
+				 section.size, image->fresh, image->facts.build_id);
+}
+
+struct error *placing_apply(struct placing *placing, struct image *image, struct findings *findings)
+{
+	if (findings->facts_error)
+		return image->retries++ ? NULL : TAKE(findings->facts_error);
+	image->facts = findings->facts;
+	if (!placing->build_id || (image->facts.has_lines && !placing->saw_line_tables))
+		placing->build_id = image->facts.build_id;
+	placing->saw_line_tables |= image->facts.has_lines;
+	image->process->inspects_signals = image->facts.inspects_signals;
+	threads_set_program(placing->threads, image->process, base_name(image->facts.path));
+
+	struct error *error = check_room(image, findings);
+	for (size_t i = 0; i < findings->places.count; i++) {
+		if (error)
+			image->placed.items[i] = true;
+		else
+			error = apply_place(placing, image, i, &findings->places.items[i]);
+	}
+	ARRAY_EACH(section, &findings->marker_sections)
+		findings->try_again |= !add_markers(placing, image, *section);
+	return error ?: apply_fixed_line(placing, image, findings)
+			?: apply_coz_points(placing, image, &findings->coz_points);
+}
+
+bool placing_is_incomplete(const struct placing *placing, const struct image *image)
+{
+	for (size_t i = 0; i < placing->settings->places.count; i++)
+		if (!image->placed.items[i])
+			return true;
+	/* With no place given, the libraries may hold markers, or the only line tables. */
+	return (placing->settings->fixed_line && !placing->fixed_site) ||
+	       (placing->settings->places.count == 0 && !placing->points->status->begun);
+}
+
+struct error *placing_check(struct placing *placing, bool may_come_later)
+{
+	for (size_t i = 0; i <= placing->settings->places.count; i++) {
+		struct search *search = &placing->searches.items[i];
+		if (search->found || !search->error)
+			continue;
+		if (!may_come_later)
+			return TAKE(search->error);
+		say("%s\nstill looking for it, in the programs and libraries that come later",
+		    search->error->cause);
+	}
+	return NULL;
+}

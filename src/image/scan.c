@@ -1,0 +1,102 @@
+#include "image/scan.h"
+
+#include "base/message.h"
+
+/* A library's code is mapped before its data, which holds its markers. */
+enum {
+	MOST_RETRIES = 100
+};
+
+struct scan {
+	struct job job;
+	struct scans *scans;
+	struct image *image;
+	enum scan_occasion occasion;
+	struct findings findings;
+};
+
+static void run_scan(struct job *job)
+{
+	struct scan *scan = (struct scan *)job;
+	if (scan->occasion != SCAN_WHILE_RUNNING)
+		space_read_maps(scan->image->space);
+	findings_search(&scan->findings, scan->image->space);
+}
+
+static bool send_to_entry(struct pauses *pauses, struct thread *thread)
+{
+	struct live_addr entry;
+	int signo = pauses_signal_for(pauses, thread, false);
+	thread->bound_for_entry = signo && proc_entry_point(thread->tid, &entry) &&
+				  alarm_set_address(&thread->alarm, signo, entry);
+	return thread->bound_for_entry;
+}
+
+static void let_start(struct scans *scans, const struct scan *scan, struct error *error)
+{
+	struct image *image = scan->image;
+	bool on_to_entry = !error && scan->occasion == SCAN_AT_EXEC && image->facts.is_dynamic &&
+			   placing_is_incomplete(scans->placing, image) &&
+			   send_to_entry(scans->pauses, image->process->threads);
+	if (!on_to_entry)
+		scans->listener.ready(scans->listener.context, image, scan->occasion, error);
+	THREADS_EACH(held, image->process->threads, sibling)
+		if (held->hold == HOLD_SCAN)
+			threads_resume(scans->pauses->threads, held, 0);
+}
+
+static void finish_scan(struct job *job)
+{
+	AUTO_FREE struct scan *scan = (struct scan *)job;
+	struct scans *scans = scan->scans;
+	struct image *image = scan->image;
+	bool finishing = scans->pauses->status->finishing, alive = image->process && !finishing;
+	image->scanning = false;
+	struct error *error = alive ? placing_apply(scans->placing, image, &scan->findings) : NULL;
+	if (alive && scan->findings.try_again && image->retries++ < MOST_RETRIES)
+		images_set_stale(scans->placing->images, image, true);
+
+	if (scan->occasion == SCAN_ON_ATTACH && !finishing) {
+		scans->listener.ready(scans->listener.context, image, scan->occasion, error);
+	} else if (alive && scan->occasion != SCAN_WHILE_RUNNING) {
+		let_start(scans, scan, error);
+	} else if (error) {
+		say_error_as_warning(error);
+		error_free(error);
+	}
+	findings_deinit(&scan->findings);
+}
+
+void scans_start(struct scans *scans, struct image *image, enum scan_occasion occasion)
+{
+	struct images *images = scans->placing->images;
+	struct scan scan = {{.run = run_scan, .finish = finish_scan},
+			    scans,
+			    image,
+			    occasion,
+			    placing_ask(scans->placing, image)};
+	images_set_stale(images, image, false);
+	image->scanning = true;
+	worker_submit(images->reader, xmemdup(&scan, sizeof scan));
+}
+
+void scans_hold(struct scans *scans, struct thread *thread, enum scan_occasion occasion)
+{
+	thread->bound_for_entry = false;
+	alarm_close(&thread->alarm);
+	if (scans->pauses->status->finishing)
+		return threads_resume(scans->pauses->threads, thread, 0);
+	thread->hold = HOLD_SCAN;
+	thread->process->image->fresh = true;
+	scans_start(scans, thread->process->image, occasion);
+}
+
+void scans_tick(struct scans *scans)
+{
+	const struct images *images = scans->placing->images;
+	for (size_t i = images->stale.count; i-- > 0;) {
+		struct image *image = images->stale.items[i];
+		if (!image->scanning && !image->process->threads->bound_for_entry)
+			scans_start(scans, image, SCAN_WHILE_RUNNING);
+	}
+}

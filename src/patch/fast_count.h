@@ -1,0 +1,55 @@
+/*
+ * --fast-count in one process: putting patches in while it is frozen, reading their counters, and
+ * taking them out again. A patch that cannot go in gives way to a trap.
+ */
+#pragma once
+
+#include "counting/traps.h"
+#include "patch/patch.h"
+#include "tracee/freeze.h"
+
+struct prepared_patch {
+	struct patch *patch; /* or NULL, and then `refusal` says why */
+	struct error *refusal;
+};
+
+/* Slow, so it is for the reader. */
+struct prepared_patch fast_count_prepare(pid_t tid, const struct spot *spot);
+void prepared_patch_deinit(struct prepared_patch *prepared);
+
+struct counting_patch {
+	struct patch *patch;
+	struct spot spot;
+	struct point *point;
+	uint64_t visits; /* at the last reading */
+};
+
+struct fast_count {
+	struct freezes *freezes;
+	struct process *process;
+	struct traps *traps;
+
+	ARRAY(struct counting_patch) waiting, installed;
+};
+
+/* These two do their work now or in a later tick. The first takes the patch. */
+void fast_count_install(struct fast_count *fast, struct patch *patch, const struct spot *spot,
+			struct point *point);
+void fast_count_restore(struct fast_count *fast);
+/* For a child that has memory of its own, and has not yet run. */
+void fast_count_fork(const struct fast_count *parent, struct fast_count *child);
+/* Leaves the program's memory alone. */
+void fast_count_deinit(struct fast_count *fast);
+
+/* Adds the new visits to each point's untold ones. */
+void fast_count_poll(struct fast_count *fast);
+void fast_count_use_thread(struct fast_count *fast, pid_t tid);
+
+/* Sets a trap that allows for the instructions that patches have moved. */
+MUST_USE struct error *fast_count_set_trap(const struct fast_count *fast, const struct spot *spot,
+					   struct point *point, enum visit_role role,
+					   struct trap **made);
+/* Where in the program's own code an address in a stub belongs. */
+struct live_addr fast_count_original_address(const struct fast_count *fast, struct live_addr ip);
+/* Tells the user. */
+void fast_count_refuse(const struct spot *spot, const char *reason);

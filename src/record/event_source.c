@@ -1,0 +1,201 @@
+#include "record/event_source.h"
+
+#include "base/clock.h"
+#include "base/order.h"
+
+void event_source_deinit(struct event_source *source)
+{
+	ARRAY_FREE(&source->batch);
+	ARRAY_FREE(&source->running);
+}
+
+static void emit(const struct event_source *source, struct event event)
+{
+	event_emit(source->threads->events, event);
+}
+
+/* Later records stay in the ring, since other rings may yet get earlier ones. */
+static void gather_ring(struct event_source *source, uint32_t processor)
+{
+	struct rings *rings = &source->setup->rings;
+	struct ring *ring = &rings->rings[processor];
+	/* The record of a loss comes only with the next one that fits, which may be too late. */
+	if (ring_begin(ring) < 2 * (size_t)rings->stack_bytes)
+		ARRAY_PUSH(&source->batch,
+			   (struct merged_record){.record = {.kind = RECORD_LOST,
+							     .time_ns = source->status->now_ns}});
+	struct merged_record merged = {.processor = processor};
+	for (struct cursor bytes; ring_peek(ring, &bytes); ring_advance(ring, &bytes)) {
+		if (!perf_decode(bytes, &merged.record))
+			continue;
+		if (merged.record.time_ns > source->status->now_ns)
+			break;
+		merged.order = source->batch.count;
+		ARRAY_PUSH(&source->batch, merged);
+	}
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct merged_record *a = left, *b = right;
+	return ORDER(a->record.time_ns, b->record.time_ns) ?: ORDER(a->order, b->order);
+}
+
+static void tell_waking(const struct event_source *source, const struct thread *waker,
+			const struct perf_record *record)
+{
+	struct waking waking;
+	if (!perf_decode_waking(record->body, &source->setup->waking_layout, &waking))
+		return;
+	const struct thread *woken = threads_find(source->threads, waking.woken);
+	if (woken && woken != waker)
+		emit(source,
+		     (struct event){record->time_ns, EVENT_WAKE, woken->number,
+				    .wake.waker = waker && !waking.by_interrupt ? waker->number
+										: NO_THREAD});
+}
+
+static void tell_steal(const struct event_source *source, struct thread *thread, int64_t time_ns)
+{
+	const struct account *account = thread->account;
+	if (!source->clock.period_ns || account->activity != ACTIVITY_RUNNING)
+		return;
+	int64_t stolen_ns =
+		steal_before_sample(source->clock, account->since_ns, thread->sampled_ns, time_ns);
+	thread->sampled_ns = time_ns;
+	if (stolen_ns > 0)
+		emit(source, (struct event){time_ns, EVENT_OVERHEAD, thread->number,
+					    .overhead = {OVERHEAD_STEAL, stolen_ns}});
+}
+
+static void tell_sample(struct event_source *source, struct thread *thread,
+			const struct perf_record *record)
+{
+	const struct watch *watch = rings_find(&source->setup->rings, record->id);
+	struct stack_copy stack;
+	if (!watch)
+		return;
+	switch (watch_role(watch)) {
+	case PERF_ROLE_SAMPLER:
+		if (!thread || !perf_decode_stack(record->body, &stack))
+			return;
+		tell_steal(source, thread, record->time_ns);
+		return stacks_walk(source->stacks, thread, &stack, EVENT_SAMPLE, record->time_ns);
+	case PERF_ROLE_WAIT_STACKS:
+		if (thread && perf_decode_stack(record->body, &stack))
+			stacks_walk(source->stacks, thread, &stack, EVENT_WAIT_STACK,
+				    record->time_ns);
+		return;
+	case PERF_ROLE_WAKING:
+		return tell_waking(source, thread, record);
+	case PERF_ROLE_BREAKPOINT:
+	case PERF_ROLE_UPROBE:
+		if (watch_user(watch))
+			trap_visited(watch_user(watch), source->threads->events, thread,
+				     record->time_ns);
+		return;
+	case PERF_ROLE_RING:
+	case PERF_ROLE_COUNTER:
+		return;
+	}
+}
+
+static void tell_switch(struct event_source *source, struct thread *thread, enum event_kind kind,
+			const struct merged_record *merged)
+{
+	struct event event = {merged->record.time_ns, kind, .processor = merged->processor};
+	bool in = kind == EVENT_SWITCH_IN;
+	*ARRAY_AT(&source->running, merged->processor) = in && thread ? thread->number : NO_THREAD;
+	if (merged->record.pid == source->own_pid) {
+		event.kind = in ? EVENT_SUPERVISOR_IN : EVENT_SUPERVISOR_OUT;
+		emit(source, event);
+	} else if (thread) {
+		threads_activate(source->threads, thread);
+		thread->sleep.clock_only = false;
+		event.thread = thread->number;
+		emit(source, event);
+	}
+}
+
+static void tell_name(const struct event_source *source, const struct perf_record *record)
+{
+	pid_t tid;
+	const char *name;
+	const struct thread *thread = perf_decode_name(record->body, &tid, &name)
+					      ? threads_find(source->threads, tid)
+					      : NULL;
+	if (thread)
+		threads_set_name(source->threads, thread, name);
+}
+
+static void tell_record(struct event_source *source, const struct merged_record *merged)
+{
+	const struct perf_record *record = &merged->record;
+	struct thread *thread = threads_find(source->threads, record->tid);
+	struct mapping mapping;
+	switch (record->kind) {
+	case RECORD_SAMPLE:
+		/* A thread that was running when we attached has had no switch-in. */
+		if (thread && thread->account->activity != ACTIVITY_RUNNING && !thread->active.prev)
+			tell_switch(source, thread, EVENT_SWITCH_IN, merged);
+		return tell_sample(source, thread, record);
+	case RECORD_SWITCH_IN:
+		return tell_switch(source, thread, EVENT_SWITCH_IN, merged);
+	case RECORD_BLOCKED:
+		return tell_switch(source, thread, EVENT_BLOCK, merged);
+	case RECORD_PREEMPTED:
+		return tell_switch(source, thread, EVENT_PREEMPT, merged);
+	case RECORD_MAPPING:
+		if (thread && thread->process->image && perf_decode_mapping(record->body, &mapping))
+			images_map(source->images, thread->process->image, &mapping);
+		return;
+	case RECORD_NAME:
+		return tell_name(source, record);
+	case RECORD_EXIT:
+		if (thread)
+			emit(source,
+			     (struct event){record->time_ns, EVENT_EXIT, .thread = thread->number});
+		return;
+	case RECORD_LOST:
+	case RECORD_THROTTLED:
+		return emit(source, (struct event){record->time_ns, .kind = EVENT_LOSS});
+	}
+}
+
+static void tell_hit(const struct event_source *source, const struct merged_record *merged)
+{
+	struct event event = *merged->hit;
+	if (merged->processor < source->running.count)
+		event.thread = source->running.items[merged->processor];
+	emit(source, event);
+}
+
+void event_source_catch_up(struct event_source *source)
+{
+	struct rings *rings = &source->setup->rings;
+	struct marker_points *markers = source->images->marker_points;
+	images_poll(source->images);
+	source->status->now_ns = clock_now_ns();
+	ARRAY_EACH(hit, &markers->hits)
+		ARRAY_PUSH(&source->batch, (struct merged_record){source->batch.count,
+								  hit->processor,
+								  &hit->event,
+								  {.time_ns = hit->event.time_ns}});
+	for (uint32_t i = 0; i < rings->count; i++)
+		if (rings->rings[i].control)
+			gather_ring(source, i);
+
+	ARRAY_SORT(&source->batch, by_time);
+	ARRAY_EACH(merged, &source->batch) {
+		if (merged->hit)
+			tell_hit(source, merged);
+		else
+			tell_record(source, merged);
+	}
+	source->batch.count = markers->hits.count = 0;
+	marker_points_tell_losses(markers);
+	points_tell_counts(markers->points);
+	for (size_t i = 0; i < rings->count; i++)
+		if (rings->rings[i].control)
+			ring_end(&rings->rings[i]);
+}

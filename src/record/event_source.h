@@ -1,0 +1,32 @@
+/* Merges the perf rings and the markers' hits by time, and makes events of them. */
+#pragma once
+
+#include "causal/steal.h"
+#include "record/perf_setup.h"
+#include "record/stacks.h"
+
+/* A record from a ring, or a marker's hit. */
+struct merged_record {
+	size_t order; /* breaks ties */
+	uint32_t processor;
+	const struct event *hit; /* if set, the record holds only a time */
+	struct perf_record record;
+};
+
+struct event_source {
+	struct run_status *status;
+	struct perf_setup *setup;
+	struct threads *threads;
+	struct images *images;
+	struct stacks *stacks;
+	struct sample_clock clock; /* its period is 0 if the samples are not by time */
+	pid_t own_pid;
+
+	ARRAY(struct merged_record) batch;
+	ARRAY(uint32_t) running; /* the thread on each processor */
+};
+
+void event_source_deinit(struct event_source *source);
+
+/* Passes on all that has happened, and brings the status's `now_ns` up to the present. */
+void event_source_catch_up(struct event_source *source);

@@ -1,0 +1,121 @@
+#include "record/perf_setup.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+
+#include "kernel/calibrate.h"
+#include "kernel/diagnose.h"
+#include "kernel/tracefs.h"
+
+/* For alarms, debug files and the like. */
+enum {
+	SPARE_DESCRIPTORS = 256
+};
+
+static size_t raise_limit(int resource)
+{
+	struct rlimit limit = {0};
+	getrlimit(resource, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(resource, &limit);
+	return limit.rlim_cur;
+}
+
+static void create_watch(struct perf_setup *setup, enum watched which, struct perf_spec spec)
+{
+	AUTO_CLOSE int trial = spec.role == PERF_ROLE_COUNTER ? perf_open(&spec, 0, -1) : -1;
+	if (spec.role != PERF_ROLE_COUNTER || trial >= 0)
+		setup->watches[which] = watch_create(&setup->rings, &spec, NULL);
+}
+
+static void create_watches(struct perf_setup *setup, const struct record_settings *settings,
+			   double units_per_ns)
+{
+	struct perf_spec spec = {.role = PERF_ROLE_SAMPLER,
+				 .source = settings->source,
+				 .period = (uint64_t)(units_per_ns * (double)settings->period_ns),
+				 .kernel = setup->kernel,
+				 .threads_only = !settings->follow_forks};
+	create_watch(setup, WATCHED_SAMPLES, spec);
+
+	if (calibrate_wakings(&setup->rings, setup->tracefs, &setup->waking_layout)) {
+		spec.role = PERF_ROLE_WAKING;
+		spec.tracepoint = setup->waking_layout.tracepoint;
+		create_watch(setup, WATCHED_WAKINGS, spec);
+	}
+	spec.role = PERF_ROLE_WAIT_STACKS;
+	if (settings->waits && setup->kernel)
+		create_watch(setup, WATCHED_WAIT_STACKS, spec);
+
+	spec.role = PERF_ROLE_COUNTER;
+	spec.source = PERF_SOURCE_TASK_CLOCK;
+	create_watch(setup, WATCHED_TASK_CLOCK, spec);
+	spec.source = PERF_SOURCE_CYCLES;
+	create_watch(setup, WATCHED_CYCLES, spec);
+	spec.source = PERF_SOURCE_INSTRUCTIONS;
+	create_watch(setup, WATCHED_INSTRUCTIONS, spec);
+}
+
+struct error *perf_setup_init(struct perf_setup *setup, const struct record_settings *settings)
+{
+	*setup = (struct perf_setup){.tracefs = -1, .descriptor_limit = raise_limit(RLIMIT_NOFILE)};
+	raise_limit(RLIMIT_MEMLOCK);
+	struct host_facts host = host_facts_gather();
+	TRY(diagnose_kernel(&host));
+	TRY(rings_open(&setup->rings));
+	double units_per_ns;
+	TRY(calibrate_source(settings->source, &units_per_ns));
+	setup->kernel = calibrate_kernel_sampling();
+	if (setup->kernel)
+		setup->tracefs = tracefs_open();
+	create_watches(setup, settings, units_per_ns);
+	return NULL;
+}
+
+void perf_setup_deinit(struct perf_setup *setup)
+{
+	rings_close(&setup->rings);
+	if (setup->tracefs >= 0)
+		tracefs_remove_uprobes(setup->tracefs);
+	close_fd(&setup->tracefs);
+}
+
+static size_t descriptors_for(const struct perf_setup *setup, enum watched end, size_t threads,
+			      size_t points)
+{
+	size_t events = points;
+	for (size_t i = 0; i < end; i++)
+		events += setup->watches[i] != NULL;
+	return threads * setup->rings.count * events + SPARE_DESCRIPTORS;
+}
+
+struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t points)
+{
+	size_t needed = descriptors_for(setup, WATCHED_TASK_CLOCK, threads, points);
+	if (needed > setup->descriptor_limit)
+		return error_remedy(
+			error_new(ERROR_LIMIT,
+				  "attaching to %zu threads on %zu processors takes %zu "
+				  "descriptors, and the hard limit is %zu",
+				  threads, setup->rings.count, needed, setup->descriptor_limit),
+			"raise 'ulimit -Hn', or start the program under coztrace");
+	setup->counters_left_out = descriptors_for(setup, WATCHED_COUNT, threads, points) >
+				   setup->descriptor_limit / 2;
+	return NULL;
+}
+
+struct error *perf_setup_add(struct perf_setup *setup, pid_t tid, bool stopped)
+{
+	size_t end = setup->counters_left_out ? WATCHED_TASK_CLOCK : WATCHED_COUNT;
+	for (size_t i = 0; i < end; i++)
+		if (setup->watches[i])
+			TRY(watch_thread(setup->watches[i], tid, stopped));
+	return NULL;
+}
+
+void perf_setup_clear(struct perf_setup *setup)
+{
+	for (size_t i = 0; i < WATCHED_COUNT; i++)
+		if (setup->watches[i])
+			watch_clear(setup->watches[i]);
+}

@@ -1,0 +1,37 @@
+/* The events that every traced thread carries, chosen by trying what this machine allows. */
+#pragma once
+
+#include "kernel/perf_record.h"
+#include "kernel/watch.h"
+#include "record/settings.h"
+
+enum watched {
+	WATCHED_SAMPLES,
+	WATCHED_WAKINGS,
+	WATCHED_WAIT_STACKS,
+	/* The rest are only for the report, and are left out when descriptors are short. */
+	WATCHED_TASK_CLOCK,
+	WATCHED_CYCLES,
+	WATCHED_INSTRUCTIONS,
+	WATCHED_COUNT,
+};
+
+struct perf_setup {
+	struct rings rings;
+	struct watch *watches[WATCHED_COUNT]; /* NULL where unavailable */
+	bool counters_left_out;
+	bool kernel; /* time in the kernel is sampled too */
+	int tracefs; /* or -1 */
+	struct waking_layout waking_layout;
+	size_t descriptor_limit;
+};
+
+MUST_USE struct error *perf_setup_init(struct perf_setup *setup,
+				       const struct record_settings *settings);
+void perf_setup_deinit(struct perf_setup *setup);
+
+/* Checks that this many running threads can be watched with `points` more events on each. */
+MUST_USE struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t points);
+MUST_USE struct error *perf_setup_add(struct perf_setup *setup, pid_t tid, bool stopped);
+/* Takes the events off all threads. */
+void perf_setup_clear(struct perf_setup *setup);

@@ -1,0 +1,243 @@
+#include "record/recorder.h"
+
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "kernel/calibrate.h"
+#include "profile/writer.h"
+
+/* A profile goes under the build in which a point is counted, if there is one by then. */
+#define BUILD_PATIENCE_NS SECOND
+
+static void begin_profile(struct recorder *recorder)
+{
+	const struct site *fixed = recorder->placing.fixed_site;
+	recorder->output.startup.fixed_site = fixed ? fixed->location : NULL;
+	output_begin(&recorder->output, recorder->points.build_id ?: recorder->placing.build_id);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct recorder *recorder = context;
+	ledger_take(&recorder->ledger, event);
+	experiments_take(&recorder->experiments, event);
+	trace_writer_take(recorder->trace.writer, event);
+}
+
+static void write_experiment(void *context, const struct experiment_record *experiment)
+{
+	struct recorder *recorder = context;
+	begin_profile(recorder);
+	output_write(&recorder->output,
+		     profile_format_experiment(recorder->output.run, experiment));
+}
+
+static void init_takers(struct recorder *r)
+{
+	const struct record_settings *settings = r->settings;
+	bool exact = r->setup.watches[WATCHED_WAKINGS] != NULL;
+	r->events = (struct event_sink){take_event, r};
+	catalog_init(&r->catalog);
+	ledger_init(&r->ledger, exact ? WAKERS_EXACT : WAKERS_INFERRED, r->setup.rings.count);
+	struct experiment_settings experiments = {
+		.planner = {settings->seed, settings->fixed_percents.items,
+			    settings->fixed_percents.count, settings->end_to_end},
+		.period_ns = settings->period_ns,
+		.no_pause = settings->no_pause,
+		.waits = settings->waits,
+		.one_site = settings->placing.fixed_line != NULL,
+		.lone_run = settings->runs == 1,
+	};
+	experiments_init(&r->experiments, experiments, &r->catalog, &r->ledger,
+			 (struct experiment_listener){write_experiment, r});
+	say_detail("wake-ups are %s, and time in the kernel is %s", exact ? "recorded" : "inferred",
+		   r->setup.kernel ? "sampled" : "not sampled");
+}
+
+static void init_makers(struct recorder *r)
+{
+	const struct record_settings *settings = r->settings;
+	bool by_time = settings->source != PERF_SOURCE_CYCLES;
+	bool walks_sleepers = settings->waits && !r->setup.watches[WATCHED_WAIT_STACKS];
+	r->threads = (struct threads){&r->events, &r->ledger, &r->catalog,
+				      .descriptor_limit = r->setup.descriptor_limit};
+	r->stacks = (struct stacks){&r->status, &r->threads, &r->reader, .guess = &r->guess};
+	r->source = (struct event_source){
+		&r->status,         &r->setup,
+		&r->threads,        &r->images,
+		&r->stacks,         {by_time ? settings->period_ns : 0, r->setup.kernel},
+		.own_pid = getpid()};
+	r->waits = (struct waits){&r->status,
+				  &r->threads,
+				  &r->survey,
+				  walks_sleepers ? &r->stacks : NULL,
+				  .surveys = settings->waits || r->ledger.tier == WAKERS_INFERRED,
+				  .follow_forks = settings->follow_forks};
+	run_fail(&r->status, survey_init(&r->survey));
+}
+
+static void init_actors(struct recorder *r)
+{
+	r->target = (struct target){r->settings->command ? &launched_target : &attached_target,
+				    r->settings,
+				    r->link,
+				    &r->status,
+				    &r->setup,
+				    &r->threads,
+				    &r->scans,
+				    &r->experiments,
+				    .output = &r->output};
+	r->stops = (struct stops){&r->status, &r->threads, &r->images,
+				  &r->scans,  &r->source,  .target = &r->target};
+	r->pauses = (struct pauses){&r->status, &r->threads, .link = r->link};
+	r->freezes = (struct freezes){.pauses = &r->pauses};
+}
+
+static void init_counters(struct recorder *r)
+{
+	const struct record_settings *settings = r->settings;
+	r->points = (struct points){&r->status, &r->events, .catalog = &r->catalog};
+	r->trap_kit = (struct trap_kit){&r->setup.rings, r->setup.tracefs,
+					.follow_forks = settings->follow_forks};
+	r->marker_points = (struct marker_points){.points = &r->points};
+	r->images = (struct images){&r->reader, symbols_create(&settings->scope), &r->trap_kit,
+				    &r->freezes, .marker_points = &r->marker_points};
+	r->placing = (struct placing){&settings->placing, &r->points, &r->images,
+				      .threads = &r->threads};
+	placing_init(&r->placing);
+	r->scans = (struct scans){&r->placing, &r->pauses, {r->target.kind->ready, &r->target}};
+	r->guess = (struct guess){&r->status,      &r->threads, &r->ledger,
+				  &r->experiments, &r->points,  .images = &r->images};
+	r->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	run_fail(&r->status, worker_start(&r->reader, r->doorbell));
+}
+
+static void init_writers(struct recorder *r)
+{
+	const struct record_settings *settings = r->settings;
+	run_fail(&r->status, output_init(&r->output, &r->status, r->link->shared));
+	r->output.startup = (struct startup_record){
+		.event = perf_source_name(settings->source),
+		.period_ns = settings->period_ns,
+		.waker_tier = r->ledger.tier == WAKERS_EXACT ? "exact" : "inferred",
+		.seed = settings->seed,
+		.kernel_sampled = r->setup.kernel,
+		.end_to_end = settings->end_to_end,
+		.by = settings->by == BY_FUNCTION ? "function"
+		      : settings->by == BY_LINE   ? "line"
+						  : NULL,
+		.fixed_percents = settings->fixed_percents.items,
+		.fixed_percent_count = settings->fixed_percents.count,
+	};
+	r->trace = (struct trace_output){.output = &r->output};
+	r->totals = (struct totals_writer){
+		&r->setup,  &r->points, &r->experiments,
+		&r->pauses, &r->output, .machine_at_start = machine_times_read()};
+	r->status_line = (struct status_line){settings, &r->points, &r->threads,
+					      .experiments = &r->experiments};
+}
+
+void recorder_init(struct recorder *recorder)
+{
+	init_takers(recorder);
+	init_makers(recorder);
+	init_actors(recorder);
+	init_counters(recorder);
+	init_writers(recorder);
+}
+
+void recorder_start(struct recorder *r)
+{
+	output_divert_messages(&r->output);
+	r->ledger.interrupt_ns = calibrate_interrupt();
+	say_detail("an interrupt takes %.1f us", (double)r->ledger.interrupt_ns / 1e3);
+	r->experiments.started_ns = r->status.started_ns = r->status.now_ns = clock_now_ns();
+	struct trace_origin origin = {
+		.run = r->output.run,
+		.facts = {r->ledger.tier, r->ledger.processor_count, r->settings->period_ns,
+			  r->ledger.interrupt_ns, r->setup.kernel},
+		.start_ns = r->status.started_ns,
+		.has_start = r->target.kind->sees_start,
+	};
+	r->trace.writer = trace_writer_create(&origin, &r->catalog);
+}
+
+/* What the search for places has taught since the last tick. */
+static void inform_experiments(struct recorder *recorder)
+{
+	const struct record_settings *settings = recorder->settings;
+	const struct run_status *status = &recorder->status;
+	const struct site *fixed = recorder->placing.fixed_site;
+	struct experiments *experiments = &recorder->experiments;
+
+	experiments->may_start =
+		status->begun && status->now_ns >= status->started_ns + settings->warmup_ns;
+	if (fixed) {
+		catalog_set_site(&recorder->catalog, fixed->id,
+				 (struct catalog_site){fixed->location, fixed->function,
+						       settings->by == BY_FUNCTION});
+		experiments->fixed_site = fixed->id;
+	}
+	if (!experiments_are_settled(experiments))
+		experiments->subjects.by_function =
+			settings->by == BY_FUNCTION ||
+			(settings->by == BY_DEFAULT && !recorder->placing.saw_line_tables &&
+			 !settings->placing.fixed_line);
+}
+
+void recorder_tick(struct recorder *recorder)
+{
+	struct run_status *status = &recorder->status;
+	output_tick(&recorder->output);
+	scans_tick(&recorder->scans);
+	inform_experiments(recorder);
+	guess_tick(&recorder->guess);
+	bool may_get_point = recorder->points.all.count > 0 ||
+			     status->now_ns < status->started_ns + BUILD_PATIENCE_NS;
+	if (status->begun && (recorder->points.build_id || !may_get_point))
+		begin_profile(recorder);
+	trace_writer_disturb(recorder->trace.writer, status->now_ns,
+			     experiments_disturb(&recorder->experiments));
+	trace_output_tick(&recorder->trace, stacks_settled_ns(&recorder->stacks));
+	totals_tick(&recorder->totals);
+	experiments_tick(&recorder->experiments, status->now_ns);
+	waits_tick(&recorder->waits);
+	if (!recorder->settings->no_pause)
+		pauses_tick(&recorder->pauses);
+	status_line_tick(&recorder->status_line);
+	status->finishing |= status->begun &&
+			     status->now_ns - status->started_ns >= recorder->settings->duration_ns;
+}
+
+void recorder_deinit(struct recorder *r)
+{
+	output_divert_messages(&r->output);
+	worker_stop(&r->reader);
+	survey_deinit(&r->survey);
+	guess_end(&r->guess);
+	while (r->threads.all)
+		stops_forget(&r->stops, r->threads.all);
+	placing_deinit(&r->placing);
+	if (r->output.flowing)
+		begin_profile(r);
+	trace_output_finish(&r->trace, r->target.ended_by_itself);
+	totals_write(&r->totals);
+	trap_kit_deinit(&r->trap_kit);
+	perf_setup_deinit(&r->setup);
+	output_deinit(&r->output);
+
+	close_fd(&r->doorbell);
+	symbols_destroy(r->images.symbols);
+	images_deinit(&r->images);
+	points_deinit(&r->points);
+	ARRAY_FREE(&r->marker_points.hits);
+	ARRAY_FREE(&r->freezes.processes);
+	ARRAY_FREE(&r->stops.early);
+	event_source_deinit(&r->source);
+	experiments_deinit(&r->experiments);
+	ledger_deinit(&r->ledger);
+	catalog_deinit(&r->catalog);
+	run_status_deinit(&r->status);
+}

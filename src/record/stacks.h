@@ -1,0 +1,23 @@
+/*
+ * From copies of stacks to events. A stack is walked on the spot when the debug data that it needs
+ * has been read, and by the reader otherwise.
+ */
+#pragma once
+
+#include "guess/guess.h"
+#include "image/image.h"
+
+struct stacks {
+	struct run_status *status;
+	struct threads *threads;
+	struct worker *reader;
+	struct guess *guess;
+
+	struct deferred_walk *deferred; /* oldest first */
+};
+
+/* `kind` is EVENT_SAMPLE or EVENT_WAIT_STACK. */
+void stacks_walk(struct stacks *stacks, const struct thread *thread, const struct stack_copy *taken,
+		 enum event_kind kind, int64_t time_ns);
+/* The time before which no stack is still waiting for the reader. */
+int64_t stacks_settled_ns(const struct stacks *stacks);

@@ -1,0 +1,114 @@
+#include "record/status_line.h"
+
+#include <inttypes.h>
+
+#include "base/message.h"
+#include "base/text.h"
+
+#define INTERVAL_NS (500 * MILLISECOND)
+#define UNREACHED_NS (3 * SECOND)
+#define COSTLY_SHARE 0.02
+
+enum {
+	SAMPLES_FOR_SCOPE = 200
+};
+
+static void tell_granularity(struct status_line *line)
+{
+	if (line->told_granularity || !experiments_are_settled(line->experiments))
+		return;
+	line->told_granularity = true;
+	if (line->experiments->subjects.by_function && line->settings->by == BY_DEFAULT)
+		say("the program has no line tables, so whole functions are sped up; build it with "
+		    "-g for lines");
+}
+
+static void tell_scope(struct status_line *line)
+{
+	struct subjects *subjects = &line->experiments->subjects;
+	if (line->told_scope || !line->told_granularity || subjects->total < SAMPLES_FOR_SCOPE)
+		return;
+	line->told_scope = true;
+	AUTO_FREE char *text = subjects_describe_scope(subjects);
+	if (2 * subjects->in_scope >= subjects->total)
+		say("%s", text);
+	else
+		say_warning("%s\nto take in a library, give it to --binary-scope, with debug "
+			    "information or --by function",
+			    text);
+}
+
+static void warn_of_unreached(const struct status_line *line)
+{
+	ARRAY_EACH(at, &line->points->all) {
+		struct point *point = *at;
+		if (point->visits || point->warned || !point->armed_ns ||
+		    line->points->status->now_ns < point->armed_ns + UNREACHED_NS)
+			continue;
+		point->warned = true;
+		say_warning(
+			"%s has not been reached in %d s: is the program under load, and is this "
+			"on its path?",
+			point->name, (int)(UNREACHED_NS / SECOND));
+	}
+}
+
+static void warn_of_trap_cost(const struct status_line *line, int64_t elapsed_ns)
+{
+	int64_t most_ns = 0;
+	THREADS_EACH(thread, line->threads->active, active) {
+		most_ns = MAX(most_ns, thread->trap_ns);
+		thread->trap_ns = 0;
+	}
+	double share = (double)most_ns / (double)elapsed_ns;
+	if (share > COSTLY_SHARE)
+		run_notice(line->points->status, "costly-counting",
+			   "counting visits takes %.0f%% of a thread's time; the predictions allow "
+			   "for that, but the program is slower: use %s",
+			   100 * share,
+			   line->settings->placing.fast_count ? "markers or a rarer point"
+							      : "--fast-count or a rarer point");
+}
+
+static void show(const struct status_line *line, double visits_per_second)
+{
+	const struct experiments *experiments = line->experiments;
+	const struct run_status *status = line->points->status;
+	struct planner_leader leader;
+	AUTO_FREE char *best = NULL;
+	if (planner_leader(experiments->planner, &leader)) {
+		const struct catalog_site *site =
+			&experiments->catalog->sites.items[subject_site(leader.subject)];
+		best = xasprintf(", best so far %s",
+				 site->is_function ? site->function : base_name(site->location));
+	}
+	say_status("coztrace: %" PRId64 " s, %" PRIu64 " experiments, %.0f visits/s%s",
+		   (status->now_ns - status->started_ns) / SECOND, experiments->finished,
+		   visits_per_second, best ?: "");
+}
+
+void status_line_tick(struct status_line *line)
+{
+	const struct run_status *status = line->points->status;
+	int64_t elapsed_ns = status->now_ns - MAX(line->last_ns, status->started_ns);
+	tell_granularity(line);
+	if (elapsed_ns < INTERVAL_NS || !status->begun)
+		return;
+	tell_scope(line);
+	warn_of_unreached(line);
+	warn_of_trap_cost(line, elapsed_ns);
+
+	uint64_t visits = 0;
+	ARRAY_EACH(point, &line->points->all)
+		visits += (*point)->visits;
+	if (status_wanted())
+		show(line, (double)(visits - line->last_visits) * SECOND / (double)elapsed_ns);
+	line->last_ns = status->now_ns;
+	line->last_visits = visits;
+}
+
+void status_line_end(void)
+{
+	if (status_wanted())
+		say_status("%s", "");
+}

@@ -1,0 +1,20 @@
+/* What the user is told while the recording runs: early warnings, and the status line. */
+#pragma once
+
+#include "counting/points.h"
+#include "experiment/experiments.h"
+#include "record/settings.h"
+
+struct status_line {
+	const struct record_settings *settings;
+	struct points *points;
+	struct threads *threads;
+	struct experiments *experiments;
+
+	int64_t last_ns;
+	uint64_t last_visits;
+	bool told_granularity, told_scope;
+};
+
+void status_line_tick(struct status_line *line);
+void status_line_end(void);

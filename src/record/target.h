@@ -1,0 +1,41 @@
+/* The program that is profiled: launched by the guardian, or running before and attached to. */
+#pragma once
+
+#include "experiment/experiments.h"
+#include "image/scan.h"
+#include "record/output.h"
+#include "record/perf_setup.h"
+
+struct target {
+	const struct target_kind *kind;
+	const struct record_settings *settings;
+	const struct supervisor_link *link;
+	struct run_status *status;
+	struct perf_setup *setup;
+	struct threads *threads;
+	struct scans *scans;
+	struct experiments *experiments;
+	struct output *output;
+
+	bool ended_by_itself;
+	union {
+		pid_t root;         /* launched: the program, until it ends */
+		size_t first_scans; /* attached: those that have yet to end */
+	};
+};
+
+struct target_kind {
+	bool sees_start;
+	/* At the start with 0, and with each program that the guardian hands over. */
+	struct error *(*take_hold)(struct target *target, pid_t program);
+	/* A scan listener, whose context is the target. */
+	void (*ready)(void *target, struct image *image, enum scan_occasion occasion,
+		      struct error *error);
+	/* A thread has been collected, and is about to be forgotten. True ends the recording. */
+	bool (*ended)(struct target *target, const struct thread *thread);
+};
+
+extern const struct target_kind launched_target, attached_target;
+
+/* Once the first program has been searched: fails if it cannot be recorded. */
+MUST_USE struct error *target_begin(struct target *target, bool places_may_come_later);

@@ -1,0 +1,147 @@
+#include "tracee/threads.h"
+
+#include <fcntl.h>
+
+#include "base/clock.h"
+#include "process/supervisor_link.h"
+
+enum {
+	DESCRIPTORS_PER_ALARM = 4
+};
+
+struct thread *threads_find(const struct threads *threads, pid_t tid)
+{
+	struct thread *thread;
+	HASH_FIND_INT(threads->all, &tid, thread);
+	return thread;
+}
+
+struct process *threads_find_process(const struct threads *threads, pid_t pid)
+{
+	struct process *process;
+	HASH_FIND_INT(threads->processes, &pid, process);
+	return process;
+}
+
+static struct process *add_process(struct threads *threads, pid_t pid, const struct thread *creator)
+{
+	struct process *process = NEW(struct process);
+	process->pid = pid;
+	process->inspects_signals = creator && creator->process->inspects_signals;
+	HASH_ADD_INT(threads->processes, pid, process);
+	return process;
+}
+
+static uint32_t add_to_catalog(struct catalog *catalog, pid_t pid, pid_t tid,
+			       const struct thread *creator)
+{
+	struct catalog_thread entry = catalog->threads.items[creator ? creator->number : NO_THREAD];
+	entry.pid = pid;
+	entry.tid = tid;
+	AUTO_FREE char *path = creator ? NULL : xasprintf("/proc/%d/task/%d/comm", pid, tid);
+	AUTO_FREE char *name = path ? read_text_at(AT_FDCWD, path) : NULL;
+	if (name) {
+		name[strcspn(name, "\n")] = '\0';
+		entry.name = name;
+	}
+	return catalog_add_thread(catalog, entry);
+}
+
+struct thread *threads_add(struct threads *threads, pid_t pid, pid_t tid,
+			   const struct thread *creator, int64_t now_ns)
+{
+	struct thread *thread = NEW(struct thread);
+	thread->tid = tid;
+	thread->number = add_to_catalog(threads->catalog, pid, tid, creator);
+	thread->process = threads_find_process(threads, pid) ?: add_process(threads, pid, creator);
+	alarm_init(&thread->alarm, tid);
+	event_emit(threads->events,
+		   (struct event){now_ns, EVENT_START, thread->number,
+				  .creator = creator ? creator->number : NO_THREAD});
+	thread->account = ledger_account(threads->ledger, thread->number);
+	HASH_ADD_INT(threads->all, tid, thread);
+	THREADS_ADD(thread->process->threads, thread, sibling);
+	thread->process->thread_count++;
+	return thread;
+}
+
+void threads_remove(struct threads *threads, struct thread *thread, int64_t now_ns)
+{
+	struct process *process = thread->process;
+	threads_deactivate(threads, thread);
+	event_emit(threads->events, (struct event){now_ns, EVENT_GONE, .thread = thread->number});
+	THREADS_REMOVE(threads->paused, thread, paused);
+	THREADS_REMOVE(threads->restarting, thread, restarting);
+	THREADS_REMOVE(process->threads, thread, sibling);
+	HASH_DEL(threads->all, thread);
+	free(thread);
+	if (--process->thread_count > 0)
+		return;
+	link_clear_risk(&process->at_risk);
+	HASH_DEL(threads->processes, process);
+	free(process);
+}
+
+void threads_change_id(struct threads *threads, struct thread *thread, pid_t tid)
+{
+	HASH_DEL(threads->all, thread);
+	threads->catalog->threads.items[thread->number].tid = thread->tid = thread->alarm.tid = tid;
+	HASH_ADD_INT(threads->all, tid, thread);
+}
+
+void threads_set_name(struct threads *threads, const struct thread *thread, const char *name)
+{
+	threads->catalog->threads.items[thread->number].name =
+		catalog_string(threads->catalog, name);
+}
+
+void threads_set_program(struct threads *threads, const struct process *process, const char *name)
+{
+	name = catalog_string(threads->catalog, name);
+	THREADS_EACH(thread, process->threads, sibling)
+		threads->catalog->threads.items[thread->number].program = name;
+}
+
+void threads_activate(struct threads *threads, struct thread *thread)
+{
+	threads->active_count += !thread->active.prev;
+	THREADS_ADD(threads->active, thread, active);
+}
+
+void threads_deactivate(struct threads *threads, struct thread *thread)
+{
+	threads->active_count -= thread->active.prev != NULL;
+	THREADS_REMOVE(threads->active, thread, active);
+	alarm_close(&thread->alarm);
+}
+
+/* Alarms may have a quarter of the descriptors. */
+void threads_rest_alarm(const struct threads *threads, struct thread *thread)
+{
+	if (4 * threads->active_count * DESCRIPTORS_PER_ALARM > threads->descriptor_limit)
+		alarm_close(&thread->alarm);
+	else
+		alarm_clear(&thread->alarm);
+}
+
+void threads_resume(struct threads *threads, struct thread *thread, int signo)
+{
+	thread->hold = HOLD_NONE;
+	THREADS_REMOVE(threads->paused, thread, paused);
+	if (thread->restart.state == RESTART_NONE)
+		THREADS_REMOVE(threads->restarting, thread, restarting);
+	else
+		THREADS_ADD(threads->restarting, thread, restarting);
+	thread->resumed_ns = clock_now_ns();
+	event_emit(threads->events,
+		   (struct event){thread->resumed_ns, EVENT_RELEASE, .thread = thread->number});
+	restart_resume(&thread->restart, thread->tid, signo);
+}
+
+pid_t process_live_thread(const struct process *process)
+{
+	THREADS_EACH(thread, process->threads, sibling)
+		if (!thread->exiting)
+			return thread->tid;
+	return process->pid;
+}
