@@ -13,6 +13,7 @@ enum activity {
 /* A moment at which a thread may have woken another. */
 struct departure {
 	int64_t time_ns, credit_ns;
+	uint32_t thread;
 };
 
 enum {
@@ -35,10 +36,15 @@ struct habits {
 struct ended_wait {
 	int64_t length_ns; /* 0 if the thread had been preempted or held */
 	bool outside;
+	/* If no event told of the wake-up, what was inferred. */
+	bool inferred, certain;
+	uint32_t waker;
+	int64_t woken_ns;
 };
 
 struct account {
 	uint64_t serial;
+	uint32_t thread; /* as in events */
 	int64_t credit_ns;      /* read it with ledger_credit_of() */
 	int64_t resumed_ns;     /* the virtual time at which a peer last woke it */
 	int64_t burst_ns;       /* processor time since its last wait, but for the present turn */

@@ -99,7 +99,8 @@ void ledger_forgive(struct ledger *ledger)
 static struct departure departure_of(const struct ledger *ledger, const struct account *account,
 				     int64_t now_ns)
 {
-	return (struct departure){now_ns, ledger_earned_credit(ledger, account, now_ns)};
+	return (struct departure){now_ns, ledger_earned_credit(ledger, account, now_ns),
+				  account->thread};
 }
 
 void ledger_open(struct ledger *ledger, struct account *account, const struct account *creator,
@@ -342,7 +343,12 @@ static struct ended_wait end_wait(struct ledger *ledger, struct account *account
 	account->last_wait_end_ns = now_ns;
 	account->outside_history = (uint8_t)(account->outside_history << 1 | !wake.by_peer);
 	int64_t length_ns = CLAMP(wake.time_ns, account->since_ns, now_ns) - account->since_ns;
-	return (struct ended_wait){length_ns, !wake.by_peer};
+	return (struct ended_wait){.length_ns = length_ns,
+				   .outside = !wake.by_peer,
+				   .inferred = !account->woken_ns,
+				   .certain = wake.certain,
+				   .waker = wake.thread,
+				   .woken_ns = wake.time_ns};
 }
 
 struct ended_wait ledger_switch_in(struct ledger *ledger, struct account *account, size_t index,

@@ -10,6 +10,7 @@ static void open_account(struct ledger *ledger, const struct event *event)
 {
 	struct account *account = *ARRAY_AT(&ledger->accounts, event->thread) = NEW(struct account);
 	ledger_open(ledger, account, ledger_account(ledger, event->creator), event->time_ns);
+	account->thread = event->thread;
 }
 
 static void take_for(struct ledger *ledger, struct account *account, const struct event *event)

@@ -17,7 +17,8 @@ check_PROGRAMS += \
 	tests/unit/test_wakers
 
 EXTRA_DIST += tests/unit/ledger_scene.h
-tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c \
+simulator_sources = \
 	tests/unit/simulator.c tests/unit/simulator.h tests/unit/simulator_machine.h \
 	tests/unit/simulator_scheduler.c tests/unit/simulator_shapes.c \
 	tests/unit/simulator_steps.c tests/unit/simulator_supervisor.c
+tests_unit_test_simulation_SOURCES = tests/unit/test_simulation.c $(simulator_sources)

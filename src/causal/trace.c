@@ -1,5 +1,14 @@
 #include "causal/trace.h"
 
+struct time_range time_range_widen(struct time_range range, const struct time_range *before,
+				   const struct time_range *after, struct time_range all)
+{
+	return (struct time_range){
+		before ? (before->end_ns + range.start_ns) / 2 : MIN(all.start_ns, range.start_ns),
+		after ? (range.end_ns + after->start_ns) / 2 : MAX(all.end_ns, range.end_ns),
+	};
+}
+
 void trace_deinit(struct trace *trace)
 {
 	ARRAY_EACH(stretch, &trace->stretches)

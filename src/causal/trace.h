@@ -13,6 +13,15 @@ struct time_range {
 	int64_t start_ns, end_ns;
 };
 
+static inline double time_range_length(struct time_range range)
+{
+	return (double)(range.end_ns - range.start_ns);
+}
+
+/* What a range stands for: up to halfway to its neighbours, or to the ends of `all` without. */
+struct time_range time_range_widen(struct time_range range, const struct time_range *before,
+				   const struct time_range *after, struct time_range all);
+
 struct time_ranges {
 	ARRAY_FIELDS(struct time_range); /* in order, and apart */
 };

@@ -104,7 +104,8 @@ static void propose_stint(const struct question *question, struct stint stint,
 	if (!other->last_wait_end_ns && !stint.blocked)
 		evidence *= LONER_ODDS;
 	struct departure seen = {stint.end_ns,
-				 ledger_earned_credit(question->ledger, other, stint.end_ns)};
+				 ledger_earned_credit(question->ledger, other, stint.end_ns),
+				 other->thread};
 	propose(candidates, (struct candidate){other, seen, evidence});
 }
 
@@ -197,6 +198,7 @@ static struct wake choose(const struct account *woken, const struct candidates *
 			best = score;
 			wake.time_ns = candidate->seen.time_ns;
 			wake.credit_ns = candidate->seen.credit_ns;
+			wake.thread = candidate->seen.thread;
 		}
 	}
 	wake.certain = best >= CERTAIN_SHARE * total;

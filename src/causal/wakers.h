@@ -14,6 +14,7 @@ struct wake {
 	bool by_peer;
 	bool certain;      /* enough to lower the woken thread's credit */
 	int64_t credit_ns; /* the waker's */
+	uint32_t thread;
 };
 
 /* For a waiting thread that gets `processor` now. Updates its habits. */

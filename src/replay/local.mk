@@ -1,2 +1,25 @@
 libcoztrace_a_SOURCES += \
-	src/replay/replay.h
+	src/replay/build.c src/replay/build.h \
+	src/replay/cell.h \
+	src/replay/critical_path.c src/replay/critical_path.h \
+	src/replay/doubts.c src/replay/doubts.h \
+	src/replay/gauge.c src/replay/gauge.h \
+	src/replay/goal.c src/replay/goal.h \
+	src/replay/graph.h \
+	src/replay/heap.h \
+	src/replay/joins.c src/replay/joins.h \
+	src/replay/links.c src/replay/links.h \
+	src/replay/objective.h \
+	src/replay/pair_index.c src/replay/pair_index.h \
+	src/replay/playback.c src/replay/playback.h \
+	src/replay/pools.c src/replay/pools.h \
+	src/replay/predict.c \
+	src/replay/prediction.h \
+	src/replay/processors.c src/replay/processors.h \
+	src/replay/replay.h \
+	src/replay/scene_builder.c src/replay/scene_builder.h \
+	src/replay/schedule.c src/replay/schedule.h \
+	src/replay/scopes.c src/replay/scopes.h \
+	src/replay/strand.c src/replay/strand.h \
+	src/replay/timeline.c \
+	src/replay/yardstick.c src/replay/yardstick.h

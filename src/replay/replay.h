@@ -11,8 +11,9 @@
 #pragma once
 
 #include "causal/catalog.h"
-#include "causal/trace.h"
-#include "stats/estimate.h"
+#include "replay/cell.h"
+#include "replay/objective.h"
+#include "replay/prediction.h"
 
 struct replay;
 
@@ -20,33 +21,7 @@ struct replay;
 struct replay *replay_create(const struct trace *trace, const struct catalog *catalog);
 void replay_destroy(struct replay *replay);
 
-/* The samples of one stack in one thread. Any line, function, path or process is a set of these. */
-struct replay_cell {
-	uint32_t stack, thread;
-	uint32_t kept_samples;
-	double time_ns; /* on a processor in all of the run, scaled up for the gaps */
-};
-
 const struct replay_cell *replay_cells(const struct replay *replay, size_t *count);
-
-struct cell_set {
-	const uint32_t *cells; /* indexes, none of them twice */
-	size_t count;
-};
-
-enum objective_kind {
-	OBJECTIVE_WHOLE_RUN,
-	OBJECTIVE_THROUGHPUT,
-	OBJECTIVE_LATENCY,
-	OBJECTIVE_WORK, /* the rate of all samples that are not spins, each being one visit */
-};
-
-struct objective {
-	enum objective_kind kind;
-	uint32_t point; /* of the catalog, for throughput and latency */
-	/* NULL for all of the run. Borrowed for the call only. A whole run ignores it. */
-	const struct time_ranges *within;
-};
 
 /* An objective in one replay, which must outlive it. */
 struct goal;
@@ -63,25 +38,6 @@ struct goal_baseline {
 };
 
 struct goal_baseline goal_baseline(const struct goal *goal);
-
-/* Why the trace cannot vouch for a prediction. */
-enum doubt {
-	DOUBT_GUESSED_WAKERS = 1 << 0, /* it rests on wake-ups whose waker is not certain */
-	DOUBT_SPINS = 1 << 1,          /* threads wait by spinning, which shows no waker */
-	DOUBT_UNSEEN_WAITS = 1 << 2,   /* it would outrun a thread that it may depend on */
-	DOUBT_SHARED_WORK = 1 << 3,    /* threads take work from each other unseen */
-	DOUBT_LOST_EVENTS = 1 << 4,
-	DOUBT_GAPS = 1 << 5, /* it rests on what lay between the stretches */
-};
-
-/* Completes "The trace cannot vouch for this, because ...", for the first of `doubts`. */
-const char *doubt_reason(unsigned doubts);
-
-struct prediction {
-	struct estimate gain; /* its error includes the model's */
-	double model_error;   /* the part that a longer recording would not shrink */
-	unsigned doubts;      /* 0 if the trace vouches for it */
-};
 
 /* The gain for each unit of a small speedup. Slopes add up, and this costs only the set's size. */
 double goal_cell_slope(const struct goal *goal, uint32_t cell);

@@ -9,10 +9,12 @@ void machine_emit(struct machine *machine, const struct task *task, struct event
 	event.thread = task ? task->thread : NO_THREAD;
 	if (machine->profiled)
 		ledger_take(&machine->ledger, &event);
+	if (machine->kept)
+		packed_events_add(machine->kept, &event);
 }
 
 static struct machine *machine_create(const struct program *program, struct trial trial,
-				      bool profiled)
+				      bool profiled, struct packed_events *kept)
 {
 	struct machine *machine = NEW(struct machine);
 	machine->program = program;
@@ -21,6 +23,7 @@ static struct machine *machine_create(const struct program *program, struct tria
 	machine->line = trial.line;
 	machine->real_speedup = profiled ? 0 : trial.speedup;
 	machine->profiled = profiled;
+	machine->kept = kept;
 	for (size_t i = 0; i < COUNT_OF(machine->timers_ns); i++)
 		machine->timers_ns[i] = NEVER;
 	for (size_t i = 0; i < MOST_OBJECTS; i++)
@@ -53,7 +56,7 @@ static void run_for(struct machine *machine, int64_t length_ns)
 
 double simulate_cost_ns(const struct program *program, struct trial trial, int64_t length_ns)
 {
-	struct machine *machine = machine_create(program, trial, false);
+	struct machine *machine = machine_create(program, trial, false, NULL);
 	run_for(machine, WARM_UP_NS);
 	int64_t start_ns = machine->now_ns;
 	machine->visits = 0;
@@ -94,7 +97,7 @@ static void experiment(struct machine *machine, struct trial trial, struct total
 
 struct verdict simulate_profiler(const struct program *program, struct trial trial)
 {
-	struct machine *machine = machine_create(program, trial, true);
+	struct machine *machine = machine_create(program, trial, true, NULL);
 	struct totals before = {0}, after = {0};
 	run_for(machine, WARM_UP_NS);
 	for (unsigned i = 0; i < trial.pairs; i++) {
@@ -110,4 +113,60 @@ struct verdict simulate_profiler(const struct program *program, struct trial tri
 	};
 	machine_destroy(machine);
 	return verdict;
+}
+
+static void fill_catalog(struct catalog *catalog, const struct machine *machine)
+{
+	catalog_init(catalog);
+	for (uint32_t i = 1; i <= machine->threads_started; i++)
+		catalog_add_thread(catalog, (struct catalog_thread){1, (pid_t)i, "model", "model"});
+	catalog_point(catalog, "visit", machine->program->latency);
+	for (uint32_t i = 0; i <= SPIN_STACK; i++) {
+		AUTO_FREE char *location = xasprintf("model.c:%u", i + 1);
+		catalog_set_site(catalog, i, (struct catalog_site){.location = location});
+		catalog_stack(catalog, &(struct catalog_stack){.lines = &i,
+							       .line_count = 1,
+							       .binary = "model",
+							       .spinning = i == SPIN_STACK});
+	}
+}
+
+static void run_until(struct machine *machine, int64_t end_ns)
+{
+	while (machine->now_ns < end_ns)
+		machine_advance(machine);
+}
+
+void simulate_recording(const struct program *program, struct trial trial, int64_t length_ns,
+			struct recording *recording)
+{
+	struct stretch stretch = {0};
+	struct machine *machine = machine_create(program, trial, true, &stretch.events);
+	struct trace *trace = &recording->trace;
+	*trace = (struct trace){.facts = {trial.tier, program->processor_count, SAMPLE_PERIOD_NS,
+					  .kernel_sampled = true},
+				.has_start = true};
+	for (int64_t at_ns = BOOT_NS;
+	     trial.speedup > 0 && at_ns < BOOT_NS + length_ns - 200 * MILLISECOND;
+	     at_ns += 250 * MILLISECOND) {
+		struct time_range disturbed = {at_ns + 200 * MILLISECOND,
+					       at_ns + 250 * MILLISECOND};
+		run_until(machine, disturbed.start_ns);
+		machine->virtual_speedup = trial.speedup;
+		run_until(machine, disturbed.end_ns);
+		machine->virtual_speedup = 0;
+		ledger_forgive(&machine->ledger);
+		ARRAY_PUSH(&trace->disturbed, disturbed);
+	}
+	run_until(machine, BOOT_NS + length_ns);
+	trace->time = stretch.time = (struct time_range){BOOT_NS, machine->now_ns};
+	ARRAY_PUSH(&trace->stretches, stretch);
+	fill_catalog(&recording->catalog, machine);
+	machine_destroy(machine);
+}
+
+void recording_deinit(struct recording *recording)
+{
+	catalog_deinit(&recording->catalog);
+	trace_deinit(&recording->trace);
 }

@@ -5,7 +5,9 @@
  */
 #pragma once
 
+#include "causal/catalog.h"
 #include "causal/ledger.h"
+#include "causal/trace.h"
 
 enum line {
 	LINE_OTHER,
@@ -95,3 +97,19 @@ struct verdict {
 /* The time per visit, or the latency, with no profiler and the line really faster. */
 double simulate_cost_ns(const struct program *program, struct trial trial, int64_t length_ns);
 struct verdict simulate_profiler(const struct program *program, struct trial trial);
+
+/* A sample's stack is its `enum line`, or this. There is one point, and it is a scope if need be.
+ */
+enum {
+	SPIN_STACK = LINE_B + 1
+};
+
+struct recording {
+	struct catalog catalog;
+	struct trace trace;
+};
+
+/* The trial's experiment runs for a fifth of the time, unless its speedup is 0. */
+void simulate_recording(const struct program *program, struct trial trial, int64_t length_ns,
+			struct recording *recording);
+void recording_deinit(struct recording *recording);

@@ -63,6 +63,7 @@ struct machine {
 
 	bool profiled;
 	uint32_t threads_started;
+	struct packed_events *kept; /* or NULL */
 	struct ledger ledger;
 	struct window window;
 	double virtual_speedup, held_share;

@@ -166,6 +166,8 @@ static void dispatch(struct machine *machine, size_t core)
 static void take_sample(struct machine *machine, struct task *task)
 {
 	task->to_sample_ns += SAMPLE_PERIOD_NS;
+	uint32_t stack = task->spinning ? SPIN_STACK : step_of(task)->line;
+	machine_emit(machine, task, (struct event){.kind = EVENT_SAMPLE, .stack = stack});
 	if (machine->profiled && step_of(task)->line == machine->line)
 		ledger_credit(&machine->ledger, ledger_account(&machine->ledger, task->thread),
 			      (int64_t)(machine->virtual_speedup * (double)SAMPLE_PERIOD_NS));

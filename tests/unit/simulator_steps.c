@@ -173,6 +173,7 @@ static void visit(struct machine *machine, struct task *task, enum visit_role ro
 	}
 	if (!machine->profiled)
 		return;
+	machine_emit(machine, task, (struct event){.kind = EVENT_VISIT, .visit = {0, role, 1}});
 	int64_t virtual_ns = ledger_virtual_time(
 		&machine->ledger, ledger_account(&machine->ledger, task->thread), now_ns);
 	window_visit(&machine->window, 0, role, 1, (struct moment){now_ns, virtual_ns});

@@ -1,0 +1,40 @@
+#include "replay/build.h"
+
+#include "replay/links.h"
+#include "replay/pools.h"
+#include "replay/scene_builder.h"
+
+static void add_scene(struct graph *graph, struct scene_builder *builder, const struct trace *trace,
+		      size_t index)
+{
+	const struct stretch *stretches = trace->stretches.items, *stretch = &stretches[index];
+	struct time_range stands_for = time_range_widen(
+		stretch->time, index > 0 ? &stretch[-1].time : NULL,
+		index + 1 < trace->stretches.count ? &stretch[1].time : NULL, trace->time);
+	if (time_range_length(stretch->time) <= 0)
+		return;
+	scene_builder_add(builder, stretch,
+			  time_range_length(stands_for) / time_range_length(stretch->time));
+	links_settle(graph, &graph->scenes.items[graph->scenes.count - 1]);
+}
+
+void graph_build(struct graph *graph, const struct trace *trace, const struct catalog *catalog)
+{
+	*graph = (struct graph){.facts = trace->facts};
+	struct scene_builder *builder = scene_builder_create(graph, catalog);
+	for (size_t i = 0; i < trace->stretches.count; i++)
+		add_scene(graph, builder, trace, i);
+	scene_builder_destroy(builder);
+	pools_form(graph, catalog);
+}
+
+void graph_deinit(struct graph *graph)
+{
+	ARRAY_FREE(&graph->scenes);
+	ARRAY_FREE(&graph->actors);
+	ARRAY_FREE(&graph->steps);
+	ARRAY_FREE(&graph->pools);
+	ARRAY_FREE(&graph->samples);
+	ARRAY_FREE(&graph->visits);
+	ARRAY_FREE(&graph->cells);
+}

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/common.h"
+
+/* The samples of one stack in one thread. Any line, function, path or process is a set of these. */
+struct replay_cell {
+	uint32_t stack, thread;
+	uint32_t kept_samples;
+	double time_ns; /* on a processor in all of the run, scaled up for the gaps */
+};
+
+struct cell_set {
+	const uint32_t *cells; /* indexes, none of them twice */
+	size_t count;
+};

@@ -1,0 +1,210 @@
+#include "replay/goal.h"
+
+#include "replay/build.h"
+
+/* Forward passes take about so many steps, in spans from all over the run. */
+enum {
+	TRIAL_STEPS = 128 * 1024
+};
+
+struct replay *replay_create(const struct trace *trace, const struct catalog *catalog)
+{
+	struct replay *replay = NEW(struct replay);
+	*replay = (struct replay){.trace = trace, .catalog = catalog};
+	graph_build(&replay->graph, trace, catalog);
+	return replay;
+}
+
+void replay_destroy(struct replay *replay)
+{
+	if (replay)
+		graph_deinit(&replay->graph);
+	free(replay);
+}
+
+const struct replay_cell *replay_cells(const struct replay *replay, size_t *count)
+{
+	*count = replay->graph.cells.count;
+	return replay->graph.cells.items;
+}
+
+/* What the spans cost as the program was, scaled. */
+struct costs {
+	double *spans_ns;
+	double total_ns, count;
+	double unmeasured_ns; /* of a rate: the time before the first progress and after the last */
+};
+
+static void scale_steps(struct criticality *steps, size_t count, double factor)
+{
+	for (size_t i = 0; i < count; i++)
+		steps[i] = (struct criticality){(float)(factor * steps[i].work),
+						(float)(factor * steps[i].wait), steps[i].weight};
+}
+
+/* Afterwards the span's steps add up to its scaled cost. */
+static void pass_backward(struct goal *goal, size_t index, struct schedule *schedule,
+			  struct costs *costs)
+{
+	const struct graph *graph = &goal->replay->graph;
+	const struct weighted_span *weighted = &goal->yardstick.spans.items[index];
+	const struct span *span = &weighted->span;
+	size_t count = span->end_step - span->first_step;
+	schedule_run(schedule, graph, span,
+		     &(struct scenario){.involved = goal->yardstick.involved});
+	struct gauge gauge;
+	gauge_init(&gauge, graph, &goal->yardstick, span, schedule);
+	struct criticality *steps = goal->steps + span->first_step;
+	double critical_ns = 0, measured_ns = 0;
+	if (gauge.cost_ns > 0) {
+		AUTO_FREE float *weights = xcalloc(count, sizeof *weights);
+		struct critical_question question = {span, schedule, goal->yardstick.involved,
+						     weights,
+						     gauge_weights(&gauge, schedule, weights)};
+		critical_path_find(graph, &question, steps);
+		for (size_t i = 0; i < count; i++)
+			critical_ns += (double)steps[i].work + steps[i].wait;
+	}
+	double cost_ns = critical_ns > 0 ? weighted->scale * gauge.cost_ns : 0;
+	scale_steps(steps, count, cost_ns > 0 ? cost_ns / critical_ns : 0);
+	if (cost_ns > 0) {
+		const struct step *first = &graph->steps.items[span->first_step];
+		measured_ns = (double)(first[count - 1].end_ns - first->end_ns);
+		costs->count += weighted->scale * gauge.count;
+	}
+	costs->spans_ns[index] = cost_ns;
+	costs->total_ns += cost_ns;
+	costs->unmeasured_ns += weighted->scale * (time_range_length(span->time) - measured_ns);
+	gauge_deinit(&gauge);
+}
+
+static size_t batch_of(const struct goal *goal, const struct step *step)
+{
+	const struct weighted_span *spans = goal->yardstick.spans.items;
+	struct time_range time = {spans[0].span.time.start_ns,
+				  spans[goal->yardstick.spans.count - 1].span.time.end_ns + 1};
+	double place = (double)(step->end_ns - time.start_ns) / time_range_length(time);
+	return (size_t)CLAMP(place * BATCHES, 0, BATCHES - 1);
+}
+
+static void attribute(struct goal *goal)
+{
+	const struct graph *graph = &goal->replay->graph;
+	for (size_t i = 0; i < graph->steps.count; i++) {
+		const struct criticality *step = &goal->steps[i];
+		goal->untried_slopes[graph->steps.items[i].pool] += step->work;
+		goal->batches[batch_of(goal, &graph->steps.items[i])] += step->work + step->wait;
+		goal->baseline.running_share += step->work;
+	}
+	goal->baseline.running_share = CLAMP(goal->baseline.running_share, 0, 1);
+	ARRAY_EACH(sample, &graph->samples) {
+		if (sample->step == NO_STEP)
+			continue;
+		const struct step *step = &graph->steps.items[sample->step];
+		float slope = goal->untried_slopes[step->pool] *
+			      graph->pools.items[step->pool].sample_share;
+		goal->cells[sample->cell].batches[batch_of(goal, step)] += slope;
+		goal->cells[sample->cell].variance += slope * slope;
+	}
+}
+
+static void add_trial(struct goal *goal, const struct span *span, double share, double own_share,
+		      struct schedule *schedule)
+{
+	const struct graph *graph = &goal->replay->graph;
+	struct trial_span trial = {.share = share};
+	struct scenario scenario = {.involved = goal->yardstick.involved};
+	schedule_run(schedule, graph, span, &scenario);
+	gauge_init(&trial.strict, graph, &goal->yardstick, span, schedule);
+	scenario.lenient = true;
+	schedule_run(schedule, graph, span, &scenario);
+	gauge_init(&trial.lenient, graph, &goal->yardstick, span, schedule);
+	ARRAY_PUSH(&goal->trials, trial);
+	for (uint32_t i = span->first_step; i < span->end_step; i++)
+		goal->untried_slopes[graph->steps.items[i].pool] -=
+			(float)(share / own_share * goal->steps[i].work);
+}
+
+/* All spans if they are short enough, or else those at equal distances in the cost. */
+static void choose_trials(struct goal *goal, const struct costs *costs, double whole_ns,
+			  struct schedule *schedule)
+{
+	size_t count = goal->yardstick.spans.count, steps = 0;
+	ARRAY_EACH(weighted, &goal->yardstick.spans)
+		steps += weighted->span.end_step - weighted->span.first_step;
+	double picks = ceil((double)count * TRIAL_STEPS / (double)steps), passed = 0.5;
+	for (size_t i = 0; i < count; i++) {
+		double own_ns = costs->spans_ns[i], before = floor(passed);
+		passed += picks * own_ns / costs->total_ns;
+		double stands_for_ns = picks >= (double)count
+					       ? own_ns
+					       : (floor(passed) - before) * costs->total_ns / picks;
+		if (stands_for_ns > 0)
+			add_trial(goal, &goal->yardstick.spans.items[i].span,
+				  stands_for_ns / whole_ns, own_ns / whole_ns, schedule);
+	}
+}
+
+static bool pass_over_spans(struct goal *goal, enum objective_kind kind, struct schedule *schedule)
+{
+	const struct graph *graph = &goal->replay->graph;
+	const struct yardstick *yardstick = &goal->yardstick;
+	AUTO_FREE double *spans_ns = xcalloc(yardstick->spans.count + 1, sizeof *spans_ns);
+	struct costs costs = {.spans_ns = spans_ns};
+	for (size_t i = 0; i < yardstick->spans.count; i++)
+		pass_backward(goal, i, schedule, &costs);
+	if (!(costs.total_ns >= 1))
+		return false;
+
+	double whole_ns = costs.total_ns + (yardstick->by_proxy ? costs.unmeasured_ns : 0);
+	bool counts_marks = yardstick->is_rate && !yardstick->by_proxy;
+	goal->is_sample = kind != OBJECTIVE_WHOLE_RUN || yardstick->by_proxy;
+	goal->baseline.time_ns = whole_ns / (counts_marks ? costs.count : yardstick->visits);
+	goal->baseline.kept_visits = kind == OBJECTIVE_WORK ? costs.count : yardstick->kept_visits;
+	scale_steps(goal->steps, graph->steps.count, 1 / whole_ns);
+	attribute(goal);
+	choose_trials(goal, &costs, whole_ns, schedule);
+	return isfinite(goal->baseline.time_ns);
+}
+
+struct goal *goal_create(const struct replay *replay, const struct objective *objective)
+{
+	const struct graph *graph = &replay->graph;
+	struct goal *goal = NEW(struct goal);
+	goal->replay = replay;
+	goal->steps = xcalloc(graph->steps.count + 1, sizeof *goal->steps);
+	goal->cells = xcalloc(graph->cells.count + 1, sizeof *goal->cells);
+	goal->untried_slopes = xcalloc(graph->pools.count + 1, sizeof *goal->untried_slopes);
+	yardstick_init(&goal->yardstick, graph, replay->trace, replay->catalog, objective);
+	struct schedule schedule = {0};
+	bool measurable = pass_over_spans(goal, objective->kind, &schedule);
+	schedule_deinit(&schedule);
+	if (!measurable) {
+		goal_destroy(goal);
+		return NULL;
+	}
+	doubts_init(&goal->doubts, graph, replay->catalog, &goal->yardstick, goal->steps);
+	return goal;
+}
+
+void goal_destroy(struct goal *goal)
+{
+	if (!goal)
+		return;
+	ARRAY_EACH(trial, &goal->trials) {
+		gauge_deinit(&trial->strict);
+		gauge_deinit(&trial->lenient);
+	}
+	ARRAY_FREE(&goal->trials);
+	doubts_deinit(&goal->doubts);
+	yardstick_deinit(&goal->yardstick);
+	free(goal->steps);
+	free(goal->cells);
+	free(goal->untried_slopes);
+	free(goal);
+}
+
+struct goal_baseline goal_baseline(const struct goal *goal)
+{
+	return goal->baseline;
+}

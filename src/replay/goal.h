@@ -1,0 +1,45 @@
+/* What the parts of the replay share: a graph, and an objective after its backward pass. */
+#pragma once
+
+#include "replay/critical_path.h"
+#include "replay/doubts.h"
+#include "replay/gauge.h"
+#include "replay/replay.h"
+
+struct replay {
+	const struct trace *trace;
+	const struct catalog *catalog;
+	struct graph graph;
+};
+
+/* The run is cut into so many equal times, whose slopes show how much it varies. */
+enum {
+	BATCHES = 16
+};
+
+struct cell_slope {
+	float batches[BATCHES]; /* their sum is the slope */
+	float variance;         /* from where the samples happened to fall */
+};
+
+/* A span on which forward passes run. */
+struct trial_span {
+	struct gauge strict, lenient;
+	double share; /* of the objective that it stands for */
+};
+
+struct goal {
+	const struct replay *replay;
+	struct yardstick yardstick;
+	struct goal_baseline baseline;
+	bool is_sample; /* of a longer time: all but a run that was kept whole */
+
+	struct criticality *steps; /* work and wait as shares of the objective's cost */
+	struct cell_slope *cells;
+	double batches[BATCHES]; /* shares of the cost */
+	struct doubts doubts;
+
+	ARRAY(struct trial_span) trials;
+	/* By pool: what its work adds to the slope, less what the trials take that to be. */
+	float *untried_slopes;
+};

@@ -1,0 +1,114 @@
+/*
+ * A trace as a graph of steps. A step is a wait, then processor time, and it ends where its thread
+ * did something that matters to others or to an objective. What the profiler and a hypervisor took
+ * is left out, and so is queueing for a processor, which a schedule works out again.
+ *
+ * Steps are numbered in the order of their ends, and a step waits only for one with a lower number.
+ */
+#pragma once
+
+#include "causal/catalog.h"
+#include "causal/trace.h"
+#include "replay/cell.h"
+
+#define NO_STEP UINT32_MAX
+
+/* What a step waits for before its work. */
+enum __attribute__((packed)) link {
+	LINK_NONE,
+	LINK_SLEEP,    /* the outside, for as long as it did */
+	LINK_START,    /* the step that created its thread */
+	LINK_HANDOVER, /* the end of another step, however late that is */
+	LINK_BRIEF,    /* as long as it did, or less if the other step's code is faster */
+	LINK_ASSUMED,  /* the end of a step that it never had to wait for, but would */
+};
+
+enum __attribute__((packed)) ending {
+	ENDING_CUT, /* nothing happened */
+	ENDING_WAIT,
+	ENDING_SIGNAL, /* it woke or created a thread */
+	ENDING_VISIT,
+	ENDING_EXIT,
+};
+
+struct step {
+	int64_t end_ns;
+	float wait_ns;
+	float latency_ns;   /* from the wake-up to a free processor */
+	float work_ns;      /* on a processor */
+	float displaced_ns; /* kept from it by untraced processes, in proportion to the work */
+	float queued_ns;    /* behind traced threads */
+	uint32_t actor, next, awaited, pool;
+	uint16_t processor;
+	enum link link;
+	enum ending ending;
+	bool guessed : 1;  /* the waker is not certain */
+	bool spun : 1;     /* the wait was a spin */
+	bool at_lock : 1;  /* the wait is known to have been for a lock */
+	bool doubtful : 1; /* a handover that may really be brief */
+};
+
+/* A thread within one stretch. */
+struct actor {
+	uint32_t thread;
+	uint32_t first, last; /* steps */
+	uint32_t group;       /* the same for actors that hand work to each other */
+	bool prompt;          /* it is not busy, and seldom queued for a processor */
+	bool busy;            /* it was runnable for most of its time */
+};
+
+/* The steps and actors of one stretch. */
+struct scene {
+	struct time_range time;
+	double scale; /* the time that it stands for, over its own */
+	uint32_t first_step, end_step, first_actor, end_actor;
+	uint32_t processor_count; /* that the program used */
+	bool confined;            /* threads queued for one processor while another was idle */
+	uint32_t loss_count;
+};
+
+struct graph_sample {
+	uint32_t cell;
+	uint32_t step; /* NO_STEP for a spin */
+};
+
+struct graph_visit {
+	int64_t time_ns;
+	uint32_t step;  /* which it ends; NO_STEP if its thread is unknown */
+	uint32_t begin; /* of a scope's end: the step of its beginning, or NO_STEP */
+	uint32_t point;
+	float count;
+};
+
+/* Steps that are too short to be told apart by their own samples, and share them. */
+struct pool {
+	float sample_share; /* of the work of its steps, for each of its samples */
+	uint32_t sample_count;
+};
+
+struct graph {
+	struct stream_facts facts;
+	ARRAY(struct scene) scenes;
+	ARRAY(struct actor) actors;
+	ARRAY(struct step) steps;
+	ARRAY(struct pool) pools;
+	ARRAY(struct graph_sample) samples;
+	ARRAY(struct graph_visit) visits; /* in the order of time, without the scopes' beginnings */
+	ARRAY(struct replay_cell) cells;
+};
+
+/* The time for which a step needs a processor. */
+static inline double step_demand_ns(const struct step *step)
+{
+	return (double)step->work_ns + step->displaced_ns;
+}
+
+static inline int64_t step_ready_ns(const struct step *step)
+{
+	return step->end_ns - (int64_t)(step_demand_ns(step) + step->queued_ns);
+}
+
+static inline int64_t step_start_ns(const struct step *step)
+{
+	return step_ready_ns(step) - (int64_t)((double)step->wait_ns + step->latency_ns);
+}

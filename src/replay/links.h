@@ -1,0 +1,14 @@
+/*
+ * What the waits of a scene mean for a faster program. Pure.
+ *
+ * A thread that waits for another may be waiting for its work, and would wait for as long as that
+ * takes. Or the two met by chance, at a lock or at the end of the run, and would meet as briefly
+ * again. And a thread that hands work over cannot get far ahead of the one that takes it, even if
+ * it never had to wait for that one.
+ */
+#pragma once
+
+#include "replay/graph.h"
+
+/* Makes handovers brief, adds assumed links, and fills in what the actors are like. */
+void links_settle(struct graph *graph, const struct scene *scene);

@@ -1,0 +1,30 @@
+/*
+ * A stretch's events in the order of their times, with a wake-up for each wait whose waker had to
+ * be inferred. Pure.
+ */
+#pragma once
+
+#include "causal/trace.h"
+
+struct cue {
+	struct event event;
+	bool guessed; /* a wake-up whose waker is not certain */
+};
+
+struct playback {
+	struct time_range time;
+	uint32_t processor_count; /* that the program used */
+	struct unpacker unpacker;
+	int64_t latest_ns;
+	struct event upcoming;
+	bool has_upcoming;
+	ARRAY(struct cue) inserts; /* late events and inferred wake-ups */
+	size_t next_insert;
+};
+
+void playback_init(struct playback *playback, const struct stretch *stretch,
+		   const struct stream_facts *facts);
+void playback_deinit(struct playback *playback);
+
+/* Times never fall, and lie within the stretch. */
+bool playback_next(struct playback *playback, struct cue *cue);

@@ -1,0 +1,135 @@
+#include "replay/pools.h"
+
+#include <math.h>
+
+#include "replay/pair_index.h"
+
+enum {
+	FULL_POOL_SAMPLES = 16,
+	/* A step of so many periods has enough samples of its own. */
+	LONG_STEP_PERIODS = 3,
+	/* Threads with fewer samples are taken together with the others of their program. */
+	OWN_KIND_SAMPLES = 8,
+};
+
+/* Steps that are alike. */
+struct step_kind {
+	uint32_t open_pool; /* its index + 1, or 0 */
+	double work_ns, sample_count;
+};
+
+struct pool_draft {
+	uint32_t kind;
+	double work_ns;
+	double sampled_ns; /* less than the work where the kernel's part of it has no samples */
+};
+
+struct pooling {
+	struct graph *graph;
+	uint32_t *step_samples;
+	uint32_t *roles; /* by thread */
+	struct pair_index kind_index;
+	ARRAY(struct step_kind) kinds;
+	ARRAY(struct pool_draft) drafts;
+};
+
+static uint32_t *assign_roles(const struct graph *graph, const struct catalog *catalog)
+{
+	uint32_t *roles = xcalloc(catalog->threads.count + 1, sizeof *roles);
+	ARRAY_EACH(cell, &graph->cells)
+		roles[cell->thread] += cell->kept_samples;
+	struct pair_index programs = {0};
+	for (uint32_t i = 0; i < catalog->threads.count; i++) {
+		uint64_t name = (uintptr_t)catalog->threads.items[i].program;
+		roles[i] = roles[i] >= OWN_KIND_SAMPLES
+				   ? 2 * i
+				   : 2 * pair_index_find(&programs, (uint32_t)(name >> 32),
+							 (uint32_t)name) +
+					     1;
+	}
+	pair_index_deinit(&programs);
+	return roles;
+}
+
+static bool is_long(const struct graph *graph, const struct step *step)
+{
+	return step->work_ns >= (float)(LONG_STEP_PERIODS * graph->facts.period_ns);
+}
+
+/* Lengths are alike within a factor of four. */
+static uint32_t shape_of(const struct graph *graph, const struct step *step, enum ending opening)
+{
+	if (is_long(graph, step))
+		return 0;
+	uint32_t size = (uint32_t)ilogbf(step->work_ns + MICROSECOND) / 2;
+	return size << 9 | (uint32_t)(opening << 6 | step->ending << 3) |
+	       (step->link == LINK_SLEEP);
+}
+
+static void place_step(struct pooling *pooling, uint32_t number, enum ending opening)
+{
+	struct graph *graph = pooling->graph;
+	struct step *step = &graph->steps.items[number];
+	uint32_t role = pooling->roles[graph->actors.items[step->actor].thread];
+	uint32_t index =
+		pair_index_find(&pooling->kind_index, role, shape_of(graph, step, opening));
+	struct step_kind *kind = ARRAY_AT(&pooling->kinds, index);
+	if (!kind->open_pool) {
+		ARRAY_PUSH(&graph->pools, (struct pool){0});
+		ARRAY_PUSH(&pooling->drafts, (struct pool_draft){.kind = index});
+		kind->open_pool = (uint32_t)graph->pools.count;
+	}
+	step->pool = kind->open_pool - 1;
+	struct pool *pool = &graph->pools.items[step->pool];
+	struct pool_draft *draft = &pooling->drafts.items[step->pool];
+	pool->sample_count += pooling->step_samples[number];
+	draft->work_ns += step->work_ns;
+	draft->sampled_ns = draft->work_ns;
+	if (is_long(graph, step))
+		draft->sampled_ns = MIN(draft->work_ns, (double)(pool->sample_count + 1) *
+								(double)graph->facts.period_ns);
+	if (is_long(graph, step) || pool->sample_count >= FULL_POOL_SAMPLES)
+		kind->open_pool = 0;
+}
+
+/* Over a kind of step, each sample stands for exactly one period. */
+static void weigh_samples(struct pooling *pooling)
+{
+	struct graph *graph = pooling->graph;
+	for (size_t i = 0; i < pooling->drafts.count; i++) {
+		struct step_kind *kind = &pooling->kinds.items[pooling->drafts.items[i].kind];
+		kind->sample_count += graph->pools.items[i].sample_count;
+		if (graph->pools.items[i].sample_count)
+			kind->work_ns += pooling->drafts.items[i].sampled_ns;
+	}
+	for (size_t i = 0; i < pooling->drafts.count; i++) {
+		struct pool *pool = &graph->pools.items[i];
+		const struct pool_draft *draft = &pooling->drafts.items[i];
+		const struct step_kind *kind = &pooling->kinds.items[draft->kind];
+		if (!pool->sample_count || draft->work_ns <= 0)
+			continue;
+		double seen = kind->sample_count * (double)graph->facts.period_ns / kind->work_ns;
+		pool->sample_share = (float)(MIN(seen * draft->sampled_ns / draft->work_ns, 1) /
+					     pool->sample_count);
+	}
+}
+
+void pools_form(struct graph *graph, const struct catalog *catalog)
+{
+	AUTO_FREE uint32_t *step_samples = xcalloc(graph->steps.count + 1, sizeof *step_samples);
+	AUTO_FREE uint32_t *roles = assign_roles(graph, catalog);
+	AUTO_FREE enum ending *openings = xcalloc(graph->actors.count + 1, sizeof *openings);
+	ARRAY_EACH(sample, &graph->samples)
+		if (sample->step != NO_STEP)
+			step_samples[sample->step]++;
+	struct pooling pooling = {.graph = graph, .step_samples = step_samples, .roles = roles};
+	for (uint32_t i = 0; i < graph->steps.count; i++) {
+		const struct step *step = &graph->steps.items[i];
+		place_step(&pooling, i, openings[step->actor]);
+		openings[step->actor] = step->ending;
+	}
+	weigh_samples(&pooling);
+	pair_index_deinit(&pooling.kind_index);
+	ARRAY_FREE(&pooling.kinds);
+	ARRAY_FREE(&pooling.drafts);
+}

@@ -1,0 +1,13 @@
+/*
+ * Which samples tell what each step ran. Pure.
+ *
+ * The length of a step is exact, but a short one has one sample or none. To shorten only those that
+ * happened to be sampled, each by a whole period, would make threads meet in a different order. So
+ * short steps share their samples with the next few that are like them: of the same thread, of
+ * about the same length, and between the same kinds of event.
+ */
+#pragma once
+
+#include "replay/graph.h"
+
+void pools_form(struct graph *graph, const struct catalog *catalog);

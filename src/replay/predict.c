@@ -1,0 +1,261 @@
+/* Slopes, curves and joint gains, with their errors. */
+#include <string.h>
+
+#include "base/order.h"
+#include "replay/goal.h"
+
+/* What the model misses even where nothing is in doubt, as a share of the gain. */
+#define MODEL_ERROR 0.02
+/* A smaller slope stays within a point of its straight line. */
+#define LEAST_REPLAYED_SLOPE 0.01
+/* A curve that ends this near its straight line, as a share of that, is straight all along. */
+#define STRAIGHT_SHARE 0.02
+/* A curve has levelled off where it rises by less than this share of its slope. */
+#define LEVEL_SHARE 0.25
+
+enum {
+	CURVE_STEP_BUDGET = 8 * 1000 * 1000, /* for one call: about a quarter of a second */
+	LEAST_REPLAYED_SETS = 5,
+};
+
+double goal_cell_slope(const struct goal *goal, uint32_t cell)
+{
+	double slope = 0;
+	for (size_t i = 0; i < BATCHES; i++)
+		slope += goal->cells[cell].batches[i];
+	return slope;
+}
+
+/* From the differences between neighbours, so that a change of phase counts only once. */
+static struct spread spread_between(const struct goal *goal, const double *batches, double slope)
+{
+	double squares = 0, previous = NAN, count = 0;
+	for (size_t i = 0; i < BATCHES; i++) {
+		if (goal->batches[i] == 0)
+			continue;
+		double residual = batches[i] - slope * goal->batches[i];
+		squares += count++ > 0 ? square(residual - previous) / 2 : 0;
+		previous = residual;
+	}
+	return count > 1
+		       ? (struct spread){squares * count / (count - 1), MAX(2 * (count - 1) / 3, 1)}
+		       : (struct spread){0};
+}
+
+/* Cells at their speedups, which are all 1 if that is NULL. */
+struct change {
+	struct cell_set set;
+	const double *speedups;
+	struct estimate slope; /* with the noise only */
+	struct reach reach;
+};
+
+static struct change change_of(const struct goal *goal, struct cell_set set, const double *speedups)
+{
+	double batches[BATCHES] = {0}, slope = 0, variance = 0;
+	for (size_t i = 0; i < set.count; i++) {
+		const struct cell_slope *cell = &goal->cells[set.cells[i]];
+		double speedup = speedups ? speedups[set.cells[i]] : 1;
+		for (size_t batch = 0; batch < BATCHES; batch++)
+			batches[batch] += speedup * cell->batches[batch];
+		variance += square(speedup) * cell->variance;
+	}
+	for (size_t batch = 0; batch < BATCHES; batch++)
+		slope += batches[batch];
+	struct spread spread = {variance * CLAMP(1 - slope, 0, 1), 100};
+	struct spread between = spread_between(goal, batches, slope);
+	if (goal->is_sample && between.variance > spread.variance)
+		spread = between;
+	return (struct change){set,
+			       speedups,
+			       {slope, sqrt(spread.variance), spread.freedom},
+			       doubts_reach(&goal->doubts, &goal->replay->graph, set, speedups)};
+}
+
+/* `leeway` is how far the gain may be off, because of what the trace made the replay assume. */
+static struct prediction predict(const struct goal *goal, const struct change *change,
+				 double speedup, double gain, double leeway)
+{
+	struct prediction prediction = {.gain.value = MIN(gain, 1),
+					.model_error = MODEL_ERROR * fabs(gain)};
+	doubts_apply(&goal->doubts, change->reach, speedup, &prediction);
+	prediction_doubt(&prediction, DOUBT_UNSEEN_WAITS, leeway);
+	double noise = speedup * change->slope.error;
+	prediction.gain.error = hypot(noise, prediction.model_error);
+	/* Welch's formula, with a model error that is known well. */
+	double noise_share = noise > 0 ? square(noise / prediction.gain.error) : 0;
+	prediction.gain.freedom = 1 / MAX(square(noise_share) / change->slope.freedom, 0.01);
+	return prediction;
+}
+
+struct prediction goal_slope(const struct goal *goal, struct cell_set set)
+{
+	struct change change = change_of(goal, set, NULL);
+	return predict(goal, &change, 1, change.slope.value, 0);
+}
+
+/* Forward passes for one change after another. */
+struct forward {
+	const struct goal *goal;
+	struct schedule schedule;
+	float *speedups; /* by cell */
+	float *shares;   /* by pool */
+	double untried_slope;
+	size_t spent_steps;
+};
+
+static struct forward forward_begin(const struct goal *goal)
+{
+	const struct graph *graph = &goal->replay->graph;
+	return (struct forward){.goal = goal,
+				.speedups = xcalloc(graph->cells.count + 1, sizeof(float)),
+				.shares = xcalloc(graph->pools.count + 1, sizeof(float))};
+}
+
+static void forward_end(struct forward *forward)
+{
+	schedule_deinit(&forward->schedule);
+	free(forward->speedups);
+	free(forward->shares);
+}
+
+static void forward_select(struct forward *forward, const struct change *change)
+{
+	const struct graph *graph = &forward->goal->replay->graph;
+	memset(forward->speedups, 0, graph->cells.count * sizeof(float));
+	memset(forward->shares, 0, graph->pools.count * sizeof(float));
+	for (size_t i = 0; i < change->set.count; i++) {
+		uint32_t cell = change->set.cells[i];
+		forward->speedups[cell] = change->speedups ? (float)change->speedups[cell] : 1;
+	}
+	forward->untried_slope = 0;
+	ARRAY_EACH(sample, &graph->samples) {
+		if (forward->speedups[sample->cell] == 0 || sample->step == NO_STEP)
+			continue;
+		uint32_t pool = graph->steps.items[sample->step].pool;
+		float share =
+			forward->speedups[sample->cell] * graph->pools.items[pool].sample_share;
+		forward->shares[pool] += share;
+		forward->untried_slope += share * forward->goal->untried_slopes[pool];
+	}
+	forward->spent_steps += graph->samples.count / 8;
+}
+
+static double run_span(struct forward *forward, const struct gauge *gauge, double speedup,
+		       bool lenient)
+{
+	const struct graph *graph = &forward->goal->replay->graph;
+	struct scenario scenario = {forward->shares, speedup, lenient,
+				    forward->goal->yardstick.involved};
+	schedule_run(&forward->schedule, graph, gauge->span, &scenario);
+	forward->spent_steps += gauge->span->end_step - gauge->span->first_step;
+	return gauge_gain(gauge, graph, &forward->schedule);
+}
+
+/* The trials give the bend of the curve, and all of the trace its slope. */
+static struct prediction forward_run(struct forward *forward, const struct change *change,
+				     double speedup)
+{
+	double gain = speedup * forward->untried_slope, leeway = 0;
+	ARRAY_EACH(trial, &forward->goal->trials) {
+		double strict = run_span(forward, &trial->strict, speedup, false);
+		gain += trial->share * strict;
+		if (forward->schedule.assumptions_mattered)
+			leeway += trial->share *
+				  (run_span(forward, &trial->lenient, speedup, true) - strict);
+	}
+	return predict(forward->goal, change, speedup, gain, leeway);
+}
+
+struct prediction goal_gain(const struct goal *goal, const double *speedups)
+{
+	size_t count = 0;
+	AUTO_FREE uint32_t *cells = xcalloc(goal->replay->graph.cells.count + 1, sizeof *cells);
+	for (uint32_t i = 0; i < goal->replay->graph.cells.count; i++)
+		if (speedups[i] != 0)
+			cells[count++] = i;
+	struct change change = change_of(goal, (struct cell_set){cells, count}, speedups);
+	struct forward forward = forward_begin(goal);
+	forward_select(&forward, &change);
+	struct prediction prediction = forward_run(&forward, &change, 1);
+	forward_end(&forward);
+	return prediction;
+}
+
+static double level_of(const struct replay_curve *curve, double slope)
+{
+	double last = curve->points[CURVE_POINTS - 1].gain.value;
+	double rise = (last - curve->points[CURVE_POINTS - 2].gain.value) * CURVE_POINTS;
+	return rise < LEVEL_SHARE * slope && last < slope ? MAX(last, 0) / slope : NAN;
+}
+
+static struct replay_curve replay_curve(struct forward *forward, const struct change *change)
+{
+	struct replay_curve curve = {.replayed = true};
+	forward_select(forward, change);
+	struct prediction last = curve.points[CURVE_POINTS - 1] = forward_run(forward, change, 1);
+	double slope = change->slope.value;
+	bool straight = fabs(last.gain.value - slope) < STRAIGHT_SHARE * slope &&
+			!(last.doubts & DOUBT_UNSEEN_WAITS);
+	for (size_t i = 0; i + 1 < CURVE_POINTS; i++) {
+		double speedup = curve_speedup(i);
+		curve.points[i] = straight ? predict(forward->goal, change, speedup,
+						     speedup * last.gain.value, 0)
+					   : forward_run(forward, change, speedup);
+	}
+	curve.levels_off_at = level_of(&curve, slope);
+	return curve;
+}
+
+/* It may bend like the curves that were replayed: by `bend` of whatever it gains. */
+static struct replay_curve straight_curve(const struct goal *goal, const struct change *change,
+					  double bend)
+{
+	struct replay_curve curve = {.levels_off_at = NAN};
+	for (size_t i = 0; i < CURVE_POINTS; i++) {
+		double gain = curve_speedup(i) * change->slope.value;
+		curve.points[i] = predict(goal, change, curve_speedup(i), gain, bend * gain);
+	}
+	return curve;
+}
+
+struct ranked_change {
+	struct change change;
+	double promise;
+	size_t index;
+};
+
+static int by_promise(const void *left, const void *right)
+{
+	const struct ranked_change *a = left, *b = right;
+	return ORDER(b->promise, a->promise) ?: ORDER(a->index, b->index);
+}
+
+void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t count,
+		 struct replay_curve *curves)
+{
+	AUTO_FREE struct ranked_change *ranked = xcalloc(count + 1, sizeof *ranked);
+	for (size_t i = 0; i < count; i++) {
+		struct change change = change_of(goal, sets[i], NULL);
+		/* Hot code with no slope may still gain, where it is in each of two equal paths. */
+		double promise = MAX(fabs(change.slope.value), change.reach.saved_share / 10);
+		ranked[i] = (struct ranked_change){change, promise, i};
+	}
+	qsort(ranked, count, sizeof *ranked, by_promise);
+	struct forward forward = forward_begin(goal);
+	double bend = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct change *change = &ranked[i].change;
+		struct replay_curve *curve = &curves[ranked[i].index];
+		if (ranked[i].promise < LEAST_REPLAYED_SLOPE ||
+		    (i >= LEAST_REPLAYED_SETS && forward.spent_steps > CURVE_STEP_BUDGET)) {
+			*curve = straight_curve(goal, change, bend);
+			continue;
+		}
+		*curve = replay_curve(&forward, change);
+		if (change->slope.value >= LEAST_REPLAYED_SLOPE)
+			bend = MAX(bend, 1 - MAX(curve->points[CURVE_POINTS - 1].gain.value, 0) /
+							 change->slope.value);
+	}
+	forward_end(&forward);
+}

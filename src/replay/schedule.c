@@ -1,0 +1,255 @@
+#include "replay/schedule.h"
+
+#include <math.h>
+
+#include "replay/heap.h"
+
+#define NOT_YET INFINITY
+#define NOBODY UINT32_MAX
+/* The tag of an alarm whose value is a step that becomes ready. */
+#define READY UINT32_MAX
+
+/* Processors and the steps that share them. A step ends when its rank has been served that far. */
+struct domain {
+	struct heap steps[2];
+	double counts[2], rates[2], served_ns[2];
+	double updated_ns;
+	uint32_t version; /* the tag of its alarm, whose value is the domain */
+};
+
+/* The steps that await one, as a list of indexes within the span. */
+struct waiters {
+	uint32_t first, next;
+};
+
+struct scheduler {
+	ARRAY(struct domain) domains;
+	ARRAY(struct waiters) waiters;
+	struct heap alarms;
+
+	const struct graph *graph;
+	const struct span *span;
+	const struct scenario *scenario;
+	struct schedule *schedule;
+	const struct step *steps; /* the span's */
+	double now_ns;
+};
+
+static double remaining_share(const struct scheduler *scheduler, const struct step *step)
+{
+	const struct scenario *scenario = scheduler->scenario;
+	return scenario->shares ? MAX(1 - scenario->speedup * scenario->shares[step->pool], 0) : 1;
+}
+
+static void serve(struct domain *domain, double now_ns)
+{
+	for (size_t rank = 0; rank < 2; rank++)
+		domain->served_ns[rank] += domain->rates[rank] * (now_ns - domain->updated_ns);
+	domain->updated_ns = now_ns;
+}
+
+static double time_to_next(const struct domain *domain, size_t rank)
+{
+	if (!domain->steps[rank].count || domain->rates[rank] <= 0)
+		return NOT_YET;
+	return MAX(domain->steps[rank].items[0].key - domain->served_ns[rank], 0) /
+	       domain->rates[rank];
+}
+
+static void plan(struct scheduler *scheduler, struct domain *domain)
+{
+	schedule_rates(schedule_capacity(scheduler->span->scene), domain->counts, domain->rates);
+	double next_ns = MIN(time_to_next(domain, 0), time_to_next(domain, 1));
+	domain->version = (domain->version + 1) % READY;
+	if (next_ns < NOT_YET)
+		heap_push(&scheduler->alarms,
+			  (struct heap_item){scheduler->now_ns + next_ns,
+					     (uint32_t)(domain - scheduler->domains.items),
+					     domain->version});
+}
+
+static struct domain *domain_of(struct scheduler *scheduler, const struct step *step)
+{
+	return &scheduler->domains.items[schedule_domain(scheduler->span->scene, step)];
+}
+
+static void start(struct scheduler *scheduler, uint32_t index)
+{
+	const struct step *step = &scheduler->steps[index];
+	struct domain *domain = domain_of(scheduler, step);
+	size_t rank = !scheduler->graph->actors.items[step->actor].prompt;
+	scheduler->schedule->timings.items[index].ready_ns = scheduler->now_ns;
+	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index);
+	serve(domain, scheduler->now_ns);
+	double demand_ns = step_demand_ns(step) * remaining_share(scheduler, step);
+	heap_push(&domain->steps[rank],
+		  (struct heap_item){.key = domain->served_ns[rank] + demand_ns, .value = index});
+	domain->counts[rank]++;
+	plan(scheduler, domain);
+}
+
+static void start_after(struct scheduler *scheduler, uint32_t index, double wait_ns)
+{
+	if (wait_ns == 0)
+		start(scheduler, index);
+	else
+		heap_push(&scheduler->alarms,
+			  (struct heap_item){scheduler->now_ns + wait_ns, index, READY});
+}
+
+static enum link link_of(const struct scheduler *scheduler, const struct step *step)
+{
+	if (scheduler->scenario->lenient && step->link == LINK_ASSUMED)
+		return LINK_NONE;
+	return scheduler->scenario->lenient && step->doubtful ? LINK_BRIEF : step->link;
+}
+
+/* False if the awaited step has ended. */
+static bool await(struct scheduler *scheduler, uint32_t index)
+{
+	uint32_t awaited = scheduler->steps[index].awaited;
+	if (awaited < scheduler->span->first_step)
+		return false;
+	awaited -= scheduler->span->first_step;
+	if (scheduler->schedule->timings.items[awaited].end_ns < NOT_YET)
+		return false;
+	struct waiters *waiters = scheduler->waiters.items;
+	waiters[index].next = waiters[awaited].first;
+	waiters[awaited].first = index;
+	return true;
+}
+
+static double brief_wait_ns(const struct scheduler *scheduler, const struct step *step)
+{
+	const struct step *other = &scheduler->graph->steps.items[step->awaited];
+	return step->wait_ns + step->latency_ns -
+	       MIN(step->wait_ns, other->work_ns) * (1 - remaining_share(scheduler, other));
+}
+
+/* The step's thread has come to it. */
+static void arrive(struct scheduler *scheduler, uint32_t index)
+{
+	const struct step *step = &scheduler->steps[index];
+	switch (link_of(scheduler, step)) {
+	case LINK_NONE:
+		return start(scheduler, index);
+	case LINK_SLEEP:
+		return start_after(scheduler, index, (double)step->wait_ns + step->latency_ns);
+	case LINK_BRIEF:
+		return start_after(scheduler, index, brief_wait_ns(scheduler, step));
+	case LINK_START:
+	case LINK_HANDOVER:
+	case LINK_ASSUMED:
+		if (!await(scheduler, index))
+			start(scheduler, index);
+		return;
+	}
+}
+
+static void release_waiters(struct scheduler *scheduler, uint32_t index)
+{
+	const struct waiters *waiters = scheduler->waiters.items;
+	for (uint32_t at = waiters[index].first; at != NOBODY; at = waiters[at].next) {
+		const struct step *step = &scheduler->steps[at];
+		scheduler->schedule->timings.items[at].held = true;
+		scheduler->schedule->assumptions_mattered |=
+			step->link == LINK_ASSUMED || step->doubtful;
+		start_after(scheduler, at, step->latency_ns);
+	}
+}
+
+/* One that went on to the end of the span, and whose work does not depend on the others'. */
+static bool keeps_running(const struct scheduler *scheduler, const struct step *last)
+{
+	const struct span *span = scheduler->span;
+	return !scheduler->scenario->involved[last->actor] &&
+	       scheduler->graph->actors.items[last->actor].busy &&
+	       (double)(span->time.end_ns - last->end_ns) < time_range_length(span->time) / 10;
+}
+
+static void finish(struct scheduler *scheduler, struct domain *domain)
+{
+	serve(domain, scheduler->now_ns);
+	size_t rank = time_to_next(domain, 1) < time_to_next(domain, 0);
+	uint32_t index = heap_pop(&domain->steps[rank]).value, version = domain->version;
+	const struct step *step = &scheduler->steps[index];
+	scheduler->schedule->timings.items[index].end_ns = scheduler->now_ns;
+	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index + 1);
+	domain->counts[rank]--;
+	release_waiters(scheduler, index);
+	if (step->next < scheduler->span->end_step) {
+		arrive(scheduler, step->next - scheduler->span->first_step);
+	} else if (keeps_running(scheduler, step)) {
+		domain->counts[1]++;
+		version = domain->version;
+	}
+	if (domain->version == version)
+		plan(scheduler, domain);
+}
+
+/* A thread enters where it really did, unless a step of the span decides that. */
+static void enter(struct scheduler *scheduler, uint32_t index)
+{
+	const struct step *step = &scheduler->steps[index];
+	enum link link = link_of(scheduler, step);
+	if ((link != LINK_START && link != LINK_HANDOVER) || !await(scheduler, index))
+		heap_push(&scheduler->alarms,
+			  (struct heap_item){
+				  (double)(step_ready_ns(step) - scheduler->span->time.start_ns),
+				  index, READY});
+}
+
+static void reset(struct scheduler *scheduler)
+{
+	struct schedule *schedule = scheduler->schedule;
+	const struct span *span = scheduler->span;
+	schedule->timings.count = schedule->moments.count = scheduler->waiters.count = 0;
+	schedule->assumptions_mattered = false;
+	for (uint32_t i = span->first_step; i < span->end_step; i++) {
+		ARRAY_PUSH(&schedule->timings, (struct timing){NOT_YET, NOT_YET, false});
+		ARRAY_PUSH(&scheduler->waiters, (struct waiters){NOBODY, NOBODY});
+	}
+	ARRAY_AT(&scheduler->domains, scheduler->graph->facts.processor_count - 1);
+	ARRAY_EACH(domain, &scheduler->domains)
+		*domain = (struct domain){.steps = {domain->steps[0], domain->steps[1]}};
+}
+
+void schedule_run(struct schedule *schedule, const struct graph *graph, const struct span *span,
+		  const struct scenario *scenario)
+{
+	if (!schedule->scheduler)
+		schedule->scheduler = NEW(struct scheduler);
+	struct scheduler *scheduler = schedule->scheduler;
+	scheduler->graph = graph;
+	scheduler->span = span;
+	scheduler->scenario = scenario;
+	scheduler->schedule = schedule;
+	scheduler->steps = graph->steps.items + span->first_step;
+	reset(scheduler);
+	ARRAY_EACH(entry, &span->entries)
+		enter(scheduler, *entry - span->first_step);
+	while (scheduler->alarms.count) {
+		struct heap_item alarm = heap_pop(&scheduler->alarms);
+		scheduler->now_ns = alarm.key;
+		if (alarm.tag == READY)
+			start(scheduler, alarm.value);
+		else if (alarm.tag == scheduler->domains.items[alarm.value].version)
+			finish(scheduler, &scheduler->domains.items[alarm.value]);
+	}
+}
+
+void schedule_deinit(struct schedule *schedule)
+{
+	ARRAY_FREE(&schedule->timings);
+	ARRAY_FREE(&schedule->moments);
+	AUTO_FREE struct scheduler *scheduler = TAKE(schedule->scheduler);
+	if (!scheduler)
+		return;
+	ARRAY_EACH(domain, &scheduler->domains) {
+		ARRAY_FREE(&domain->steps[0]);
+		ARRAY_FREE(&domain->steps[1]);
+	}
+	ARRAY_FREE(&scheduler->domains);
+	ARRAY_FREE(&scheduler->waiters);
+	ARRAY_FREE(&scheduler->alarms);
+}
