@@ -95,6 +95,8 @@ struct effect {
 /* False if no instruction is there. */
 MUST_USE bool arch_effect(const struct segments *code, struct file_addr address,
 			  struct effect *effect);
+/* Whether a thread that is sampled at this address is in a busy wait. */
+bool arch_is_spin(const struct segments *code, struct file_addr address);
 
 /*
  * A detour: whole instructions at a spot make way for one jump to a stub, which counts, does what

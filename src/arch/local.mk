@@ -6,4 +6,8 @@ libcoztrace_a_SOURCES += \
 	src/arch/x86_64/detour_proof.c \
 	src/arch/x86_64/flow.c \
 	src/arch/x86_64/registers.c \
+	src/arch/x86_64/spin.c \
 	src/arch/x86_64/stamp.c
+
+check_PROGRAMS += \
+	tests/unit/test_spin

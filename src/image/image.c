@@ -121,6 +121,21 @@ void images_map(struct images *images, struct image *image, const struct mapping
 		images_set_stale(images, image, true);
 }
 
+static void tidy_symbols(struct job *job)
+{
+	symbols_tidy(((struct space_job *)job)->symbols);
+}
+
+void images_tidy(struct images *images, int64_t now_ns)
+{
+	if (now_ns < images->tidied_ns + SECOND)
+		return;
+	images->tidied_ns = now_ns;
+	struct space_job job = {{.run = tidy_symbols, .finish = finish_space_job},
+				.symbols = images->symbols};
+	worker_submit(images->reader, xmemdup(&job, sizeof job));
+}
+
 void images_set_stale(struct images *images, struct image *image, bool stale)
 {
 	if (stale && !image->stale)

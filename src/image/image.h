@@ -37,6 +37,7 @@ struct images {
 
 	ARRAY(struct image *) stale, polled;
 	uint64_t lineages;
+	int64_t tidied_ns;
 };
 
 void images_deinit(struct images *images);
@@ -47,6 +48,8 @@ void images_fork(struct images *images, const struct image *parent, struct proce
 void images_end(struct images *images, struct process *process);
 void images_map(struct images *images, struct image *image, const struct mapping *mapping);
 void images_set_stale(struct images *images, struct image *image, bool stale);
+/* Now and then, lets go of the files that no process maps any more. */
+void images_tidy(struct images *images, int64_t now_ns);
 
 /* From now on, images_poll() reads the image's markers and patches. */
 void images_start_polling(struct images *images, struct image *image);

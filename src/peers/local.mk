@@ -4,7 +4,8 @@ libcoztrace_a_SOURCES += \
 	src/peers/descriptors_scan.c \
 	src/peers/sockets.c src/peers/sockets.h \
 	src/peers/sockets_read.c \
-	src/peers/survey.c src/peers/survey.h
+	src/peers/survey.c src/peers/survey.h \
+	src/peers/verdict.h
 
 check_PROGRAMS += \
 	tests/unit/test_descriptors

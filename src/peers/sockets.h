@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "peers/descriptors.h"
+#include "peers/verdict.h"
 
 enum socket_family {
 	SOCKET_UNIX,

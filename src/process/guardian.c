@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/interruption.h"
 #include "kernel/proc.h"
 
 static void suffer(int signo)
@@ -120,6 +121,8 @@ static void take_signal(struct guardian *guardian)
 		return;
 	bool to_group = group_watch_saw(&guardian->group_watch, &info);
 	guardian->interrupted |= asks_for_end(signo);
+	if (guardian->interrupted)
+		interruption_note();
 	if (guardian->program)
 		pass_on(guardian, &info, to_group);
 	else if (asks_for_end(signo))

@@ -7,10 +7,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/interruption.h"
 #include "kernel/proc.h"
 
 struct error *link_split(struct supervisor_link *link)
 {
+	interruption_share();
 	int ends[2];
 	void *shared = mmap(NULL, sizeof(struct shared_state), PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);

@@ -1,18 +1,22 @@
 /* The file that a recording appends to. */
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/interruption.h"
 #include "base/memory.h"
+#include "base/safe_open.h"
 #include "base/text.h"
 #include "profile/writer.h"
 
 enum {
 	LOCK_TRIES = 400,
-	LOCK_RETRY_US = 5000
+	LOCK_RETRY_US = 5000,
+	PIPE_PATIENCE_MS = 1000,
 };
 
 struct error *profile_expand_path(const char *pattern, pid_t pid, const char *host, char **path)
@@ -68,12 +72,13 @@ struct error *profile_open(const char *path, int *fd)
 	/* Opening a pipe for reading too would hide that its reader has gone. */
 	struct stat status;
 	bool regular = stat(path, &status) != 0 || S_ISREG(status.st_mode);
-	AUTO_CLOSE int opened = open(
-		path, (regular ? O_RDWR : O_WRONLY) | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY,
-		0666);
-	if (opened < 0)
-		return error_remedy(error_errno(ERROR_OUTPUT, "cannot write %s", path),
-				    "name a file that you may write with -o");
+	AUTO_CLOSE int opened = -1;
+	struct error *error =
+		safe_open(path, (regular ? O_RDWR : O_WRONLY) | O_APPEND | O_NONBLOCK, &opened);
+	if (error)
+		return error->remedy
+			       ? error
+			       : error_remedy(error, "name a file that you may write with -o");
 	if (regular)
 		TRY(check_contents(opened, path));
 	*fd = opened;
@@ -81,11 +86,18 @@ struct error *profile_open(const char *path, int *fd)
 	return NULL;
 }
 
+/* A pipe's reader may take as long as it likes, until the user asks for an end. */
+static bool wait_for_room(int fd)
+{
+	return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, PIPE_PATIENCE_MS) != 0 ||
+	       !interruption_noted();
+}
+
 static bool write_all(int fd, const char *text)
 {
 	for (size_t left = strlen(text); left > 0;) {
 		ssize_t written = write(fd, text, left);
-		if (written < 0 && errno == EINTR)
+		if (written < 0 && (errno == EINTR || (errno == EAGAIN && wait_for_room(fd))))
 			continue;
 		if (written <= 0)
 			return false;
@@ -116,6 +128,9 @@ static bool ends_within_a_line(int fd, off_t size)
 
 static struct error *write_failure(const char *path)
 {
+	if (errno == EAGAIN)
+		return error_new(ERROR_OUTPUT, "gave up writing %s, since nothing reads from it",
+				 path);
 	return error_remedy(error_errno(ERROR_OUTPUT, "cannot write %s", path),
 			    "what was written before is kept; make room, or use -o");
 }

@@ -192,6 +192,7 @@ void recorder_tick(struct recorder *recorder)
 	struct run_status *status = &recorder->status;
 	output_tick(&recorder->output);
 	scans_tick(&recorder->scans);
+	images_tidy(&recorder->images, status->now_ns);
 	inform_experiments(recorder);
 	guess_tick(&recorder->guess);
 	bool may_get_point = recorder->points.all.count > 0 ||

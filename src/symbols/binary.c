@@ -1,12 +1,8 @@
 #include "symbols/binary.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
-#include "base/message.h"
 #include "base/text.h"
-#include "kernel/maps.h"
-#include "symbols/code_point.h"
 #include "symbols/die.h"
 #include "symbols/names.h"
 #include "symbols/paths.h"
@@ -16,98 +12,51 @@ enum {
 	BARE_BYTES_PER_OWN_BYTE = 50
 };
 
-static struct binary *add_binary(struct symbols *symbols, const struct file_identity *identity,
-				 const char *path)
+static void unload(struct binary *binary)
 {
-	struct binary *binary = NEW(struct binary);
-	binary->symbols = symbols;
-	binary->identity = *identity;
-	binary->path = pool_add(&symbols->pool, path);
-	binary->name = pool_add(&symbols->pool, base_name(path));
-	binary->origin.owner = OWNER_SYSTEM;
-	HASH_ADD(hh, symbols->binaries, identity, sizeof *identity, binary);
-	return binary;
-}
-
-struct binary *binary_of_file(struct symbols *symbols, int fd, const char *path)
-{
-	struct stat status = {0};
-	fstat(fd, &status);
-	AUTO_FREE struct file_identity *identity = NEW(struct file_identity);
-	*identity = (struct file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-					   (uint64_t)status.st_mtim.tv_sec * SECOND +
-						   (uint64_t)status.st_mtim.tv_nsec};
-	struct binary *binary;
-	HASH_FIND(hh, symbols->binaries, identity, sizeof *identity, binary);
-	if (!binary) {
-		binary = add_binary(symbols, identity, path);
-		binary->failure = image_init(&binary->image, fd, path);
-		image_detach(&binary->image);
-	}
-	return binary;
-}
-
-static struct binary *newest_binary(struct symbols *symbols, const char *path, ino_t inode)
-{
-	struct binary *newest = NULL;
-	for (struct binary *binary = symbols->binaries; binary; binary = binary->hh.next)
-		if (binary->identity.inode == inode && strcmp(binary->path, path) == 0)
-			newest = binary;
-	return newest;
-}
-
-static struct binary *binary_without_file(struct symbols *symbols, pid_t pid,
-					  const struct mapping *mapping, const char *path)
-{
-	struct binary *binary = newest_binary(symbols, path, mapping->inode);
-	if (binary)
-		return binary;
-	binary = add_binary(symbols, &(struct file_identity){.inode = mapping->inode}, path);
-	if (path[0] == '[' && image_init_vdso(&binary->image))
-		return binary;
-	AUTO_MAPPINGS struct mappings maps = maps_read(pid);
-	bool copied =
-		image_init_from_process(&binary->image, maps_live_thread(pid), &maps, mapping);
-	binary->failure = error_remedy(
-		error_new(ERROR_INPUT,
-			  "cannot open %s: it was deleted or replaced, or is not readable", path),
-		"%srun coztrace as root, or start the program again",
-		copied ? "its time goes to its callers; to see inside it, " : "");
-	return binary;
-}
-
-struct binary *binary_of_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping)
-{
-	AUTO_FREE char *path = maps_plain_path(mapping->path);
-	char *open_path = NULL;
-	AUTO_CLOSE int fd = path[0] == '/' ? maps_open(pid, mapping, &open_path) : -1;
-	if (fd < 0)
-		return binary_without_file(symbols, pid, mapping, path);
-	struct binary *binary = binary_of_file(symbols, fd, path);
-	free(binary->open_path);
-	binary->open_path = open_path;
-	binary->pid = maps_live_thread(pid);
-	return binary;
+	pool_deinit(&binary->missing_functions);
+	dwarf_cfi_end(TAKE(binary->unindexed_frames));
+	debug_info_deinit(&binary->debug);
+	symtab_deinit(&binary->symtab);
+	debug_file_deinit(&binary->reopened);
+	debug_file_deinit(&binary->separate);
+	binary->debug_frames = NULL;
+	binary->is_loaded = binary->is_debug_loaded = binary->has_own_lines = false;
 }
 
 void binary_destroy(struct binary *binary)
 {
 	binary_forget_code_points(binary);
-	pool_deinit(&binary->missing_functions);
-	dwarf_cfi_end(binary->unindexed_frames);
-	debug_info_deinit(&binary->debug);
-	symtab_deinit(&binary->symtab);
-	debug_file_deinit(&binary->reopened);
-	debug_file_deinit(&binary->separate);
+	unload(binary);
 	image_deinit(&binary->image);
 	error_free(binary->failure);
 	free(binary->open_path);
 	free(binary);
 }
 
+bool binary_is_intact(const struct binary *binary)
+{
+	return image_is_intact(&binary->image) && image_is_intact(&binary->separate.image) &&
+	       image_is_intact(&binary->reopened.image) &&
+	       image_is_intact(&binary->debug.shared.image);
+}
+
+/* What was learnt from a debug file stays true for as long as the binary itself is the same. */
+void binary_check_files(struct binary *binary)
+{
+	if (binary_is_intact(binary))
+		return;
+	unload(binary);
+	if (image_is_intact(&binary->image))
+		return;
+	binary_forget_code_points(binary);
+	image_deinit(&binary->image);
+	binary->is_overwritten = true;
+}
+
 void binary_forget_code_points(struct binary *binary)
 {
-	FREE_TABLE(binary->code_points);
+	HASH_FREE_ALL(binary->code_points);
 }
 
 void binary_claim(struct binary *binary, enum owner owner)
@@ -225,11 +174,12 @@ static bool is_memory(const char *path)
 static void say_what_is_wrong(const struct binary *binary)
 {
 	if (binary->failure && !is_memory(binary->path))
-		say_error_as_warning(binary->failure);
+		warn_once("%s\n%s", binary->failure->cause,
+			  binary->failure->remedy ?: "build or copy it again");
 	if (binary->image.is_truncated)
-		say_warning("%s is truncated: its symbols and debug information are lost\n"
-			    "build or copy it again",
-			    binary->path);
+		warn_once("%s is truncated: its symbols and debug information are lost\n"
+			  "build or copy it again",
+			  binary->path);
 }
 
 void binary_load(struct binary *binary)

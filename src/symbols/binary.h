@@ -14,9 +14,23 @@
 #include "symbols/sites.h"
 #include "symbols/symtab.h"
 
+/* All that a walk needs to know of one address. Its strings are pooled. */
+struct code_point {
+	uint64_t address;
+	struct frame_rule rule;
+	struct file_addr entry; /* of its function; 0 if unknown */
+	const char *name;       /* of its symbol; this and the next two may be NULL */
+	const char *called;     /* by the instruction that ends here */
+	const char *inlined;    /* into the innermost frame in scope, and itself out of scope */
+	uint32_t line_count, function_count;
+	bool spinning;
+	UT_hash_handle hh;
+	struct site_entry *sites[]; /* the lines and then the functions, innermost first */
+};
+
 /* With the size and the time, since a rebuilt program often gets its predecessor's inode. */
 struct file_identity {
-	uint64_t device, inode, size, modified_ns;
+	uint64_t device, inode, size, changed_ns;
 };
 
 struct binary {
@@ -28,6 +42,8 @@ struct binary {
 	/* How it was last reached; or NULL and 0. */
 	char *open_path;
 	pid_t pid;
+	bool is_deleted;     /* as of the last symbols_tidy() */
+	bool is_overwritten; /* it is then empty, and a new mapping gets a new binary */
 
 	struct origin origin;
 	bool in_scope;
@@ -45,7 +61,7 @@ struct binary {
 
 	struct code_point *code_points;
 	struct pool missing_functions;
-	bool was_searched_for_coz;
+	int64_t mapped_ns; /* when a space was last seen to map it */
 	UT_hash_handle hh;
 };
 
@@ -55,14 +71,17 @@ struct symbols {
 	struct sites sites;
 	struct binary *binaries;
 	struct unwinder *unwinder;
-	struct pool found_places; /* so that each is warned about once */
+	struct space *spaces;
+	struct pool pinned_paths; /* of the binaries with `has_pins`, which may be opened again */
 	uint64_t walks;
 };
 
-/* Never NULL. */
-struct binary *binary_of_mapping(struct symbols *symbols, pid_t pid, const struct mapping *mapping);
-struct binary *binary_of_file(struct symbols *symbols, int fd, const char *path);
 void binary_destroy(struct binary *binary);
+
+/* Quick. False if one of the files that it reads has been truncated or overwritten. */
+bool binary_is_intact(const struct binary *binary);
+/* Drops what came from such a file, and so ends the life of its symbols and units. */
+void binary_check_files(struct binary *binary);
 
 /* A binary keeps the closest owner that any process gave it. */
 void binary_claim(struct binary *binary, enum owner owner);

@@ -168,7 +168,8 @@ static struct code_point *work_out(struct binary *binary, struct file_addr addre
 
 bool code_point_is_cheap(const struct binary *binary, struct file_addr address)
 {
-	if (!binary->is_loaded || (binary->in_scope && !binary->is_debug_loaded))
+	if (!binary->is_loaded || (binary->in_scope && !binary->is_debug_loaded) ||
+	    !binary_is_intact(binary))
 		return false;
 	const struct unit *unit = debug_info_unit_at(&binary->debug, address);
 	if (!unit || !binary_has_sites(binary))
@@ -190,12 +191,20 @@ const struct code_point *code_point_find(const struct binary *binary, struct fil
 	return point;
 }
 
-const struct code_point *code_point_add(struct binary *binary, struct file_addr address)
+const struct code_point *code_point_add(struct binary *binary, struct file_addr address,
+					bool is_return)
 {
+	static const struct code_point nothing;
+	binary_check_files(binary);
 	binary_load(binary);
 	if (binary->in_scope)
 		binary_load_debug(binary);
 	struct code_point *point = work_out(binary, address);
+	point->spinning = !is_return && arch_is_spin(&binary->image.segments, address);
+	if (!binary_is_intact(binary)) {
+		free(point);
+		return &nothing;
+	}
 	HASH_ADD_BYHASHVALUE(hh, binary->code_points, address, sizeof point->address,
 			     hash_of(address), point);
 	return point;

@@ -4,8 +4,6 @@
  */
 #include <dwarf.h>
 
-#include "base/message.h"
-
 #include "symbols/find.h"
 #include "symbols/routine.h"
 
@@ -140,10 +138,10 @@ static void add_points(struct space *space, struct region *file, struct position
 	bool is_known = false;
 	ARRAY_EACH(hit, &hits)
 		is_known = is_known || identify(hit, &point);
-	if (!is_known && hits.count > 0 && !file->binary->was_searched_for_coz)
-		say_warning("cannot tell the kind and name of the coz.h point at %s:%u\n"
-			    "give that line to --progress, --begin or --end",
-			    line.path, line.line);
+	if (!is_known && hits.count > 0)
+		warn_once("cannot tell the kind and name of the coz.h point at %s:%u\n"
+			  "give that line to --progress, --begin or --end",
+			  line.path, line.line);
 	for (size_t i = 0; is_known && i < hits.count; i++) {
 		point.spot = hit_spot(space, &hits.items[i]);
 		ARRAY_PUSH(points, point);
@@ -159,20 +157,18 @@ static void add_points_of(struct space *space, struct region *file, struct coz_p
 	if (!symtab_imports(&file->binary->symtab, "dlsym") &&
 	    !symtab_named(&file->binary->symtab, "dlsym"))
 		return;
-	bool first_time = !file->binary->was_searched_for_coz;
 	binary_load_debug(file->binary);
 	debug_info_units_with_file(debug, "coz.h", &units);
 	ARRAY_EACH(unit, &units) {
 		debug_info_read(debug, *unit);
 		find_counters(*unit, &(*unit)->tree, 0, &lines);
 	}
-	if (debug->units.count == 0 && first_time && seems_to_use_coz(file->binary))
-		say_warning("%s uses coz.h, but its points cannot be found without debug "
-			    "information\nbuild it with -g",
-			    file->binary->path);
+	if (debug->units.count == 0 && seems_to_use_coz(file->binary))
+		warn_once("%s uses coz.h, but its points cannot be found without debug "
+			  "information\nbuild it with -g",
+			  file->binary->path);
 	ARRAY_EACH(line, &lines)
 		add_points(space, file, *line, points);
-	file->binary->was_searched_for_coz = true;
 	ARRAY_FREE(&lines);
 	ARRAY_FREE(&units);
 }
@@ -180,6 +176,7 @@ static void add_points_of(struct space *space, struct region *file, struct coz_p
 void space_find_coz_points(struct space *space, struct coz_points *points)
 {
 	AUTO_REGIONS struct regions files = {0};
+	space_check_files(space);
 	space_files(space, &files);
 	ARRAY_EACH(file, &files)
 		if ((*file)->binary->origin.owner != OWNER_SYSTEM)

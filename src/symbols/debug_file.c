@@ -1,11 +1,10 @@
 #include "symbols/debug_file.h"
 
-#include <dlfcn.h>
 #include <elfutils/libdwelf.h>
 
-#include "base/message.h"
 #include "base/text.h"
-#include "kernel/maps.h"
+#include "symbols/debuginfod.h"
+#include "symbols/pool.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 
@@ -42,8 +41,8 @@ static bool try_file(struct debug_file *file, const char *path, const struct wan
 	if (is_whole && is_wanted(&file->image, wanted))
 		return true;
 	if (!wanted->search->is_quiet)
-		say_warning("%s is not used for %s: it is %s", path, wanted->search->path,
-			    is_whole ? "from another build" : "truncated or damaged");
+		warn_once("%s is not used for %s: it is %s", path, wanted->search->path,
+			  is_whole ? "from another build" : "truncated or damaged");
 	debug_file_deinit(file);
 	return false;
 }
@@ -84,38 +83,11 @@ static bool try_link(struct debug_file *file, const char *link, const struct wan
 	       try_both_roots(file, xasprintf(DEBUG_FOLDER "%s%s", folder, link), wanted);
 }
 
-/* The library is loaded on demand, as libdw does, since it brings in all of libcurl. */
-static char *download(const char *build_id, const char *binary)
-{
-	void *library = dlopen("libdebuginfod.so.1", RTLD_NOW | RTLD_NODELETE);
-	if (!library) {
-		say_warning("DEBUGINFOD_URLS is set, but its client is missing: install the Debian "
-			    "package libdebuginfod1");
-		return NULL;
-	}
-	void *(*begin)(void) = dlsym(library, "debuginfod_begin");
-	int (*find)(void *, const char *, int, char **) =
-		dlsym(library, "debuginfod_find_debuginfo");
-	void (*end)(void *) = dlsym(library, "debuginfod_end");
-	void *client = begin && find && end ? begin() : NULL;
-	char *path = NULL;
-	if (client) {
-		say("asking debuginfod for the debug information of %s", binary);
-		AUTO_CLOSE int fd = find(client, build_id, 0, &path);
-		if (fd < 0)
-			say_warning("debuginfod has nothing for %s: %s", binary, strerror(-fd));
-		end(client);
-	}
-	dlclose(library);
-	return path;
-}
-
 static bool try_servers(struct debug_file *file, const struct wanted *wanted)
 {
-	const char *servers = getenv("DEBUGINFOD_URLS");
-	if (!wanted->search->may_download || !wanted->build_id || !servers || !*servers)
+	if (!wanted->search->may_download || !wanted->build_id)
 		return false;
-	AUTO_FREE char *path = download(wanted->build_id, wanted->search->path);
+	AUTO_FREE char *path = debuginfod_download(wanted->build_id, wanted->search->path);
 	return path && try_file(file, path, wanted);
 }
 
@@ -146,9 +118,9 @@ bool debug_file_find_shared(struct debug_file *file, Dwarf *dwarf,
 	AUTO_FREE char *build_id = hex_of(id, (size_t)size);
 	if (try_all(file, link, &(struct wanted){search, build_id, 0}))
 		return true;
-	say_warning("%s keeps part of its debug information in %s, which is missing: "
-		    "some functions will have no name",
-		    search->path, link);
+	warn_once("%s keeps part of its debug information in %s, which is missing: "
+		  "some functions will have no name",
+		  search->path, link);
 	return false;
 }
 

@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "base/message.h"
 #include "base/text.h"
 #include "symbols/die.h"
 
@@ -23,14 +22,13 @@ static bool check_unpacked(const struct elf_file *image, const char *path)
 		if (!is_needed || !gelf_getchdr(at, &packing))
 			continue;
 		if (packing.ch_type == COMPRESSED_BY_ZSTD)
-			say_warning(
-				"the debug information of %s is compressed with zstd, which this "
-				"libdw cannot read\nunpack it with objcopy "
-				"--decompress-debug-sections, or link with -gz=zlib",
-				path);
+			warn_once("the debug information of %s is compressed with zstd, which this "
+				  "libdw cannot read\nunpack it with objcopy "
+				  "--decompress-debug-sections, or link with -gz=zlib",
+				  path);
 		else
-			say_warning("the debug information of %s is damaged: cannot unpack %s",
-				    path, name);
+			warn_once("the debug information of %s is damaged: cannot unpack %s", path,
+				  name);
 		return false;
 	}
 	return true;
@@ -60,14 +58,15 @@ static bool add_units(struct debug_info *info, struct pool *pool)
 	return status > 0;
 }
 
+/* Without NO_SHARED_FILE, libdw would open one by itself, and not check its build id. */
+#define NO_SHARED_FILE ((Dwarf *)-1)
+
 static void attach_shared(struct debug_info *info, const struct debug_search *search)
 {
-	if (!debug_file_find_shared(&info->shared, info->dwarf, search))
-		return;
-	info->shared_dwarf = dwarf_begin_elf(info->shared.image.elf, DWARF_C_READ, NULL);
+	if (debug_file_find_shared(&info->shared, info->dwarf, search))
+		info->shared_dwarf = dwarf_begin_elf(info->shared.image.elf, DWARF_C_READ, NULL);
 	debug_file_detach(&info->shared);
-	if (info->shared_dwarf)
-		dwarf_setalt(info->dwarf, info->shared_dwarf);
+	dwarf_setalt(info->dwarf, info->shared_dwarf ?: NO_SHARED_FILE);
 }
 
 void debug_info_init(struct debug_info *info, struct pool *pool, const struct elf_file *image,
@@ -81,8 +80,8 @@ void debug_info_init(struct debug_info *info, struct pool *pool, const struct el
 	if (info->dwarf)
 		attach_shared(info, search);
 	if (!info->dwarf || !add_units(info, pool))
-		say_warning("the debug information of %s is damaged: %s", search->path,
-			    dwarf_errmsg(-1));
+		warn_once("the debug information of %s is damaged: %s", search->path,
+			  dwarf_errmsg(-1));
 }
 
 void debug_info_deinit(struct debug_info *info)
@@ -94,6 +93,7 @@ void debug_info_deinit(struct debug_info *info)
 	dwarf_end(info->dwarf);
 	dwarf_end(info->shared_dwarf);
 	debug_file_deinit(&info->shared);
+	*info = (struct debug_info){0};
 }
 
 struct unit *debug_info_unit_at(const struct debug_info *info, struct file_addr address)
@@ -111,14 +111,17 @@ static void attach_split_file(struct debug_info *info, struct unit *unit)
 	    type != DW_UT_skeleton)
 		return;
 	if (split.addr) {
+		Dwarf *file = dwarf_cu_getdwarf(split.cu);
+		if (file != info->last_split_file)
+			image_make_private(dwarf_getelf(file));
+		info->last_split_file = file;
 		unit->tree = split;
 	} else if (!info->lacks_split_file) {
 		const char *name = die_string(&unit->die, DW_AT_dwo_name);
 		info->lacks_split_file = true;
-		say_warning(
-			"%s keeps part of its debug information in %s, which is missing: time in "
-			"inlined functions will not reach their callers' lines",
-			info->path, name ? name : "a .dwo file");
+		warn_once("%s keeps part of its debug information in %s, which is missing: time in "
+			  "inlined functions will not reach their callers' lines",
+			  info->path, name ? name : "a .dwo file");
 	}
 }
 

@@ -15,6 +15,7 @@ struct unit_span {
 /* All zeroes is one with no units. */
 struct debug_info {
 	Dwarf *dwarf, *shared_dwarf;
+	Dwarf *last_split_file; /* a .dwp file serves many units */
 	const struct elf_file *image;
 	const char *path;
 	struct debug_file shared;

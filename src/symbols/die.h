@@ -1,7 +1,20 @@
 /* Reading single entries of the debug information. Attributes are followed to an entry's origin. */
 #pragma once
 
-#include "symbols/unit.h"
+#include <elfutils/libdw.h>
+
+#include "symbols/pool.h"
+#include "symbols/span.h"
+
+struct position {
+	const char *path; /* NULL if unknown */
+	uint32_t line, column;
+};
+
+static inline bool same_line(struct position a, struct position b)
+{
+	return a.path == b.path && a.line == b.line;
+}
 
 /* 0 or NULL if absent. */
 uint64_t die_number(Dwarf_Die *die, unsigned attribute);

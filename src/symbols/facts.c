@@ -1,5 +1,6 @@
 /* What can be told of a program from its files alone. */
 #include "kernel/maps.h"
+#include "symbols/cache.h"
 #include "symbols/space.h"
 
 #define USES_ANY(binary, names) uses_any(binary, names, COUNT_OF(names))
@@ -61,6 +62,7 @@ static struct error *begin_facts(struct binary *program, struct program_facts *f
 struct error *space_program(struct space *space, struct program_facts *facts)
 {
 	AUTO_REGIONS struct regions files = {0};
+	space_check_files(space);
 	space_files(space, &files);
 	if (files.count == 0)
 		return error_new(ERROR_NO_SUCH_PROCESS, "process %d has no program", space->pid);
@@ -79,7 +81,7 @@ struct error *symbols_inspect(struct symbols *symbols, const char *path,
 	AUTO_CLOSE int fd = open_regular_file(real);
 	if (fd < 0)
 		return error_new(ERROR_INPUT, "%s is not a readable file", path);
-	struct binary *binary = binary_of_file(symbols, fd, real);
+	struct binary *binary = cache_find_file(symbols, fd, real);
 	if (!binary->open_path)
 		binary->open_path = TAKE(real);
 	binary_claim(binary, OWNER_PROGRAM);
@@ -91,6 +93,7 @@ struct error *symbols_inspect(struct symbols *symbols, const char *path,
 void space_find_sections(struct space *space, const char *name, struct sections *sections)
 {
 	AUTO_REGIONS struct regions files = {0};
+	space_check_files(space);
 	space_files(space, &files);
 	ARRAY_EACH(file, &files) {
 		GElf_Shdr header;

@@ -1,6 +1,5 @@
 #include <dwarf.h>
 
-#include "base/message.h"
 #include "base/text.h"
 #include "symbols/die.h"
 #include "symbols/find.h"
@@ -142,9 +141,9 @@ static void add_parts(const struct search *search, struct hits *hits)
 			hits_add_entry(hits, search->file,
 				       FILE_ADDR(candidate->symbol->span.start));
 	if (hits->count > 0)
-		say_warning("the start of %s was inlined, so calls that return early are not "
-			    "counted\nbuild with -g to count them all",
-			    search->wanted);
+		warn_once("the start of %s was inlined, so calls that return early are not "
+			  "counted\nbuild with -g to count them all",
+			  search->wanted);
 }
 
 static struct error *add_candidates(struct space *space, const struct search *search,

@@ -1,17 +1,73 @@
 #include "symbols/image.h"
 
 #include <elfutils/libdwelf.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/text.h"
 #include "kernel/remote.h"
 
 enum {
-	PAGE_BYTES = 4096,
+	END_BYTES = 4096,
 	MOST_COPIED_BYTES = 1 << 30,
 };
+
+// NOLINTBEGIN(bugprone-signal-handler): on Linux, these are plain system calls
+static void replace_lost_page(int signo, siginfo_t *fault, __attribute__((unused)) void *context)
+{
+	size_t size = (size_t)getpagesize();
+	void *page = (void *)((uintptr_t)fault->si_addr & -size);
+	bool was_sent = fault->si_code <= 0;
+	if (!was_sent &&
+	    (fault->si_code != BUS_ADRERR ||
+	     mmap(page, size, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != page))
+		signal(signo, SIG_DFL);
+}
+// NOLINTEND(bugprone-signal-handler)
+
+/* A read past the end of a mapped file raises SIGBUS, which kills if the thread blocks it. */
+static void survive_truncation(void)
+{
+	struct sigaction action = {.sa_sigaction = replace_lost_page,
+				   .sa_flags = SA_SIGINFO | SA_RESTART};
+	sigaddset(&action.sa_mask, SIGBUS);
+	sigaction(SIGBUS, &action, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
+static void keep_ends(struct elf_file *image)
+{
+	size_t size = MIN(image->size, END_BYTES);
+	image->ends = xcalloc(2, size);
+	memcpy(image->ends, image->bytes, size);
+	memcpy(image->ends + size, image->bytes + image->size - size, size);
+}
+
+bool image_is_intact(const struct elf_file *image)
+{
+	if (!image->ends)
+		return true;
+	survive_truncation();
+	size_t size = MIN(image->size, END_BYTES);
+	return memcmp(image->ends, image->bytes, size) == 0 &&
+	       memcmp(image->ends + size, image->bytes + image->size - size, size) == 0;
+}
+
+void image_make_private(Elf *elf)
+{
+	size_t size;
+	char *bytes = elf_rawfile(elf, &size);
+	void *copy =
+		bytes ? mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+		      : MAP_FAILED;
+	if (copy != MAP_FAILED && ((uintptr_t)bytes % (size_t)getpagesize() != 0 ||
+				   mremap(memcpy(copy, bytes, size), size, size,
+					  MREMAP_MAYMOVE | MREMAP_FIXED, bytes) != bytes))
+		munmap(copy, size);
+}
 
 static void add_segment(struct elf_file *image, const GElf_Phdr *header)
 {
@@ -74,8 +130,10 @@ static struct error *read_headers(struct elf_file *image, int fd, const char *na
 	image->bytes = (const uint8_t *)elf_rawfile(image->elf, &image->size);
 	/* A uprobe writes its trap into private mappings of the file, such as libelf's. */
 	void *shared = fd < 0 ? MAP_FAILED : mmap(NULL, image->size, PROT_READ, MAP_SHARED, fd, 0);
-	if (shared != MAP_FAILED)
+	if (shared != MAP_FAILED) {
 		image->bytes = image->mapped_bytes = shared;
+		keep_ends(image);
+	}
 	image->is_truncated =
 		header.e_shoff > image->size ||
 		(uint64_t)header.e_shnum * header.e_shentsize > image->size - header.e_shoff;
@@ -86,6 +144,7 @@ static struct error *read_headers(struct elf_file *image, int fd, const char *na
 
 struct error *image_init(struct elf_file *image, int fd, const char *name)
 {
+	survive_truncation();
 	elf_version(EV_CURRENT);
 	*image = (struct elf_file){.elf = elf_begin(fd, ELF_C_READ_MMAP, NULL)};
 	return read_headers(image, fd, name);
@@ -179,6 +238,7 @@ void image_deinit(struct elf_file *image)
 {
 	elf_end(image->elf);
 	free(image->owned_bytes);
+	free(image->ends);
 	if (image->mapped_bytes)
 		munmap(image->mapped_bytes, image->size);
 	ARRAY_FREE(&image->headers);
@@ -268,7 +328,7 @@ void image_prefetch(const struct elf_file *image, const char *name)
 	if (!image->mapped_bytes || !image_section(image, name, &header) ||
 	    header.sh_offset > image->size)
 		return;
-	uint64_t skew = header.sh_offset % PAGE_BYTES;
+	uint64_t skew = header.sh_offset % (uint64_t)getpagesize();
 	madvise((char *)image->mapped_bytes + header.sh_offset - skew,
 		skew + MIN(header.sh_size, image->size - header.sh_offset), MADV_POPULATE_READ);
 }

@@ -1,4 +1,9 @@
-/* An ELF file in memory. It holds no descriptor. All zeroes is an image with nothing in it. */
+/*
+ * An ELF file in memory. It holds no descriptor. All zeroes is an image with nothing in it.
+ *
+ * The file is mapped, so it may change at any time. A part that was cut off then reads as zeroes,
+ * and image_is_intact() tells afterwards whether what was read can be believed.
+ */
 #pragma once
 
 #include <gelf.h>
@@ -12,6 +17,7 @@ struct elf_file {
 	const uint8_t *bytes;
 	size_t size;
 	void *owned_bytes, *mapped_bytes;
+	uint8_t *ends; /* a copy of the first and last bytes, if they are mapped */
 	ARRAY(Elf64_Phdr) headers;
 	struct segments segments;
 	struct span unwind_index; /* .eh_frame_hdr */
@@ -29,6 +35,11 @@ MUST_USE bool image_init_from_process(struct elf_file *image, pid_t tid,
 /* The kernel gives every 64-bit process the same one. */
 MUST_USE bool image_init_vdso(struct elf_file *image);
 void image_deinit(struct elf_file *image);
+/* Quick. It compares the two ends of the file, which hold its build id and its table of sections.
+ */
+bool image_is_intact(const struct elf_file *image);
+/* Cuts the tie between a file that libdw has mapped by itself and its memory, by a copy. */
+void image_make_private(Elf *elf);
 
 /* The bytes from an address to the end of its segment; none if it is in no segment. */
 struct cursor image_at(const struct elf_file *image, struct file_addr address);

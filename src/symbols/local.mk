@@ -1,10 +1,12 @@
 libcoztrace_a_SOURCES += \
 	src/symbols/binary.c src/symbols/binary.h \
+	src/symbols/cache.c src/symbols/cache.h \
 	src/symbols/cfi.c \
 	src/symbols/code_point.c src/symbols/code_point.h \
 	src/symbols/coz_points.c \
 	src/symbols/debug_file.c src/symbols/debug_file.h \
 	src/symbols/debug_info.c src/symbols/debug_info.h \
+	src/symbols/debuginfod.c src/symbols/debuginfod.h \
 	src/symbols/demangle.c src/symbols/demangle.h \
 	src/symbols/die.c src/symbols/die.h \
 	src/symbols/facts.c \

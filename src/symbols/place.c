@@ -1,7 +1,6 @@
 /* A PLACE, as the user spells it. */
 #include <ctype.h>
 
-#include "base/message.h"
 #include "base/text.h"
 #include "symbols/find.h"
 #include "symbols/paths.h"
@@ -104,6 +103,7 @@ char *searched_files(const struct regions *files)
 static struct error *find(struct space *space, const struct place *place, enum line_use use,
 			  struct hits *hits)
 {
+	space_check_files(space);
 	switch (place->kind) {
 	case PLACE_LINE:
 		return find_line(space, place->holder, place->line, use, hits);
@@ -121,7 +121,7 @@ static void warn_if_shared(const char *place, const struct hits *hits)
 	ARRAY_EACH(hit, hits)
 		may_be_shared |= hit->may_be_shared;
 	if (may_be_shared)
-		say_warning(
+		warn_once(
 			"%s has no instruction of its own, so paths that pass it by may be counted "
 			"too\nfor an exact count, choose a line that calls or stores something",
 			place);
@@ -133,9 +133,7 @@ struct error *space_find_place(struct space *space, const char *place, struct sp
 	AUTO_HITS struct hits hits = {0};
 	TRY(parse_place(place, &parsed));
 	TRY(find(space, &parsed, LINE_TO_COUNT, &hits));
-	if (!pool_has(&space->symbols->found_places, place))
-		warn_if_shared(place, &hits);
-	pool_add(&space->symbols->found_places, place);
+	warn_if_shared(place, &hits);
 	ARRAY_EACH(hit, &hits)
 		ARRAY_PUSH(spots, hit_spot(space, hit));
 	return NULL;
@@ -149,6 +147,7 @@ bool space_spot_at(struct space *space, struct live_addr entry, struct spot *spo
 		space_bind(space, region);
 	if (!region || !region->binary)
 		return false;
+	binary_check_files(region->binary);
 	AUTO_HITS struct hits hits = {0};
 	hits_add_entry(&hits, region, region_file_addr(region, entry));
 	*spot = hit_spot(space, &hits.items[0]);
@@ -200,6 +199,7 @@ static const struct site *pin(struct space *space, const struct hit *hit, struct
 		for (struct binary *binary = symbols->binaries; binary; binary = binary->hh.next)
 			binary_forget_code_points(binary);
 	entry->is_pinned = hit->file->binary->has_pins = true;
+	pool_add(&symbols->pinned_paths, hit->file->binary->path);
 	return &entry->site;
 }
 

@@ -1,5 +1,6 @@
 #include "symbols/pool.h"
 
+#include "base/message.h"
 #include "base/table.h"
 
 enum {
@@ -44,7 +45,7 @@ bool pool_has(const struct pool *pool, const char *text)
 
 void pool_deinit(struct pool *pool)
 {
-	FREE_TABLE(pool->strings);
+	HASH_FREE_ALL(pool->strings);
 }
 
 void words_add_once(struct words *words, const char *pooled)
@@ -65,4 +66,15 @@ char *words_listed(const struct words *words)
 	if (words->count > MOST_LISTED)
 		return xasprintf("%s and %zu more", list, words->count - MOST_LISTED);
 	return TAKE(list);
+}
+
+void warn_once(const char *format, ...)
+{
+	static struct pool said;
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	if (!pool_has(&said, text))
+		say_warning("%s", pool_add(&said, text));
 }

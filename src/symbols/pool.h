@@ -18,14 +18,5 @@ void words_add_once(struct words *words, const char *pooled);
 /* The first few, for a message: "a, b, c and 4 more". */
 MUST_USE char *words_listed(const struct words *words);
 
-/* Empties a uthash table whose items each are one allocation, with their handle in `hh`. */
-#define FREE_TABLE(head)                              \
-	do {                                          \
-		__typeof__(head) item_ = (head);      \
-		HASH_CLEAR(hh, head);                 \
-		while (item_) {                       \
-			void *next_ = item_->hh.next; \
-			free(item_);                  \
-			item_ = next_;                \
-		}                                     \
-	} while (0)
+/* A file may be opened many times in one run, but what is wrong with it is said once. */
+PRINTF_LIKE(1) void warn_once(const char *format, ...);

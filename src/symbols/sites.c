@@ -35,5 +35,5 @@ struct site_entry *sites_add(struct sites *sites, struct pool *pool, struct site
 
 void sites_deinit(struct sites *sites)
 {
-	FREE_TABLE(sites->table);
+	HASH_FREE_ALL(sites->table);
 }

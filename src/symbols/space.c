@@ -1,6 +1,7 @@
 #include "symbols/space.h"
 
-#include "kernel/maps.h"
+#include "base/clock.h"
+#include "symbols/cache.h"
 #include "symbols/paths.h"
 
 static void copy_globs(struct pool *pool, struct words *to, const struct words *from)
@@ -23,18 +24,13 @@ void symbols_destroy(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
-	struct binary *binary = symbols->binaries;
-	HASH_CLEAR(hh, symbols->binaries);
-	for (struct binary *next; binary; binary = next) {
-		next = binary->hh.next;
-		binary_destroy(binary);
-	}
+	cache_clear(symbols);
 	unwinder_destroy(symbols->unwinder);
 	sites_deinit(&symbols->sites);
 	ARRAY_FREE(&symbols->rules.sources);
 	ARRAY_FREE(&symbols->rules.binaries);
 	ARRAY_FREE(&symbols->rules.excluded);
-	pool_deinit(&symbols->found_places);
+	pool_deinit(&symbols->pinned_paths);
 	pool_deinit(&symbols->pool);
 	free(symbols);
 }
@@ -43,6 +39,7 @@ struct space *space_create(struct symbols *symbols, pid_t pid)
 {
 	struct space *space = NEW(struct space);
 	*space = (struct space){.symbols = symbols, .pid = pid};
+	DL_APPEND(symbols->spaces, space);
 	return space;
 }
 
@@ -55,11 +52,55 @@ struct space *space_fork(const struct space *parent, pid_t pid)
 	return space;
 }
 
+static void close_unmapped(struct symbols *symbols)
+{
+	int64_t now_ns = clock_now_ns();
+	for (const struct space *space = symbols->spaces; space; space = space->next)
+		ARRAY_EACH(region, &space->regions)
+			if (region->binary)
+				region->binary->mapped_ns = now_ns;
+	cache_trim(symbols, now_ns);
+}
+
 void space_destroy(struct space *space)
 {
-	if (space)
-		ARRAY_FREE(&space->regions);
+	if (!space)
+		return;
+	DL_DELETE(space->symbols->spaces, space);
+	close_unmapped(space->symbols);
+	ARRAY_FREE(&space->regions);
 	free(space);
+}
+
+/* The kernel reports no unmapping, so a library that was unloaded is still among the regions. */
+static void drop_unloaded(struct space *space)
+{
+	AUTO_MAPPINGS struct mappings maps = maps_read(space->pid);
+	size_t kept = 0;
+	ARRAY_EACH(region, &space->regions) {
+		const struct mapping *now = mappings_find(&maps, region->mapping.start);
+		if (!maps.count || !region->binary || (now && now->inode == region->mapping.inode))
+			space->regions.items[kept++] = *region;
+	}
+	space->regions.count = kept;
+}
+
+static bool holds_deleted_file(const struct space *space)
+{
+	ARRAY_EACH(region, &space->regions)
+		if (region->binary && region->binary->is_deleted)
+			return true;
+	return false;
+}
+
+void symbols_tidy(struct symbols *symbols)
+{
+	for (struct binary *binary = symbols->binaries; binary; binary = binary->hh.next)
+		binary->is_deleted = binary->open_path && cache_is_deleted(binary);
+	for (struct space *space = symbols->spaces; space; space = space->next)
+		if (holds_deleted_file(space))
+			drop_unloaded(space);
+	close_unmapped(symbols);
 }
 
 struct region *space_region_at(const struct space *space, struct live_addr address)
@@ -149,8 +190,9 @@ void space_bind(struct space *space, struct region *region)
 {
 	if (region->is_bound)
 		return;
+	close_unmapped(space->symbols);
 	region->is_bound = true;
-	region->binary = binary_of_mapping(space->symbols, space->pid, &region->mapping);
+	region->binary = cache_find_mapped(space->symbols, space->pid, &region->mapping);
 	binary_claim(region->binary, owner_of(space, &region->mapping));
 	if (!image_bias(&region->binary->image, &region->mapping, &region->bias))
 		region->bias = region->mapping.start.value - region->mapping.offset;
@@ -173,5 +215,14 @@ void space_files(struct space *space, struct regions *files)
 			    !is_listed(files, region))
 				ARRAY_PUSH(files, region);
 		}
+	}
+}
+
+void space_check_files(struct space *space)
+{
+	ARRAY_EACH(region, &space->regions) {
+		space_bind(space, region);
+		if (region->binary)
+			binary_check_files(region->binary);
 	}
 }

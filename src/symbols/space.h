@@ -15,6 +15,7 @@ struct space {
 	pid_t pid;
 	ARRAY(struct region) regions; /* by address, and without overlap */
 	const char *program_path;     /* pooled, or NULL */
+	struct space *prev, *next;
 };
 
 /* They point into the space, and so last until its next mapping. */
@@ -25,6 +26,8 @@ struct regions {
 struct region *space_region_at(const struct space *space, struct live_addr address);
 /* Opens the region's file. */
 void space_bind(struct space *space, struct region *region);
+/* binary_check_files() for all of them. Every search begins with it. */
+void space_check_files(struct space *space);
 /* One bound region for each loaded file, in the order of `enum owner`. */
 void space_files(struct space *space, struct regions *files);
 

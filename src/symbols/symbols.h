@@ -21,6 +21,8 @@ struct space;
 
 struct symbols *symbols_create(const struct scope_rules *rules);
 void symbols_destroy(struct symbols *symbols);
+/* Lets go of files that no process maps any more. To be called about once a second. */
+void symbols_tidy(struct symbols *symbols);
 
 /* Quick. A new space has no mappings, and a forked one has its parent's. */
 struct space *space_create(struct symbols *symbols, pid_t pid);

@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include "base/text.h"
-#include "symbols/die.h"
 #include "symbols/names.h"
 #include "symbols/paths.h"
 

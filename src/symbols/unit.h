@@ -7,20 +7,7 @@
  */
 #pragma once
 
-#include <elfutils/libdw.h>
-
-#include "symbols/pool.h"
-#include "symbols/span.h"
-
-struct position {
-	const char *path; /* NULL if unknown */
-	uint32_t line, column;
-};
-
-static inline bool same_line(struct position a, struct position b)
-{
-	return a.path == b.path && a.line == b.line;
-}
+#include "symbols/die.h"
 
 struct row {
 	struct file_addr address;

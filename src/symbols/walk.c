@@ -47,13 +47,15 @@ static void add_frame(struct walker *walker, const struct region *region,
 		walk->entries[walk->entry_count++] =
 			point->entry.value ? region_live_addr(region, point->entry)
 					   : (struct live_addr){0};
-	if (walker->depth == 0 && region->binary)
+	if (walker->depth == 0 && region->binary) {
 		walk->leaf_binary = region->binary->name;
+		walk->spinning = point->spinning;
+	}
 	walker->inner_name = point->name;
 }
 
 static const struct code_point *look_up(struct walker *walker, struct region *region,
-					struct live_addr live)
+					struct live_addr live, bool is_return)
 {
 	static const struct code_point in_no_file;
 	if (walker->effort == WALK_FULL)
@@ -67,7 +69,7 @@ static const struct code_point *look_up(struct walker *walker, struct region *re
 	if (walker->effort == WALK_QUICK && (++walker->new_addresses > MOST_NEW_IN_QUICK_WALK ||
 					     !code_point_is_cheap(region->binary, address)))
 		return NULL;
-	return code_point_add(region->binary, address);
+	return code_point_add(region->binary, address, is_return);
 }
 
 bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_effort effort,
@@ -88,7 +90,7 @@ bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_e
 		struct region *region = space_region_at(space, address);
 		if (!region)
 			break;
-		const struct code_point *point = look_up(&walker, region, address);
+		const struct code_point *point = look_up(&walker, region, address, is_return);
 		if (!point)
 			return false;
 		add_frame(&walker, region, point);

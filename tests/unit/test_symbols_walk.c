@@ -1,6 +1,9 @@
 /* Walks this test's own stack. */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -277,6 +280,133 @@ TEST(a_mapping_replaces_what_it_overlaps)
 	}
 }
 
+static void copy_file(const char *from, const char *to)
+{
+	AUTO_CLOSE int in = open(from, O_RDONLY),
+		       out = open(to, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	assert_true(sendfile(out, in, NULL, INT32_MAX) > 0);
+}
+
+/* Makes the space believe that this program's code comes from the file at `path`. */
+static void map_program_from(struct space *into, const char *path)
+{
+	struct stat file;
+	assert_int_equal(stat(path, &file), 0);
+	struct mapping code =
+		space_region_at(space, (struct live_addr){(uintptr_t)capture})->mapping;
+	code.path = path;
+	code.inode = file.st_ino;
+	space_map(into, &code);
+}
+
+static char *copy_of_program(void)
+{
+	char *path = xstrdup("/tmp/coztrace-copy-XXXXXX");
+	close(mkstemp(path));
+	copy_file("/proc/self/exe", path);
+	return path;
+}
+
+static size_t mapped_copies(void)
+{
+	AUTO_MAPPINGS struct mappings maps = maps_read(getpid());
+	size_t count = 0;
+	ARRAY_EACH(mapping, &maps)
+		count += starts_with(mapping->path, "/tmp/coztrace-copy-");
+	return count;
+}
+
+TEST(a_file_that_is_cut_or_overwritten_gives_no_more_names)
+{
+	AUTO_FREE char *path = copy_of_program();
+	sigset_t all;
+	sigfillset(&all);
+	for (int is_cut = 0; is_cut < 2; is_cut++) {
+		copy_file("/proc/self/exe", path);
+		map_program_from(space, path);
+		capture();
+		assert_string_equal(walk_fully().functions[0]->function, "capture");
+		if (is_cut)
+			assert_int_equal(truncate(path, 0), 0);
+		else
+			copy_file(libc_region()->mapping.path, path);
+		sigset_t before;
+		sigprocmask(SIG_BLOCK, &all, &before);
+		sort_and_capture();
+		struct walk walk;
+		assert_false(space_walk(space, &stack, WALK_QUICK, &walk));
+		assert_true(space_walk(space, &stack, WALK_FULL, &walk));
+		assert_true(space_walk(space, &stack, WALK_FULL, &walk));
+		sigprocmask(SIG_SETMASK, &before, NULL);
+		assert_int_equal(walk.function_count, 0);
+	}
+	unlink(path);
+}
+
+static const struct site *run_copy(const char *path)
+{
+	struct space *process = space_fork(space, getpid());
+	map_program_from(process, path);
+	struct walk walk;
+	assert_true(space_walk(process, &stack, WALK_FULL, &walk));
+	space_destroy(process);
+	return walk.function_count ? walk.functions[0] : NULL;
+}
+
+TEST(a_deleted_file_is_let_go_and_its_sites_stay)
+{
+	AUTO_FREE char *path = copy_of_program();
+	capture();
+	walk_fully();
+	const struct site *site = run_copy(path);
+	assert_true(mapped_copies() > 0);
+	unlink(path);
+	symbols_tidy(symbols);
+	assert_int_equal(mapped_copies(), 0);
+	assert_string_equal(site->function, "capture");
+}
+
+TEST(a_deleted_library_is_let_go_once_it_is_unloaded)
+{
+	AUTO_FREE char *path = copy_of_program();
+	map_program_from(space, path);
+	capture();
+	walk_fully();
+	assert_true(mapped_copies() > 0);
+	unlink(path);
+	symbols_tidy(symbols);
+	assert_int_equal(mapped_copies(), 0);
+	assert_non_null(libc_region()->binary);
+}
+
+TEST(only_so_many_idle_files_stay_open)
+{
+	char *paths[50];
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		struct space *process = space_create(symbols, getpid());
+		paths[i] = xstrdup("/tmp/coztrace-copy-XXXXXX");
+		close(mkstemp(paths[i]));
+		map_program_from(process, paths[i]);
+		space_check_files(process);
+		space_destroy(process);
+	}
+	assert_in_range(HASH_COUNT(symbols->binaries), 1, 32);
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		unlink(paths[i]);
+		free(paths[i]);
+	}
+}
+
+TEST(a_walk_says_whether_its_code_spins)
+{
+	extern const char spin_loop[];
+	__asm__(".pushsection .text, 1\nspin_loop: pause\njmp spin_loop\n.popsection");
+	capture();
+	assert_false(walk_fully().spinning);
+	stack.regs[ARCH_REG_IP] = (uintptr_t)spin_loop;
+	assert_true(walk_fully().spinning);
+}
+
 #define IN_OWN_SPACE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -292,6 +422,11 @@ int main(void)
 		IN_OWN_SPACE(libunwind_and_libdw_give_the_same_rules),
 		IN_OWN_SPACE(a_library_that_cannot_be_opened_is_unwound_from_memory),
 		IN_OWN_SPACE(a_mapping_replaces_what_it_overlaps),
+		IN_OWN_SPACE(a_file_that_is_cut_or_overwritten_gives_no_more_names),
+		IN_OWN_SPACE(a_deleted_file_is_let_go_and_its_sites_stay),
+		IN_OWN_SPACE(a_deleted_library_is_let_go_once_it_is_unloaded),
+		IN_OWN_SPACE(only_so_many_idle_files_stay_open),
+		IN_OWN_SPACE(a_walk_says_whether_its_code_spins),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
