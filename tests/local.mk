@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/run tests/.shellcheckrc tests/cli tests/install tests/programs tests/unit/unit.h
+EXTRA_DIST += tests/run tests/.shellcheckrc tests/cli tests/install tests/programs \
+	tests/unit/own_memory.h tests/unit/unit.h
 
 check-local: coztrace $(check_PROGRAMS)
 	COZTRACE=$(abs_builddir)/coztrace $(srcdir)/tests/run $(check_PROGRAMS)

@@ -23,6 +23,24 @@ struct mapping {
 	char permissions[5]; /* as "r-xp", and only from /proc */
 };
 
+/* A byte of a file, and the address at which a process had it when we looked. */
+struct file_place {
+	struct live_addr address;
+	ino_t inode; /* with no device, since overlayfs tells perf and /proc different ones */
+	uint64_t offset;
+};
+
+static inline bool mapping_covers(const struct mapping *mapping, struct live_addr address)
+{
+	return mapping->start.value <= address.value && address.value < mapping->end.value;
+}
+
+static inline bool mapping_holds(const struct mapping *mapping, struct file_place place)
+{
+	return mapping_covers(mapping, place.address) && mapping->inode == place.inode &&
+	       mapping->offset + (place.address.value - mapping->start.value) == place.offset;
+}
+
 static inline bool mapping_is_file(const struct mapping *mapping)
 {
 	return mapping->path[0] == '/' && mapping->path[1] != '/';

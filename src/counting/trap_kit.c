@@ -4,6 +4,7 @@
 
 #include "base/message.h"
 #include "kernel/calibrate.h"
+#include "kernel/maps.h"
 #include "kernel/tracefs.h"
 
 void trap_kit_deinit(struct trap_kit *kit)
@@ -44,10 +45,12 @@ bool trap_kit_breakpoints_drag(struct trap_kit *kit)
 	return kit->breakpoints_drag;
 }
 
+/* The kernel writes a uprobe into the file that the path leads to now, which may be a newer one. */
 bool trap_kit_uprobe(struct trap_kit *kit, const struct spot *spot, uint64_t *tracepoint)
 {
 	struct stat file;
-	if (!trap_kit_has_uprobes(kit) || !spot->open_path || stat(spot->open_path, &file) != 0)
+	AUTO_CLOSE int fd = spot->open_path ? open_if_inode(spot->open_path, spot->inode) : -1;
+	if (fd < 0 || fstat(fd, &file) != 0 || !trap_kit_has_uprobes(kit))
 		return false;
 	ARRAY_EACH(known, &kit->defined) {
 		*tracepoint = known->tracepoint;
@@ -55,8 +58,9 @@ bool trap_kit_uprobe(struct trap_kit *kit, const struct spot *spot, uint64_t *tr
 		    known->offset == spot->file_offset)
 			return true;
 	}
-	if (!tracefs_add_uprobe(kit->tracefs, spot->open_path, spot->file_offset,
-				spot->semaphore_offset, tracepoint))
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+	if (!tracefs_add_uprobe(kit->tracefs, path, spot->file_offset, spot->semaphore_offset,
+				tracepoint))
 		return false;
 	struct perf_spec idle = {.role = PERF_ROLE_UPROBE, .tracepoint = *tracepoint};
 	ARRAY_PUSH(&kit->defined, (struct uprobe){file.st_dev, file.st_ino, spot->file_offset,

@@ -3,7 +3,13 @@
 #include "kernel/remote.h"
 
 enum {
-	SAMPLES_TO_SHOW_DRAG = 400
+	SAMPLES_TO_SHOW_DRAG = 400,
+	/*
+	 * Other tracers add 1 to a probe's 16-bit semaphore. We set this bit of its upper byte, so
+	 * the semaphore itself shows whether we raised it, also after a fork, a reload or our
+	 * death.
+	 */
+	SEMAPHORE_BIT = 0x40,
 };
 
 static size_t free_registers(const struct traps *traps)
@@ -41,28 +47,6 @@ static struct error *watch_process(const struct traps *traps, struct trap *trap,
 	return NULL;
 }
 
-static void add_to_semaphore(const struct traps *traps, struct live_addr semaphore, int change)
-{
-	pid_t tid = process_live_thread(traps->process);
-	uint16_t count;
-	if (!semaphore.value || !remote_read(tid, semaphore, &count, sizeof count))
-		return;
-	count = (uint16_t)MAX(count + change, 0);
-	if (!remote_write(tid, semaphore, &count, sizeof count))
-		return;
-}
-
-static struct error *use_breakpoint(const struct traps *traps, const struct spot *spot,
-				    struct trap *trap)
-{
-	TRY(watch_process(
-		traps, trap,
-		(struct perf_spec){.role = PERF_ROLE_BREAKPOINT, .address = trap->address}));
-	trap->semaphore = spot->semaphore;
-	add_to_semaphore(traps, trap->semaphore, 1);
-	return NULL;
-}
-
 /* The last debug register is kept for holding sleepers, if a uprobe can take its place. */
 static struct error *choose_and_use(const struct traps *traps, const struct spot *spot,
 				    struct trap *trap)
@@ -82,18 +66,33 @@ static struct error *choose_and_use(const struct traps *traps, const struct spot
 				  spot->description),
 			"run as root for uprobes, or use --fast-count or the markers of "
 			"coztrace.h");
-	struct error *error = use_breakpoint(traps, spot, trap);
+	struct error *error = watch_process(
+		traps, trap,
+		(struct perf_spec){.role = PERF_ROLE_BREAKPOINT, .address = trap->address});
 	if (!error || !in_file || !trap_kit_uprobe(traps->kit, spot, &uprobe.tracepoint))
 		return error;
 	error_free(error);
 	return watch_process(traps, trap, uprobe);
 }
 
+/* 0 if it cannot be read. */
+static uint64_t code_at(const struct traps *traps, struct live_addr address)
+{
+	uint64_t code;
+	return remote_read(process_live_thread(traps->process), address, &code, sizeof code) ? code
+											     : 0;
+}
+
 struct error *traps_set(struct traps *traps, const struct spot *spot, struct live_addr address,
 			struct point *point, enum visit_role role, struct trap **made)
 {
 	AUTO_FREE struct trap *trap = NEW(struct trap);
-	*trap = (struct trap){.point = point, .role = role, .address = address, .users = 1};
+	*trap = (struct trap){.point = point,
+			      .role = role,
+			      .spot = *spot,
+			      .address = address,
+			      .code = code_at(traps, address),
+			      .users = 1};
 	TRY(choose_and_use(traps, spot, trap));
 	if (made)
 		*made = trap;
@@ -101,8 +100,17 @@ struct error *traps_set(struct traps *traps, const struct spot *spot, struct liv
 	return NULL;
 }
 
-void trap_visited(struct trap *trap, const struct event_sink *events, struct thread *thread,
-		  int64_t time_ns)
+static bool has_trap(const struct traps *traps, const struct trap *trap)
+{
+	ARRAY_EACH(each, traps)
+		if (*each == trap)
+			return true;
+	return false;
+}
+
+/* An inherited event cannot be taken from one process alone, so it goes on firing there. */
+void trap_visited(struct trap *trap, const struct traps *traps, const struct event_sink *events,
+		  struct thread *thread, int64_t time_ns)
 {
 	uint32_t number = thread ? thread->number : NO_THREAD;
 	trap->seen++;
@@ -111,6 +119,8 @@ void trap_visited(struct trap *trap, const struct event_sink *events, struct thr
 						  .overhead = {OVERHEAD_TRAP, trap->cost_ns}});
 		thread->trap_ns += trap->point ? trap->cost_ns : 0;
 	}
+	if (traps && !has_trap(traps, trap))
+		return;
 	if (!trap->point)
 		return trap->on_visit(trap->context, trap, thread, time_ns);
 	trap->point->visits += trap->role != VISIT_END;
@@ -154,20 +164,14 @@ bool traps_cover(const struct traps *traps, struct live_addr ip)
 	return false;
 }
 
-void traps_withdraw(const struct traps *traps)
-{
-	ARRAY_EACH(trap, traps)
-		add_to_semaphore(traps, (*trap)->semaphore, -1);
-}
-
 /* The event's own count has the visits whose records were lost, too. */
 static void release(struct trap *trap)
 {
 	struct perf_count count;
 	if (--trap->users > 0)
 		return;
-	if (trap->point && trap->role != VISIT_END && watch_read(trap->watch, &count, NULL) &&
-	    count.value > trap->seen)
+	if (trap->point && trap->role != VISIT_END && !trap->remapped &&
+	    watch_read(trap->watch, &count, NULL) && count.value > trap->seen)
 		trap->point->visits += count.value - trap->seen;
 	watch_destroy(trap->watch);
 	free(trap);
@@ -184,4 +188,94 @@ void traps_deinit(struct traps *traps)
 	ARRAY_EACH(trap, traps)
 		release(*trap);
 	ARRAY_FREE(traps);
+}
+
+bool traps_see_mapping(struct traps *traps, const struct mapping *mapping)
+{
+	bool any = false;
+	for (size_t i = traps->count; i-- > 0;) {
+		struct trap *trap = traps->items[i];
+		if (!mapping_covers(mapping, trap->address))
+			continue;
+		any = trap->remapped = true;
+		if (!mapping_holds(mapping, spot_place(&trap->spot)))
+			traps_remove(traps, trap);
+	}
+	return any;
+}
+
+bool traps_check(struct traps *traps, const struct mappings *maps)
+{
+	bool any_gone = false;
+	for (size_t i = traps->count; i-- > 0;) {
+		struct trap *trap = traps->items[i];
+		bool is_there = mappings_hold(maps, spot_place(&trap->spot));
+		uint64_t code = is_there && trap->remapped && trap->is_breakpoint && trap->code
+					? code_at(traps, trap->address)
+					: 0;
+		if (code && code != trap->code)
+			traps_remove(traps, trap);
+		any_gone |= !is_there;
+	}
+	return any_gone;
+}
+
+void traps_drop_unloaded(struct traps *traps, const struct point *point,
+			 const struct mappings *maps)
+{
+	for (size_t i = traps->count; i-- > 0;) {
+		struct trap *trap = traps->items[i];
+		if (trap->point == point && !mappings_hold(maps, spot_place(&trap->spot)))
+			traps_remove(traps, trap);
+	}
+}
+
+/* For a uprobe, the kernel sees to the semaphore. */
+static bool has_semaphore(const struct trap *trap)
+{
+	return trap->is_breakpoint && trap->spot.semaphore.value;
+}
+
+static struct live_addr upper_byte(const struct trap *trap)
+{
+	return (struct live_addr){trap->spot.semaphore.value + 1};
+}
+
+static bool is_raised(pid_t tid, const struct trap *trap, uint8_t *byte)
+{
+	return remote_read(tid, upper_byte(trap), byte, 1) && *byte & SEMAPHORE_BIT;
+}
+
+bool traps_must_write(const struct traps *traps, bool on)
+{
+	uint8_t byte;
+	ARRAY_EACH(trap, traps)
+		if (has_semaphore(*trap) &&
+		    is_raised(process_live_thread(traps->process), *trap, &byte) != on)
+			return true;
+	return false;
+}
+
+static struct error *write_semaphore(const struct trap *trap, const struct frozen *frozen, bool on)
+{
+	const struct spot *spot = &trap->spot;
+	uint8_t before = 0;
+	if (!mappings_hold(&frozen->maps, spot_place(spot)) ||
+	    is_raised(frozen->tid, trap, &before) == on)
+		return NULL;
+	uint8_t after = before ^ SEMAPHORE_BIT;
+	struct file_place own = {spot->semaphore, spot->inode, spot->semaphore_offset};
+	return write_data(frozen, (struct change){spot->semaphore_offset ? own : spot_place(spot),
+						  upper_byte(trap), &before, &after, 1});
+}
+
+bool traps_write(const struct traps *traps, const struct frozen *frozen, bool on)
+{
+	bool done = true;
+	ARRAY_EACH(trap, traps) {
+		AUTO_ERROR struct error *error =
+			has_semaphore(*trap) ? write_semaphore(*trap, frozen, on) : NULL;
+		done &= !error;
+	}
+	return done;
 }

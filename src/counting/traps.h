@@ -2,12 +2,16 @@
  * Counting visits by a trap: an execute breakpoint, or a uprobe where the debug registers do not
  * suffice. Each visit leaves a record with its thread and time. A trap is shared by the processes
  * that are forked from the one in which it was set.
+ *
+ * A breakpoint outlasts the unloading of its file, and counts on if that comes back to the same
+ * address. A process loses a trap when it maps other code there.
  */
 #pragma once
 
 #include "counting/points.h"
 #include "counting/trap_kit.h"
 #include "tracee/threads.h"
+#include "tracee/writes.h"
 
 /* The share of the samples in a breakpoint's cache line from which its slowing them matters. */
 #define HOT_LINE_SHARE 0.03
@@ -19,9 +23,11 @@ struct trap {
 			 int64_t time_ns);
 	void *context;
 	struct watch *watch;
-	struct live_addr address;
-	struct live_addr semaphore; /* of a USDT probe, if we raised it ourselves */
+	struct spot spot;
+	struct live_addr address; /* where the spot's instruction runs */
+	uint64_t code;            /* the first bytes there */
 	bool is_breakpoint;
+	bool remapped; /* other code may have passed it */
 	int64_t cost_ns;
 	uint64_t seen;                    /* in the rings */
 	uint64_t samples, samples_beside; /* of its processes; in its cache line */
@@ -41,16 +47,27 @@ size_t traps_room(const struct traps *traps);
 MUST_USE struct error *traps_set(struct traps *traps, const struct spot *spot,
 				 struct live_addr address, struct point *point,
 				 enum visit_role role, struct trap **made);
-/* The trap goes on counting in all that share it, until the last has removed it. */
 void traps_remove(struct traps *traps, struct trap *trap);
 void traps_fork(const struct traps *parent, struct traps *child);
 bool traps_cover(const struct traps *traps, struct live_addr ip);
-/* Undoes what the traps changed in a program that goes on without us. */
-void traps_withdraw(const struct traps *traps);
 void traps_deinit(struct traps *traps);
 
-/* Makes the events of a visit. `thread` may be NULL. */
-void trap_visited(struct trap *trap, const struct event_sink *events, struct thread *thread,
-		  int64_t time_ns);
+/* For each new mapping of code. True if it is over a trap, which is removed unless its file is
+ * back. */
+bool traps_see_mapping(struct traps *traps, const struct mapping *mapping);
+/* Removes those whose file has come back with other contents. True if any trap's file is gone. */
+bool traps_check(struct traps *traps, const struct mappings *maps);
+/* Removes the point's traps whose file is gone. */
+void traps_drop_unloaded(struct traps *traps, const struct point *point,
+			 const struct mappings *maps);
+
+/* Whether traps_write() may have something to do. */
+bool traps_must_write(const struct traps *traps, bool on);
+/* Raises or lowers the semaphores of USDT probes. False if some have to wait for another freeze. */
+bool traps_write(const struct traps *traps, const struct frozen *frozen, bool on);
+
+/* Makes the events of a visit. `thread` may be NULL, and so may `traps`, those of its process. */
+void trap_visited(struct trap *trap, const struct traps *traps, const struct event_sink *events,
+		  struct thread *thread, int64_t time_ns);
 /* Warns of a breakpoint that slows the code beside it. */
 void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip);

@@ -310,9 +310,7 @@ static struct error *rewrite_code(pid_t spinner)
 	if (!remote_read(spinner, code, &byte, 1))
 		return error_remedy(error_errno(ERROR_PRIVILEGES, "cannot read a child's memory"),
 				    "allow process_vm_readv in the seccomp filter");
-	AUTO_FREE char *path = xasprintf("/proc/%d/mem", spinner);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-	if (pwrite(fd, &byte, 1, (off_t)code.value) == 1)
+	if (remote_write_code(spinner, code, &byte, 1))
 		return NULL;
 	return error_remedy(error_new(ERROR_PRIVILEGES, "cannot write a child's code"),
 			    "use the markers of coztrace.h, or boot with "

@@ -6,6 +6,7 @@
 struct finding {
 	const char *place; /* NULL if it is not wanted here */
 	bool wants_patches;
+	ARRAY(struct file_place) counted; /* these are left out of `spots` */
 	struct spots spots;
 	struct error *error;
 	ARRAY(struct prepared_patch) patches; /* one for each spot */
@@ -13,6 +14,7 @@ struct finding {
 
 struct findings {
 	pid_t tid;
+	bool may_be_loading; /* so a refusal may not be final */
 	struct program_facts facts;
 	struct error *facts_error;
 	ARRAY(struct finding) places;

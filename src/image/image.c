@@ -1,5 +1,7 @@
 #include "image/image.h"
 
+#include "base/message.h"
+
 struct space_job {
 	struct job job;
 	struct symbols *symbols;
@@ -40,12 +42,11 @@ static struct image *add_image(struct images *images, struct process *process,
 {
 	struct image *image = process->image = NEW(struct image);
 	*image = (struct image){
+		.images = images,
 		.process = process,
 		.lineage = parent ? parent->lineage : ++images->lineages,
 		.traps = {.kit = images->trap_kit, .process = process},
-		.fast_count = {.freezes = images->freezes,
-			       .process = process,
-			       .traps = &image->traps},
+		.fast_count.traps = &image->traps,
 	};
 	change_space(images, (struct space_job){.job.run = create_space,
 						.image = image,
@@ -65,18 +66,22 @@ void images_fork(struct images *images, const struct image *parent, struct proce
 	struct image *image = add_image(images, child, parent);
 	image->facts = parent->facts;
 	image->fresh = parent->fresh;
+	image->unloads = parent->unloads;
 	ARRAY_EACH(placed, &parent->placed)
 		ARRAY_PUSH(&image->placed, *placed);
 	traps_fork(&parent->traps, &image->traps);
 	images_set_stale(images, image, parent->stale || parent->scanning);
 
 	/* A child of vfork has no counters of its own: it shares its parent's memory. */
-	if (!parent->polled || proc_share_memory(process_live_thread(parent->process), child->pid))
+	if (proc_share_memory(process_live_thread(parent->process), child->pid))
 		return;
 	if (parent->markers)
 		image->markers = markers_fork(parent->markers, child->pid);
 	fast_count_fork(&parent->fast_count, &image->fast_count);
-	images_start_polling(images, image);
+	if (parent->polled)
+		images_start_polling(images, image);
+	if (parent->process->freeze && image_request_writes(image))
+		freezes_step(images->freezes, child);
 }
 
 static void destroy_space(struct job *job)
@@ -96,6 +101,7 @@ void images_end(struct images *images, struct process *process)
 	struct image *image = TAKE(process->image);
 	if (!image)
 		return;
+	freezes_cancel(images->freezes, process);
 	fast_count_deinit(&image->fast_count);
 	traps_deinit(&image->traps);
 	markers_free(TAKE(image->markers));
@@ -117,6 +123,9 @@ void images_map(struct images *images, struct image *image, const struct mapping
 	struct space_job job = {.job.run = map_in_space, .image = image, .mapping = *mapping};
 	job.mapping.path = xstrdup(mapping->path);
 	change_space(images, job);
+	bool over_trap = traps_see_mapping(&image->traps, mapping);
+	bool over_patch = fast_count_see_mapping(&image->fast_count, mapping);
+	image->unloads |= over_trap || over_patch;
 	if (mapping->inode != 0)
 		images_set_stale(images, image, true);
 }
@@ -155,8 +164,11 @@ void images_start_polling(struct images *images, struct image *image)
 void images_poll(struct images *images)
 {
 	ARRAY_EACH(image, &images->polled) {
-		if ((*image)->markers)
-			marker_points_poll(images->marker_points, (*image)->markers);
+		if ((*image)->markers &&
+		    !marker_points_poll(images->marker_points, (*image)->markers)) {
+			(*image)->unloads = true;
+			images_set_stale(images, *image, true);
+		}
 		fast_count_poll(&(*image)->fast_count);
 	}
 }
@@ -176,8 +188,59 @@ void image_use_thread(struct image *image, pid_t tid)
 	fast_count_use_thread(&image->fast_count, tid);
 }
 
-void image_withdraw(struct image *image)
+void image_check_files(struct image *image)
 {
-	traps_withdraw(&image->traps);
-	markers_close(TAKE(image->markers));
+	if (image->traps.count + image->fast_count.count == 0)
+		return;
+	AUTO_MAPPINGS struct mappings maps = maps_read(process_live_thread(image->process));
+	if (maps.count == 0)
+		return;
+	image->unloads |= traps_check(&image->traps, &maps);
+	image->unloads |= fast_count_drop_unloaded(&image->fast_count, &maps);
+}
+
+static struct run_status *status_of(const struct image *image)
+{
+	return image->images->freezes->pauses->status;
+}
+
+static bool write_all(void *context, const struct frozen *frozen)
+{
+	struct image *image = context;
+	bool on = !status_of(image)->finishing;
+	bool done = fast_count_write(&image->fast_count, frozen, on);
+	done &= traps_write(&image->traps, frozen, on);
+	done &= !image->markers || markers_write(image->markers, frozen, on);
+	return done;
+}
+
+static bool must_switch(const struct image *image, bool on)
+{
+	return traps_must_write(&image->traps, on) ||
+	       (image->markers && markers_must_write(image->markers, on));
+}
+
+static void give_up_writing(void *context, const char *reason)
+{
+	struct image *image = context;
+	struct run_status *status = status_of(image);
+	if (status->finishing)
+		return say_warning("process %d goes on counting its visits, which does no harm: %s",
+				   image->process->pid, reason);
+	fast_count_give_up(&image->fast_count, reason);
+	if (must_switch(image, true))
+		run_notice(status, "unwritable-program",
+			   "process %d cannot be written to safely, since %s; a probe with a "
+			   "semaphore is not counted there, and scopes and hints are not timed",
+			   image->process->pid, reason);
+}
+
+bool image_request_writes(struct image *image)
+{
+	bool on = !status_of(image)->finishing;
+	if (!fast_count_must_write(&image->fast_count, on) && !must_switch(image, on))
+		return false;
+	freezes_request(image->images->freezes, image->process,
+			(struct frozen_work){write_all, give_up_writing, image});
+	return true;
 }

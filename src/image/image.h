@@ -9,14 +9,17 @@
 #include "base/worker.h"
 #include "markers/marker_points.h"
 #include "patch/fast_count.h"
+#include "tracee/freeze.h"
 
 struct image {
+	struct images *images;
 	struct process *process; /* NULL once the image has ended */
 	struct space *space;
 	uint64_t lineage; /* forks keep it, as they keep the addresses of the code */
 	struct program_facts facts;
 	ARRAY(bool) placed; /* for each of the user's places: it is counted here, or never can be */
-	bool fresh;         /* it was loaded while we watched */
+	bool fresh;         /* the files that a scan has yet to find were loaded while we watched */
+	bool unloads;       /* it has unloaded a file in which something was counted */
 	bool stale;         /* files have been mapped since the last scan began */
 	bool scanning;
 	bool polled;        /* it counts some visits itself */
@@ -59,5 +62,10 @@ bool images_need_every_tick(const struct images *images);
 /* The memory is reached through this thread from now on. */
 void image_use_thread(struct image *image, pid_t tid);
 
-/* Undoes what traps and markers changed in a program that goes on without us. */
-void image_withdraw(struct image *image);
+/* Before a scan: forgets what was in files that have been unloaded. */
+void image_check_files(struct image *image);
+/*
+ * Asks for a freeze, if the program's memory lacks a semaphore, a patch or a marker's switch; or,
+ * once the recording is finishing, if it has one. True if it has asked.
+ */
+bool image_request_writes(struct image *image);

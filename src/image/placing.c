@@ -20,6 +20,23 @@ void placing_deinit(struct placing *placing)
 	ARRAY_FREE(&placing->searches);
 }
 
+static struct point *point_of(const struct placing *placing, const struct place_setting *place)
+{
+	return points_find(placing->points, place->name, place->role != VISIT_PROGRESS);
+}
+
+static void list_counted(struct finding *finding, const struct image *image,
+			 const struct point *point, enum visit_role role)
+{
+	ARRAY_EACH(trap, &image->traps)
+		if ((*trap)->point == point && (*trap)->role == role)
+			ARRAY_PUSH(&finding->counted, spot_place(&(*trap)->spot));
+	ARRAY_EACH(counting, &image->fast_count)
+		if (counting->point == point && role == VISIT_PROGRESS)
+			ARRAY_PUSH(&finding->counted, spot_place(&counting->spot));
+}
+
+/* In a program that unloads files, each new one may be where a place has gone to. */
 struct findings placing_ask(const struct placing *placing, struct image *image)
 {
 	const struct placing_settings *settings = placing->settings;
@@ -33,8 +50,10 @@ struct findings placing_ask(const struct placing *placing, struct image *image)
 	for (size_t i = 0; i < settings->places.count; i++) {
 		const struct place_setting *place = &settings->places.items[i];
 		struct finding finding = {
-			.place = *ARRAY_AT(&image->placed, i) ? NULL : place->place,
+			.place = *ARRAY_AT(&image->placed, i) && !image->unloads ? NULL
+										 : place->place,
 			.wants_patches = settings->fast_count && place->role == VISIT_PROGRESS};
+		list_counted(&finding, image, point_of(placing, place), place->role);
 		ARRAY_PUSH(&findings.places, finding);
 	}
 	return findings;
@@ -56,9 +75,49 @@ static struct error *note_failure(struct search *search, struct finding *finding
 	return NULL;
 }
 
+/* A breakpoint can wait for a file to come back, but not where other code is now. */
+static bool is_outdated(const struct spot *spot, const struct mappings *maps, bool must_be_there)
+{
+	const struct mapping *mapping = mappings_find(maps, spot->address);
+	return !mappings_hold(maps, spot_place(spot)) &&
+	       (must_be_there || (mapping && mapping->permissions[2] == 'x'));
+}
+
+/* The program has run on since the search began. True if the finding no longer fits it. */
+static bool is_overtaken(const struct finding *finding, const struct mappings *maps,
+			 bool may_be_loading)
+{
+	ARRAY_EACH(spot, &finding->spots)
+		if (is_outdated(spot, maps, finding->wants_patches || finding->spots.count > 1))
+			return true;
+	ARRAY_EACH(prepared, &finding->patches)
+		if (prepared->refusal && may_be_loading)
+			return true;
+	return false;
+}
+
+/* Leaves such findings to the next scan, and frees the registers that the others will need. */
+static void fit_to_mappings(const struct placing *placing, struct image *image,
+			    struct findings *findings, const struct mappings *maps)
+{
+	for (size_t i = 0; i < findings->places.count; i++) {
+		struct finding *finding = &findings->places.items[i];
+		if (is_overtaken(finding, maps, findings->may_be_loading)) {
+			finding->place = NULL;
+			findings->try_again = true;
+		} else if (finding->spots.count > 0) {
+			traps_drop_unloaded(&image->traps,
+					    point_of(placing, &placing->settings->places.items[i]),
+					    maps);
+		}
+	}
+}
+
 static size_t traps_needed(const struct finding *finding)
 {
-	size_t count = finding->place && !finding->error ? finding->spots.count : 0;
+	if (!finding->place)
+		return 0;
+	size_t count = finding->spots.count;
 	ARRAY_EACH(prepared, &finding->patches)
 		count -= prepared->patch != NULL;
 	return count;
@@ -95,15 +154,14 @@ static struct error *count_place(struct placing *placing, struct image *image,
 				 const struct place_setting *place, struct finding *finding,
 				 bool announce)
 {
-	struct point *point =
-		points_find(placing->points, place->name, place->role != VISIT_PROGRESS);
+	struct point *point = point_of(placing, place);
 	for (size_t i = 0; i < finding->spots.count; i++) {
 		const struct spot *spot = &finding->spots.items[i];
 		struct prepared_patch *prepared =
 			finding->wants_patches ? &finding->patches.items[i] : NULL;
 		bool patched = prepared && prepared->patch;
 		if (patched)
-			fast_count_install(&image->fast_count, TAKE(prepared->patch), spot, point);
+			fast_count_add(&image->fast_count, TAKE(prepared->patch), spot, point);
 		else
 			TRY(fast_count_set_trap(&image->fast_count, spot, point, place->role,
 						NULL));
@@ -125,11 +183,17 @@ static struct error *apply_place(struct placing *placing, struct image *image, s
 				 struct finding *finding)
 {
 	struct search *search = &placing->searches.items[index];
-	if (!finding->place || image->placed.items[index])
+	bool was_placed = image->placed.items[index];
+	if (!finding->place)
 		return NULL;
-	image->placed.items[index] = !finding->error || finding->error->kind != ERROR_NOT_FOUND;
+	image->placed.items[index] |= !finding->error || finding->error->kind != ERROR_NOT_FOUND;
 	if (finding->error)
 		return note_failure(search, finding, image);
+	if (was_placed && finding->spots.count > 0)
+		run_notice(placing->points->status, "reloaded-place",
+			   "the file that holds %s has been loaded again; the visits in the first "
+			   "moments after each load are not counted",
+			   finding->place);
 	bool announce = !search->found;
 	search->found = true;
 	return count_place(placing, image, &placing->settings->places.items[index], finding,
@@ -150,17 +214,19 @@ static struct error *apply_fixed_line(struct placing *placing, const struct imag
 }
 
 static struct error *apply_coz_points(struct placing *placing, struct image *image,
-				      const struct coz_points *found)
+				      const struct coz_points *found, const struct mappings *maps)
 {
 	static const enum visit_role roles[] = {[COZ_POINT_THROUGHPUT] = VISIT_PROGRESS,
 						[COZ_POINT_BEGIN] = VISIT_BEGIN,
 						[COZ_POINT_END] = VISIT_END};
 	ARRAY_EACH(coz, found) {
-		if (traps_cover(&image->traps, coz->spot.address))
+		if (traps_cover(&image->traps, coz->spot.address) ||
+		    is_outdated(&coz->spot, maps, false))
 			continue;
 		enum visit_role role = roles[coz->kind];
 		struct point *point =
 			points_find(placing->points, coz->name, role != VISIT_PROGRESS);
+		traps_drop_unloaded(&image->traps, point, maps);
 		if (traps_room(&image->traps) == 0) {
 			run_notice(placing->points->status, "uncounted-point",
 				   "there is no breakpoint left for coz.h's point %s; choose among "
@@ -197,6 +263,8 @@ struct error *placing_apply(struct placing *placing, struct image *image, struct
 	image->process->inspects_signals = image->facts.inspects_signals;
 	threads_set_program(placing->threads, image->process, base_name(image->facts.path));
 
+	AUTO_MAPPINGS struct mappings maps = maps_read(process_live_thread(image->process));
+	fit_to_mappings(placing, image, findings, &maps);
 	struct error *error = check_room(image, findings);
 	for (size_t i = 0; i < findings->places.count; i++) {
 		if (error)
@@ -205,9 +273,11 @@ struct error *placing_apply(struct placing *placing, struct image *image, struct
 			error = apply_place(placing, image, i, &findings->places.items[i]);
 	}
 	ARRAY_EACH(section, &findings->marker_sections)
-		findings->try_again |= !add_markers(placing, image, *section);
+		findings->try_again |= !mappings_hold(&maps, section->start) ||
+				       !add_markers(placing, image, *section);
+	image->unloads &= !error;
 	return error ?: apply_fixed_line(placing, image, findings)
-			?: apply_coz_points(placing, image, &findings->coz_points);
+			?: apply_coz_points(placing, image, &findings->coz_points, &maps);
 }
 
 bool placing_is_incomplete(const struct placing *placing, const struct image *image)

@@ -2,9 +2,10 @@
 
 #include "base/message.h"
 
-/* A library's code is mapped before its data, which holds its markers. */
+/* A scan may find a library half loaded: its code is mapped before its data. */
 enum {
-	MOST_RETRIES = 100
+	MOST_RETRIES = 100,
+	RETRIES_OF_A_REFUSAL = 2,
 };
 
 struct scan {
@@ -12,13 +13,14 @@ struct scan {
 	struct scans *scans;
 	struct image *image;
 	enum scan_occasion occasion;
+	bool reads_maps; /* perf tells of new mappings, but not of those that are gone */
 	struct findings findings;
 };
 
 static void run_scan(struct job *job)
 {
 	struct scan *scan = (struct scan *)job;
-	if (scan->occasion != SCAN_WHILE_RUNNING)
+	if (scan->reads_maps)
 		space_read_maps(scan->image->space);
 	findings_search(&scan->findings, scan->image->space);
 }
@@ -53,8 +55,13 @@ static void finish_scan(struct job *job)
 	bool finishing = scans->pauses->status->finishing, alive = image->process && !finishing;
 	image->scanning = false;
 	struct error *error = alive ? placing_apply(scans->placing, image, &scan->findings) : NULL;
-	if (alive && scan->findings.try_again && image->retries++ < MOST_RETRIES)
-		images_set_stale(scans->placing->images, image, true);
+	image->fresh = true;
+	if (!scan->findings.try_again && !scan->findings.facts_error && image->facts.path)
+		image->retries = 0;
+	else if (alive && scan->findings.try_again && image->retries++ < MOST_RETRIES)
+		images_set_stale(image->images, image, true);
+	if (alive && image_request_writes(image))
+		freezes_step(image->images->freezes, image->process);
 
 	if (scan->occasion == SCAN_ON_ATTACH && !finishing) {
 		scans->listener.ready(scans->listener.context, image, scan->occasion, error);
@@ -70,11 +77,15 @@ static void finish_scan(struct job *job)
 void scans_start(struct scans *scans, struct image *image, enum scan_occasion occasion)
 {
 	struct images *images = scans->placing->images;
+	bool running = occasion == SCAN_WHILE_RUNNING;
+	image_check_files(image);
 	struct scan scan = {{.run = run_scan, .finish = finish_scan},
 			    scans,
 			    image,
 			    occasion,
+			    !running || image->unloads || image->retries > 0,
 			    placing_ask(scans->placing, image)};
+	scan.findings.may_be_loading = running && image->retries < RETRIES_OF_A_REFUSAL;
 	images_set_stale(images, image, false);
 	image->scanning = true;
 	worker_submit(images->reader, xmemdup(&scan, sizeof scan));

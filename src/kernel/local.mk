@@ -10,7 +10,6 @@ libcoztrace_a_SOURCES += \
 	src/kernel/proc.c src/kernel/proc.h \
 	src/kernel/ptrace.c src/kernel/ptrace.h \
 	src/kernel/remote.c src/kernel/remote.h \
-	src/kernel/remote_batch.c src/kernel/remote_batch.h \
 	src/kernel/ring.c src/kernel/ring.h \
 	src/kernel/tracefs.c src/kernel/tracefs.h \
 	src/kernel/watch.c src/kernel/watch.h

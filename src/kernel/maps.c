@@ -73,9 +73,15 @@ struct mappings maps_read(pid_t pid)
 const struct mapping *mappings_find(const struct mappings *mappings, struct live_addr address)
 {
 	ARRAY_EACH(mapping, mappings)
-		if (mapping->start.value <= address.value && address.value < mapping->end.value)
+		if (mapping_covers(mapping, address))
 			return mapping;
 	return NULL;
+}
+
+bool mappings_hold(const struct mappings *mappings, struct file_place place)
+{
+	const struct mapping *mapping = mappings_find(mappings, place.address);
+	return mapping && mapping_holds(mapping, place);
 }
 
 void mappings_free(struct mappings *mappings)
@@ -144,12 +150,12 @@ static ino_t inode_when_mapped(int fd)
 }
 
 /* Devices are not compared: btrfs and overlayfs tell stat another one than they tell maps. */
-static int open_if_mapped(const char *path, const struct mapping *mapping)
+int open_if_inode(const char *path, ino_t inode)
 {
 	int fd = open_regular_file(path);
 	struct stat status;
-	if (fd >= 0 && (fstat(fd, &status) != 0 || (status.st_ino != mapping->inode &&
-						    inode_when_mapped(fd) != mapping->inode)))
+	if (fd >= 0 &&
+	    (fstat(fd, &status) != 0 || (status.st_ino != inode && inode_when_mapped(fd) != inode)))
 		close_fd(&fd);
 	return fd;
 }
@@ -168,7 +174,7 @@ int maps_open(pid_t pid, const struct mapping *mapping, char **open_path)
 	};
 	int fd = -1;
 	for (size_t i = 0; i < COUNT_OF(paths); i++) {
-		if (fd < 0 && (fd = open_if_mapped(paths[i], mapping)) >= 0)
+		if (fd < 0 && (fd = open_if_inode(paths[i], mapping->inode)) >= 0)
 			*open_path = TAKE(paths[i]);
 		free(paths[i]);
 	}

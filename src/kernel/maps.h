@@ -22,6 +22,7 @@ void mappings_free(struct mappings *mappings);
 #define AUTO_MAPPINGS __attribute__((cleanup(mappings_free)))
 
 const struct mapping *mappings_find(const struct mappings *mappings, struct live_addr address);
+bool mappings_hold(const struct mappings *mappings, struct file_place place);
 
 /* A thread through which /proc shows the process: its leader, unless that one has exited. */
 pid_t maps_live_thread(pid_t pid);
@@ -32,5 +33,7 @@ MUST_USE char *maps_plain_path(const char *path);
 
 /* Opens a regular file for reading, and never waits for a pipe or a device. Or gives -1. */
 MUST_USE int open_regular_file(const char *path);
+/* The same, but only if a mapping of it would have this inode. */
+MUST_USE int open_if_inode(const char *path, ino_t inode);
 /* Opens the very file that is mapped, and gives the path that led to it. Or gives -1. */
 MUST_USE int maps_open(pid_t pid, const struct mapping *mapping, char **open_path);

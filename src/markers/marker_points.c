@@ -31,8 +31,9 @@ static void add_point(struct points *points, struct marker *marker, const char *
 	tell_in_flight(points, point);
 }
 
-bool marker_points_add(struct marker_points *set, struct markers *markers, struct live_addr section,
-		       size_t size, bool from_start, const char *build_id)
+bool marker_points_add(struct marker_points *set, struct markers *markers,
+		       struct file_place section, size_t size, bool from_start,
+		       const char *build_id)
 {
 	AUTO_ERROR struct error *error = markers_open(markers, section, size, from_start);
 	if (error && error->kind != ERROR_NOT_FOUND)
@@ -92,9 +93,9 @@ static void note_loss(void *context, __attribute__((unused)) uint64_t events)
 	((struct marker_points *)context)->lost = true;
 }
 
-void marker_points_poll(struct marker_points *set, struct markers *markers)
+bool marker_points_poll(struct marker_points *set, struct markers *markers)
 {
-	markers_poll(markers, &(struct marker_listener){set, count, add_hit, note_loss});
+	return markers_poll(markers, &(struct marker_listener){set, count, add_hit, note_loss});
 }
 
 void marker_points_tell_losses(struct marker_points *set)

@@ -19,9 +19,9 @@ struct marker_points {
 
 /* As markers_open(). False if the file is not wholly mapped yet. */
 MUST_USE bool marker_points_add(struct marker_points *set, struct markers *markers,
-				struct live_addr section, size_t size, bool from_start,
+				struct file_place section, size_t size, bool from_start,
 				const char *build_id);
-/* Adds to the points' untold visits, and to `hits`. */
-void marker_points_poll(struct marker_points *set, struct markers *markers);
+/* Adds to the points' untold visits, and to `hits`. False if a file has been unloaded. */
+bool marker_points_poll(struct marker_points *set, struct markers *markers);
 /* After the hits have been passed on: makes up for those that were lost. */
 void marker_points_tell_losses(struct marker_points *set);

@@ -3,7 +3,6 @@
 #include "arch/arch.h"
 #include "base/text.h"
 #include "kernel/remote.h"
-#include "kernel/remote_batch.h"
 #include "markers/section.h"
 
 enum {
@@ -23,6 +22,7 @@ struct markers {
 	pid_t tid;
 	ARRAY(struct entry *) entries;
 	ARRAY(struct marker_section) sections;
+	uint64_t unrecorded; /* events that came before their switch was on */
 	struct stamp_anchor older_anchor, newer_anchor;
 	struct remote_batch reads;   /* kept for its room */
 	struct marker_events events; /* likewise */
@@ -54,16 +54,6 @@ void markers_free(struct markers *markers)
 	free(markers);
 }
 
-void markers_close(struct markers *markers)
-{
-	if (!markers)
-		return;
-	ARRAY_EACH(section, &markers->sections)
-		if (marker_section_refresh(section, markers->tid))
-			marker_section_switch(section, markers->tid, false);
-	markers_free(markers);
-}
-
 void markers_use_thread(struct markers *markers, pid_t tid)
 {
 	markers->tid = tid;
@@ -77,17 +67,6 @@ size_t markers_count(const struct markers *markers)
 struct marker *markers_at(const struct markers *markers, size_t index)
 {
 	return &markers->entries.items[index]->marker;
-}
-
-bool markers_catch_up_address(const struct markers *markers, size_t index, struct live_addr *at)
-{
-	ARRAY_EACH(section, &markers->sections) {
-		if (section->catch_up.value && index-- == 0) {
-			*at = section->catch_up;
-			return true;
-		}
-	}
-	return false;
 }
 
 static void add_entry(struct markers *markers, enum marker_kind kind, const char *identity,
@@ -158,38 +137,40 @@ struct markers *markers_fork(const struct markers *parent, pid_t child)
 			marker_section_deinit(&copy);
 			continue;
 		}
-		marker_section_switch(&copy, child, true);
 		start_counting(markers, &copy, false);
 		ARRAY_PUSH(&markers->sections, copy);
 	}
 	return markers;
 }
 
-static bool is_known(const struct markers *markers, const struct marker_section *fresh)
+static void drop_section(struct markers *markers, size_t index)
 {
-	ARRAY_EACH(section, &markers->sections) {
-		struct marker_section view = *section;
-		view.bytes = fresh->bytes;
-		if (section->start.value == fresh->start.value && section->size == fresh->size &&
-		    marker_section_is_intact(&view))
+	marker_section_deinit(&markers->sections.items[index]);
+	markers->sections.items[index] = markers->sections.items[--markers->sections.count];
+}
+
+/* Another file may have taken the address, with records that look the same. */
+static bool is_known(struct markers *markers, struct file_place start)
+{
+	for (size_t i = markers->sections.count; i-- > 0;) {
+		struct marker_section *section = &markers->sections.items[i];
+		if (section->start.address.value != start.address.value)
+			continue;
+		if (section->start.inode == start.inode &&
+		    marker_section_refresh(section, markers->tid))
 			return true;
+		drop_section(markers, i);
 	}
 	return false;
 }
 
-struct error *markers_open(struct markers *markers, struct live_addr start, size_t size,
+struct error *markers_open(struct markers *markers, struct file_place start, size_t size,
 			   bool from_start)
 {
 	struct marker_section section;
+	if (is_known(markers, start))
+		return NULL;
 	TRY(marker_section_init(&section, markers->tid, start, size));
-	bool known = is_known(markers, &section);
-	if (known || !marker_section_switch(&section, markers->tid, true) ||
-	    !marker_section_refresh(&section, markers->tid)) {
-		marker_section_deinit(&section);
-		return known ? NULL
-			     : error_new(ERROR_NOT_FOUND,
-					 "the markers of coztrace.h are not writable");
-	}
 	ARRAY_EACH(site, &section.sites)
 		if (!site->ring)
 			site->marker =
@@ -197,6 +178,40 @@ struct error *markers_open(struct markers *markers, struct live_addr start, size
 	start_counting(markers, &section, from_start);
 	ARRAY_PUSH(&markers->sections, section);
 	return NULL;
+}
+
+bool markers_must_write(const struct markers *markers, bool on)
+{
+	ARRAY_EACH(section, &markers->sections)
+		if (section->switched_on != on)
+			return true;
+	return false;
+}
+
+static uint64_t scope_visits(const struct marker_section *section)
+{
+	uint64_t visits = 0;
+	ARRAY_EACH(site, &section->sites) {
+		struct marker_record record = marker_section_record(section, site->offset);
+		if (record.kind == MARKER_BEGIN || record.kind == MARKER_END)
+			visits += record.count;
+	}
+	return visits;
+}
+
+bool markers_write(struct markers *markers, const struct frozen *frozen, bool on)
+{
+	bool done = true;
+	ARRAY_EACH(section, &markers->sections) {
+		if (section->switched_on == on || !mappings_hold(&frozen->maps, section->start) ||
+		    !marker_section_refresh(section, frozen->tid))
+			continue;
+		AUTO_ERROR struct error *error = marker_section_switch(section, frozen, on);
+		done &= !error;
+		if (on && !error)
+			markers->unrecorded += scope_visits(section);
+	}
+	return done;
 }
 
 static void count_site(struct markers *markers, struct marker_site *site, uint64_t count,
@@ -246,20 +261,9 @@ static void drain(struct markers *markers, const struct marker_section *section,
 		listener->lost(listener->context, lost);
 }
 
-static bool was_reloaded(const struct marker_section *section)
-{
-	bool is_switchable = !section->sites.items[0].ring || arch_has_stamps();
-	return is_switchable && !marker_section_record(section, 0).switched_on;
-}
-
 static void poll_section(struct markers *markers, struct marker_section *section,
 			 const struct marker_listener *listener)
 {
-	if (was_reloaded(section)) {
-		if (!marker_section_switch(section, markers->tid, true))
-			return;
-		start_counting(markers, section, true);
-	}
 	ARRAY_EACH(site, &section->sites) {
 		uint64_t count = marker_section_record(section, site->offset).count;
 		if (site->ring)
@@ -269,20 +273,24 @@ static void poll_section(struct markers *markers, struct marker_section *section
 	}
 }
 
-/* The section of an unloaded file is kept, as the file is likely to come back to the same place. */
 bool markers_poll(struct markers *markers, const struct marker_listener *listener)
 {
 	markers->reads.count = 0;
 	ARRAY_EACH(section, &markers->sections)
-		ARRAY_PUSH(&markers->reads, (struct remote_range){.from = section->start,
+		ARRAY_PUSH(&markers->reads, (struct remote_range){.from = section->start.address,
 								  .out = section->bytes,
 								  .size = section->size});
 	if (!remote_read_batch(markers->tid, markers->reads.items, markers->reads.count))
-		return false;
-	for (size_t i = 0; i < markers->sections.count; i++) {
+		return true;
+	for (size_t i = markers->sections.count; i-- > 0;) {
 		struct marker_section *section = &markers->sections.items[i];
 		if (markers->reads.items[i].read && marker_section_is_intact(section))
 			poll_section(markers, section, listener);
+		else
+			drop_section(markers, i);
 	}
-	return true;
+	if (markers->unrecorded && listener->lost)
+		listener->lost(listener->context, markers->unrecorded);
+	markers->unrecorded = 0;
+	return markers->sections.count == markers->reads.count;
 }

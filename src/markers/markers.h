@@ -8,9 +8,8 @@
  */
 #pragma once
 
-#include "base/address.h"
-#include "base/error.h"
 #include "markers/layout.h"
+#include "tracee/writes.h"
 
 /* Keeps its address until the set is freed. */
 struct marker {
@@ -27,7 +26,7 @@ struct marker_listener {
 	void (*counted)(void *context, struct marker *marker, uint64_t new_visits);
 	/* Every kind but progress, each thread's in order, within one loaded file. */
 	void (*happened)(void *context, struct marker *marker, int64_t monotonic_ns, uint32_t cpu);
-	/* Events were overwritten before they were read. The counts are still exact. */
+	/* Events were overwritten, or came before the switch was on. The counts are still exact. */
 	void (*lost)(void *context, uint64_t events);
 };
 
@@ -39,35 +38,33 @@ MUST_USE struct markers *markers_new(pid_t pid);
  * counts start from their present values.
  */
 MUST_USE struct markers *markers_fork(const struct markers *parent, pid_t child);
-/* Switches the program's events off, if it is still there. Poll first, for the last counts. */
-void markers_close(struct markers *markers);
-/* Leaves the program's memory alone: for one that has ended or called exec. */
+/* Leaves the program's memory alone. */
 void markers_free(struct markers *markers);
 
 /*
- * Adds one file's section and switches its events on; a section that is known already is ignored.
- * It needs no relocation, so it works at the exec stop. With `from_start`, for a file that was
- * loaded while we watched, visits that came before this call count too.
+ * Adds one file's section, unless it is known already. It needs no relocation, so it works at the
+ * exec stop. With `from_start`, for a file that was loaded while we watched, visits that came
+ * before this call count too.
  * ERROR_NOT_FOUND means that the loader has not mapped all of the file yet: try again later.
  */
-MUST_USE struct error *markers_open(struct markers *markers, struct live_addr section, size_t size,
+MUST_USE struct error *markers_open(struct markers *markers, struct file_place section, size_t size,
 				    bool from_start);
+
+/* Whether markers_write() has something to do. */
+bool markers_must_write(const struct markers *markers, bool on);
+/* Switches the program's events on or off. False if some have to wait for another freeze. */
+bool markers_write(struct markers *markers, const struct frozen *frozen, bool on);
 
 /* Reads through this thread from now on. A leader that has exited has no memory to read. */
 void markers_use_thread(struct markers *markers, pid_t tid);
 
 /*
  * One system call, and one more for each file that has new events. Any callback may be NULL.
- * False if the memory is gone: poll for the last time at the exit stop, where it is still there.
+ * Poll for the last time at the exit stop, where the memory is still there.
+ * False if a file has been unloaded. Its section is forgotten, and can be opened again.
  */
 bool markers_poll(struct markers *markers, const struct marker_listener *listener);
 
 /* The list only grows, and a fork keeps its order. */
 size_t markers_count(const struct markers *markers);
 struct marker *markers_at(const struct markers *markers, size_t index);
-
-/*
- * Where an execute breakpoint stops a thread at any catch-up hint of the `index`th file that has
- * some, before the hint's event is written. False if there are not so many.
- */
-bool markers_catch_up_address(const struct markers *markers, size_t index, struct live_addr *at);

@@ -1,6 +1,6 @@
 #include "markers/ring.h"
 
-#include "kernel/remote_batch.h"
+#include "kernel/remote.h"
 
 static struct remote_range slots_from(const struct marker_ring *ring, uint64_t ticket, size_t count,
 				      uint8_t *out)

@@ -11,7 +11,7 @@ enum {
 struct marker_record marker_section_record(const struct marker_section *section, size_t offset)
 {
 	return marker_record_decode(cursor_over(section->bytes + offset, section->size - offset),
-				    (struct live_addr){section->start.value + offset});
+				    (struct live_addr){section->start.address.value + offset});
 }
 
 static struct error *damaged(void)
@@ -51,15 +51,13 @@ static void add_site(struct marker_section *section, size_t offset, struct marke
 		site.ring->slots = record.target;
 		site.ring->order = record.detail;
 	}
-	if (record.kind == MARKER_CATCH_UP)
-		section->catch_up = record.target;
 	ARRAY_PUSH(&section->sites, site);
 }
 
 /* While the loader works, the section's address may show another part of the file. */
 static struct error *read_sites(struct marker_section *section, pid_t tid)
 {
-	if (!remote_read(tid, section->start, section->bytes, section->size) ||
+	if (!remote_read(tid, section->start.address, section->bytes, section->size) ||
 	    !marker_section_record(section, 0).has_magic)
 		return not_loaded();
 	for (size_t offset = 0; offset < section->size;) {
@@ -71,8 +69,8 @@ static struct error *read_sites(struct marker_section *section, pid_t tid)
 	return NULL;
 }
 
-struct error *marker_section_init(struct marker_section *section, pid_t tid, struct live_addr start,
-				  size_t size)
+struct error *marker_section_init(struct marker_section *section, pid_t tid,
+				  struct file_place start, size_t size)
 {
 	if (size > MOST_SECTION_BYTES)
 		return error_new(ERROR_LIMIT, "a file has more than %d markers",
@@ -90,9 +88,10 @@ struct marker_section marker_section_copy(const struct marker_section *section)
 {
 	struct marker_section copy = {section->start, section->size,
 				      xmemdup(section->bytes, section->size),
-				      .catch_up = section->catch_up};
+				      .switched_on = section->switched_on};
 	ARRAY_EACH(site, &section->sites) {
 		struct marker_site twin = *site;
+		twin.last_count = 0;
 		twin.ring = site->ring ? xmemdup(site->ring, sizeof *site->ring) : NULL;
 		ARRAY_PUSH(&copy.sites, twin);
 	}
@@ -120,29 +119,44 @@ const struct marker_site *marker_section_site(const struct marker_section *secti
 		       compare_offsets);
 }
 
+static bool has_switch(const struct marker_site *site)
+{
+	return site->ring ? arch_has_stamps() : site->offset == 0;
+}
+
 bool marker_section_is_intact(const struct marker_section *section)
 {
-	ARRAY_EACH(site, &section->sites)
-		if (memcmp(section->bytes + site->offset, site->identity, sizeof site->identity) !=
-		    0)
+	ARRAY_EACH(site, &section->sites) {
+		struct marker_record record = marker_section_record(section, site->offset);
+		bool is_reset = section->switched_on ? has_switch(site) && !record.switched_on
+						     : record.count < site->last_count;
+		if (is_reset || memcmp(section->bytes + site->offset, site->identity,
+				       sizeof site->identity) != 0)
 			return false;
+	}
 	return true;
 }
 
 bool marker_section_refresh(struct marker_section *section, pid_t tid)
 {
-	return remote_read(tid, section->start, section->bytes, section->size) &&
+	return remote_read(tid, section->start.address, section->bytes, section->size) &&
 	       marker_section_is_intact(section);
 }
 
-bool marker_section_switch(const struct marker_section *section, pid_t tid, bool on)
+struct error *marker_section_switch(struct marker_section *section, const struct frozen *frozen,
+				    bool on)
 {
 	uint32_t value = on;
 	ARRAY_EACH(site, &section->sites) {
-		struct live_addr at = {section->start.value + site->offset + MARKER_SWITCH_OFFSET};
-		bool wanted = site->ring ? arch_has_stamps() : site->offset == 0;
-		if (wanted && !remote_write(tid, at, &value, sizeof value))
-			return false;
+		size_t offset = site->offset + MARKER_SWITCH_OFFSET;
+		struct file_place at = section->start;
+		at.address.value += offset;
+		at.offset += offset;
+		if (has_switch(site))
+			TRY(write_data(frozen,
+				       (struct change){at, at.address, section->bytes + offset,
+						       &value, sizeof value}));
 	}
-	return true;
+	section->switched_on = on;
+	return NULL;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "markers/ring.h"
+#include "tracee/writes.h"
 
 struct marker_site {
 	size_t offset; /* in the section */
@@ -15,25 +16,26 @@ struct marker_site {
 };
 
 struct marker_section {
-	struct live_addr start;
+	struct file_place start;
 	size_t size;
 	uint8_t *bytes;                  /* as last read */
 	ARRAY(struct marker_site) sites; /* by offset; never empty */
-	struct live_addr catch_up;       /* or 0 */
+	bool switched_on;                /* as we left it */
 };
 
 /* Reads and checks the records, and writes nothing. After a failure there is nothing to free. */
 MUST_USE struct error *marker_section_init(struct marker_section *section, pid_t tid,
-					   struct live_addr start, size_t size);
+					   struct file_place start, size_t size);
 struct marker_section marker_section_copy(const struct marker_section *section);
 void marker_section_deinit(struct marker_section *section);
 
 struct marker_record marker_section_record(const struct marker_section *section, size_t offset);
 /* The site whose record is at `offset`, or NULL. */
 const struct marker_site *marker_section_site(const struct marker_section *section, size_t offset);
-/* Whether `bytes` still holds these records; after a dlclose anything may be there. */
+/* Whether `bytes` still holds this load of the file; after a dlclose anything may be there. */
 bool marker_section_is_intact(const struct marker_section *section);
 /* Reads `bytes` again. False unless they are intact. */
 MUST_USE bool marker_section_refresh(struct marker_section *section, pid_t tid);
-/* Only for a section that has just been seen intact. */
-bool marker_section_switch(const struct marker_section *section, pid_t tid, bool on);
+/* For a section that has been refreshed during this freeze. */
+MUST_USE struct error *marker_section_switch(struct marker_section *section,
+					     const struct frozen *frozen, bool on);

@@ -2,13 +2,16 @@
 
 #include "base/message.h"
 
-struct prepared_patch fast_count_prepare(pid_t tid, const struct spot *spot)
+struct prepared_patch fast_count_prepare(pid_t tid, const struct spot *spot,
+					 struct patches *earlier)
 {
 	struct prepared_patch prepared = {0};
-	struct patch_spot where = {spot->address, spot->function_start, spot->function_end};
+	struct patch_spot where = {spot_place(spot), spot->function_start, spot->function_end};
 	prepared.refusal = spot->semaphore.value
 				   ? error_new(ERROR_INPUT, "it is a probe with a semaphore")
-				   : patch_prepare(tid, where, &prepared.patch);
+				   : patch_prepare(tid, where, earlier, &prepared.patch);
+	if (prepared.patch)
+		ARRAY_PUSH(earlier, prepared.patch);
 	return prepared;
 }
 
@@ -22,14 +25,15 @@ struct error *fast_count_set_trap(const struct fast_count *fast, const struct sp
 				  struct point *point, enum visit_role role, struct trap **made)
 {
 	struct live_addr address = spot->address;
-	ARRAY_EACH(counting, &fast->installed)
-		address = patch_moved_address(counting->patch, address);
+	ARRAY_EACH(counting, fast)
+		if (counting->installed)
+			address = patch_moved_address(counting->patch, address);
 	return traps_set(fast->traps, spot, address, point, role, made);
 }
 
 struct live_addr fast_count_original_address(const struct fast_count *fast, struct live_addr ip)
 {
-	ARRAY_EACH(counting, &fast->installed)
+	ARRAY_EACH(counting, fast)
 		ip = patch_original_address(counting->patch, ip);
 	return ip;
 }
@@ -40,112 +44,143 @@ void fast_count_refuse(const struct spot *spot, const char *reason)
 		    reason);
 }
 
-static void fall_back(const struct fast_count *fast, const struct counting_patch *counting,
-		      const char *reason)
+/* Keeps the order, in which the slots must be written. */
+static void drop(struct fast_count *fast, size_t index)
 {
-	fast_count_refuse(&counting->spot, reason);
+	struct counting_patch *counting = &fast->items[index];
 	patch_free(counting->patch);
+	memmove(counting, counting + 1, (--fast->count - index) * sizeof *counting);
+}
+
+static void fall_back(struct fast_count *fast, size_t index, const char *reason)
+{
+	struct counting_patch counting = fast->items[index];
+	drop(fast, index);
+	fast_count_refuse(&counting.spot, reason);
 	AUTO_ERROR struct error *error =
-		fast_count_set_trap(fast, &counting->spot, counting->point, VISIT_PROGRESS, NULL);
+		fast_count_set_trap(fast, &counting.spot, counting.point, VISIT_PROGRESS, NULL);
 	if (error)
 		say_error_as_warning(error);
 }
 
-static struct error *install(const struct fast_count *fast, const struct counting_patch *counting,
-			     const struct held_threads *held)
+static struct error *install(const struct fast_count *fast, struct counting_patch *counting,
+			     const struct frozen *frozen)
 {
 	ARRAY_EACH(trap, fast->traps) {
 		struct live_addr address = (*trap)->address;
-		if (address.value != counting->spot.address.value &&
-		    patch_moved_address(counting->patch, address).value != address.value)
+		if (patch_moved_address(counting->patch, address).value != address.value)
 			return error_new(ERROR_INPUT, "its jump would cover another place");
 	}
-	return patch_install(counting->patch, held->items, held->count);
+	TRY(patch_install(counting->patch, frozen));
+	counting->installed = true;
+	return NULL;
 }
 
-static bool install_all(void *context, const struct held_threads *held)
+static void install_all(struct fast_count *fast, const struct frozen *frozen)
 {
-	struct fast_count *fast = context;
-	for (size_t i = fast->waiting.count; i-- > 0;) {
-		struct counting_patch counting = fast->waiting.items[i];
-		AUTO_ERROR struct error *error = install(fast, &counting, held);
-		if (error && error->kind == ERROR_NOT_FOUND)
+	for (size_t i = 0; i < fast->count;) {
+		struct counting_patch *counting = &fast->items[i];
+		if (counting->installed ||
+		    !mappings_hold(&frozen->maps, spot_place(&counting->spot))) {
+			i++;
 			continue;
-		fast->waiting.items[i] = fast->waiting.items[--fast->waiting.count];
-		if (error)
-			fall_back(fast, &counting, error->cause);
+		}
+		AUTO_ERROR struct error *error = install(fast, counting, frozen);
+		if (error && error->kind != ERROR_NOT_FOUND)
+			fall_back(fast, i, error->cause);
 		else
-			ARRAY_PUSH(&fast->installed, counting);
+			i++;
 	}
-	return fast->waiting.count == 0;
 }
 
-static void give_up_installing(void *context)
+/* The counters go on being read, as a thread may still be in a stub. */
+static void restore_all(const struct fast_count *fast, const struct frozen *frozen)
 {
-	struct fast_count *fast = context;
-	ARRAY_EACH(counting, &fast->waiting)
-		fall_back(fast, counting, "its threads were never all out of the way");
-	fast->waiting.count = 0;
-}
-
-void fast_count_install(struct fast_count *fast, struct patch *patch, const struct spot *spot,
-			struct point *point)
-{
-	ARRAY_PUSH(&fast->waiting, (struct counting_patch){patch, *spot, point, 0});
-	freezes_request(fast->freezes, fast->process,
-			(struct frozen_work){install_all, give_up_installing, fast});
-}
-
-static bool restore_all(void *context, __attribute__((unused)) const struct held_threads *held)
-{
-	const struct fast_count *fast = context;
-	ARRAY_EACH(counting, &fast->installed) {
-		AUTO_ERROR struct error *error = patch_restore(counting->patch);
+	ARRAY_EACH(counting, fast) {
+		AUTO_ERROR struct error *error = patch_restore(counting->patch, frozen);
 		if (error)
 			say_error_as_warning(error);
 	}
+}
+
+void fast_count_add(struct fast_count *fast, struct patch *patch, const struct spot *spot,
+		    struct point *point)
+{
+	ARRAY_PUSH(fast, (struct counting_patch){patch, *spot, point, false, 0});
+}
+
+/* A patch that is still waiting may be in the code already, left by a run that was killed. */
+bool fast_count_must_write(const struct fast_count *fast, bool on)
+{
+	ARRAY_EACH(counting, fast)
+		if (!on || !counting->installed)
+			return true;
+	return false;
+}
+
+bool fast_count_write(struct fast_count *fast, const struct frozen *frozen, bool on)
+{
+	fast_count_use_thread(fast, frozen->tid);
+	if (!on) {
+		restore_all(fast, frozen);
+		return true;
+	}
+	install_all(fast, frozen);
+	ARRAY_EACH(counting, fast)
+		if (!counting->installed &&
+		    mappings_hold(&frozen->maps, spot_place(&counting->spot)))
+			return false;
 	return true;
 }
 
-static void give_up_restoring(void *context)
+void fast_count_give_up(struct fast_count *fast, const char *reason)
 {
-	const struct fast_count *fast = context;
-	say_warning("process %d keeps its harmless counting jump: its threads never all stopped",
-		    fast->process->pid);
+	for (size_t i = fast->count; i-- > 0;)
+		if (!fast->items[i].installed)
+			fall_back(fast, i, reason);
 }
 
-void fast_count_restore(struct fast_count *fast)
+bool fast_count_see_mapping(struct fast_count *fast, const struct mapping *mapping)
 {
-	freezes_cancel(fast->freezes, fast->process);
-	if (fast->installed.count > 0)
-		freezes_request(fast->freezes, fast->process,
-				(struct frozen_work){restore_all, give_up_restoring, fast});
+	size_t before = fast->count;
+	for (size_t i = fast->count; i-- > 0;)
+		if (mapping_covers(mapping, fast->items[i].spot.address))
+			drop(fast, i);
+	return fast->count < before;
+}
+
+bool fast_count_drop_unloaded(struct fast_count *fast, const struct mappings *maps)
+{
+	size_t before = fast->count;
+	for (size_t i = fast->count; i-- > 0;)
+		if (!mappings_hold(maps, spot_place(&fast->items[i].spot)))
+			drop(fast, i);
+	return fast->count < before;
 }
 
 void fast_count_fork(const struct fast_count *parent, struct fast_count *child)
 {
-	ARRAY_EACH(counting, &parent->installed)
-		ARRAY_PUSH(&child->installed,
-			   (struct counting_patch){patch_fork(counting->patch, child->process->pid),
-						   counting->spot, counting->point, 0});
+	ARRAY_EACH(counting, parent) {
+		struct counting_patch copy = *counting;
+		copy.patch = patch_fork(counting->patch, child->traps->process->pid);
+		copy.visits = 0;
+		ARRAY_PUSH(child, copy);
+	}
 }
 
 void fast_count_deinit(struct fast_count *fast)
 {
-	freezes_cancel(fast->freezes, fast->process);
-	ARRAY_EACH(counting, &fast->waiting)
+	ARRAY_EACH(counting, fast)
 		patch_free(counting->patch);
-	ARRAY_EACH(counting, &fast->installed)
-		patch_free(counting->patch);
-	ARRAY_FREE(&fast->waiting);
-	ARRAY_FREE(&fast->installed);
+	ARRAY_FREE(fast);
 }
 
 void fast_count_poll(struct fast_count *fast)
 {
-	ARRAY_EACH(counting, &fast->installed) {
+	ARRAY_EACH(counting, fast) {
 		uint64_t visits;
-		if (!patch_read(counting->patch, &visits) || visits < counting->visits)
+		if (!counting->installed || !patch_read(counting->patch, &visits) ||
+		    visits < counting->visits)
 			continue;
 		counting->point->untold += visits - counting->visits;
 		counting->visits = visits;
@@ -154,6 +189,6 @@ void fast_count_poll(struct fast_count *fast)
 
 void fast_count_use_thread(struct fast_count *fast, pid_t tid)
 {
-	ARRAY_EACH(counting, &fast->installed)
+	ARRAY_EACH(counting, fast)
 		patch_use_thread(counting->patch, tid);
 }

@@ -6,36 +6,45 @@
 
 #include "counting/traps.h"
 #include "patch/patch.h"
-#include "tracee/freeze.h"
 
 struct prepared_patch {
 	struct patch *patch; /* or NULL, and then `refusal` says why */
 	struct error *refusal;
 };
 
-/* Slow, so it is for the reader. */
-struct prepared_patch fast_count_prepare(pid_t tid, const struct spot *spot);
+/* Slow, so it is for the reader. Adds the patch to `earlier`. */
+struct prepared_patch fast_count_prepare(pid_t tid, const struct spot *spot,
+					 struct patches *earlier);
 void prepared_patch_deinit(struct prepared_patch *prepared);
 
 struct counting_patch {
 	struct patch *patch;
 	struct spot spot;
 	struct point *point;
+	bool installed;
 	uint64_t visits; /* at the last reading */
 };
 
 struct fast_count {
-	struct freezes *freezes;
-	struct process *process;
+	ARRAY_FIELDS(struct counting_patch);
 	struct traps *traps;
-
-	ARRAY(struct counting_patch) waiting, installed;
 };
 
-/* These two do their work now or in a later tick. The first takes the patch. */
-void fast_count_install(struct fast_count *fast, struct patch *patch, const struct spot *spot,
-			struct point *point);
-void fast_count_restore(struct fast_count *fast);
+/* Takes the patch, which waits for fast_count_write(). */
+void fast_count_add(struct fast_count *fast, struct patch *patch, const struct spot *spot,
+		    struct point *point);
+/* Whether fast_count_write() has something to do. */
+bool fast_count_must_write(const struct fast_count *fast, bool on);
+/* Puts the patches in, or takes them out. False if some have to wait for another freeze. */
+bool fast_count_write(struct fast_count *fast, const struct frozen *frozen, bool on);
+/* Gives traps to those that are still waiting. */
+void fast_count_give_up(struct fast_count *fast, const char *reason);
+
+/* Forgets the patches that new code has replaced. True if there were any. */
+bool fast_count_see_mapping(struct fast_count *fast, const struct mapping *mapping);
+/* Forgets those whose file is gone. True if there were any. */
+bool fast_count_drop_unloaded(struct fast_count *fast, const struct mappings *maps);
+
 /* For a child that has memory of its own, and has not yet run. */
 void fast_count_fork(const struct fast_count *parent, struct fast_count *child);
 /* Leaves the program's memory alone. */

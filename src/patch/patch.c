@@ -1,10 +1,9 @@
 #include "patch/patch.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "kernel/remote.h"
-#include "kernel/remote_batch.h"
 #include "patch/landing_pads.h"
 #include "patch/slot.h"
 
@@ -16,16 +15,13 @@ enum {
 
 struct patch {
 	pid_t tid;
+	struct file_place place;
 	struct detour detour;
 	struct detour_code code;
 	struct placed_slot placed;
-	uint64_t first_count;
-};
-
-enum code_state {
-	CODE_ORIGINAL,
-	CODE_PATCHED,
-	CODE_FOREIGN, /* changed by something else, or unloaded */
+	struct placed_slot previous; /* in the row; its address is 0 if there is none */
+	struct slot unused;          /* what was in the slot's room */
+	uint64_t first_count;        /* a counter starts with whatever the file has there */
 };
 
 static bool crosses_page(struct span range)
@@ -34,56 +30,53 @@ static bool crosses_page(struct span range)
 	return range.start / page != (range.end - 1) / page;
 }
 
-/* The kernel copies one page at a time, so no signal can cut a write within a page in two. */
-static struct error *write_code(pid_t tid, uint64_t address, const void *bytes, size_t size)
+static void add_earlier_slots(uint8_t *spare, struct span room, const struct patches *earlier)
 {
-	char path[32];
-	snprintf(path, sizeof path, "/proc/%d/mem", tid);
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CLOEXEC);
-	if (fd < 0 || pwrite(fd, bytes, size, (off_t)address) != (ssize_t)size)
-		return error_errno(ERROR_PRIVILEGES, "the program's code cannot be written");
-	return NULL;
+	ARRAY_EACH(each, earlier) {
+		const struct placed_slot *placed = &(*each)->placed;
+		size_t size = slot_size(&placed->slot);
+		if (span_has(room, placed->address) && span_has(room, placed->address + size - 1))
+			memcpy(spare + (placed->address - room.start), &placed->slot, size);
+	}
 }
 
-static struct error *write_slot(const struct patch *patch)
-{
-	const struct placed_slot *placed = &patch->placed;
-	uint64_t zero = 0;
-	if (!remote_write(patch->tid, (struct live_addr){placed->counter}, &zero, sizeof zero))
-		return error_errno(ERROR_SYSTEM, "the counter cannot be written");
-	return write_code(patch->tid, placed->address, &placed->slot, slot_size(&placed->slot));
-}
-
-static struct error *prepare(struct patch *patch, struct patch_spot spot, struct loaded_file *file,
+static struct error *prepare(struct patch *patch, struct patch_spot spot,
+			     const struct patches *earlier, struct loaded_file *file,
 			     struct slots *slots)
 {
-	TRY(loaded_file_read(file, patch->tid, spot.at));
-	size_t room = file->spare_code.end - file->spare_code.start;
-	AUTO_FREE uint8_t *spare = xcalloc(1, room + 1);
-	if (!remote_read(patch->tid, (struct live_addr){file->spare_code.start}, spare, room))
+	TRY(loaded_file_read(file, patch->tid, spot.at.address));
+	struct span room = file->spare_code;
+	AUTO_FREE uint8_t *spare = xcalloc(1, room.end - room.start + 1);
+	if (!remote_read(patch->tid, (struct live_addr){room.start}, spare, room.end - room.start))
 		return error_errno(ERROR_SYSTEM, "the program's code cannot be read");
+	add_earlier_slots(spare, room, earlier);
 	slots_find(slots, file, spare);
-	TRY(detour_plan(&file->live, spot.at.value, &patch->detour));
+	TRY(detour_plan(&file->live, spot.at.address.value, &patch->detour));
 	if (crosses_page(patch->detour.displaced))
 		return error_new(ERROR_INPUT,
 				 "it spans two pages, which no single write can change");
 	TRY(detour_prove(&file->live, &patch->detour,
 			 (struct span){spot.function_start.value, spot.function_end.value}));
-	if (landing_pad_within(&file->live,
-			       (struct span){spot.at.value + 1, patch->detour.displaced.end}))
+	if (landing_pad_within(&file->live, (struct span){spot.at.address.value + 1,
+							  patch->detour.displaced.end}))
 		return error_new(ERROR_INPUT,
 				 "an exception leads into the bytes that the patch would replace");
-	bool is_new;
-	TRY(slots_place(slots, file, &patch->detour, &patch->placed, &patch->code, &is_new));
-	return is_new ? write_slot(patch) : NULL;
+	TRY(slots_place(slots, file, &patch->detour, &patch->placed, &patch->code));
+	ARRAY_EACH(old, slots)
+		if (old->address < patch->placed.address)
+			patch->previous = *old;
+	memcpy(&patch->unused, spare + (patch->placed.address - room.start),
+	       slot_size(&patch->placed.slot));
+	return NULL;
 }
 
-struct error *patch_prepare(pid_t pid, struct patch_spot spot, struct patch **patch)
+struct error *patch_prepare(pid_t pid, struct patch_spot spot, const struct patches *earlier,
+			    struct patch **patch)
 {
-	struct patch fresh = {.tid = pid};
+	struct patch fresh = {.tid = pid, .place = spot.at};
 	struct loaded_file file;
 	struct slots slots = {0};
-	struct error *error = prepare(&fresh, spot, &file, &slots);
+	struct error *error = prepare(&fresh, spot, earlier, &file, &slots);
 	loaded_file_deinit(&file);
 	ARRAY_FREE(&slots);
 	*patch = error ? NULL : xmemdup(&fresh, sizeof fresh);
@@ -116,7 +109,7 @@ static bool read_counter(const struct patch *patch, uint64_t *count)
 bool patch_read(const struct patch *patch, uint64_t *visits)
 {
 	uint64_t count;
-	if (!read_counter(patch, &count) || count < patch->first_count)
+	if (!read_counter(patch, &count))
 		return false;
 	*visits = count - patch->first_count;
 	return true;
@@ -131,18 +124,23 @@ struct patch *patch_fork(const struct patch *parent, pid_t child)
 	return patch;
 }
 
-static enum code_state code_state(const struct patch *patch, uint64_t *count)
+static bool has_bytes(const struct patch *patch, uint64_t address, const void *bytes, size_t size)
+{
+	AUTO_FREE void *present = xcalloc(1, size);
+	return remote_read(patch->tid, (struct live_addr){address}, present, size) &&
+	       memcmp(present, bytes, size) == 0;
+}
+
+static bool has_slot(const struct patch *patch, const struct placed_slot *placed)
+{
+	return has_bytes(patch, placed->address, &placed->slot, slot_size(&placed->slot));
+}
+
+static bool has_jump(const struct patch *patch)
 {
 	const struct slot_header *header = &patch->placed.slot.header;
-	uint8_t code[DETOUR_MOST_DISPLACED];
-	if (!read_counter(patch, count) ||
-	    !remote_read(patch->tid, (struct live_addr){patch->detour.displaced.start}, code,
-			 header->displaced_size))
-		return CODE_FOREIGN;
-	if (memcmp(code, header->way_in, header->displaced_size) == 0)
-		return CODE_PATCHED;
-	return memcmp(code, header->original, header->displaced_size) == 0 ? CODE_ORIGINAL
-									   : CODE_FOREIGN;
+	return has_slot(patch, &patch->placed) && has_bytes(patch, patch->detour.displaced.start,
+							    header->way_in, header->displaced_size);
 }
 
 /* A handler on the alternate stack may have interrupted another handler on the ordinary one. */
@@ -183,34 +181,54 @@ static bool is_in_the_way(const struct patch *patch, const struct held_thread *t
 	return false;
 }
 
-struct error *patch_install(struct patch *patch, const struct held_thread *threads, size_t count)
+/* A later run reads the row only as far as its first gap, and would write over what follows. */
+static struct error *write_slot(const struct patch *patch, const struct frozen *frozen)
 {
-	switch (code_state(patch, &patch->first_count)) {
-	case CODE_FOREIGN:
-		return error_new(ERROR_INPUT, "the code there has changed since it was examined");
-	case CODE_PATCHED:
+	const struct placed_slot *placed = &patch->placed;
+	if (has_slot(patch, placed))
 		return NULL;
-	case CODE_ORIGINAL:
-		break;
-	}
-	for (size_t i = 0; i < count; i++)
-		if (is_in_the_way(patch, &threads[i]))
-			return error_new(
-				ERROR_NOT_FOUND,
-				"a thread is inside the bytes that the patch would replace");
-	const struct slot_header *header = &patch->placed.slot.header;
-	return write_code(patch->tid, patch->detour.displaced.start, header->way_in,
-			  header->displaced_size);
+	if (patch->previous.address && !has_slot(patch, &patch->previous))
+		return error_new(ERROR_INPUT, "the patch before it in its file did not go in");
+	return write_code(frozen, (struct change){patch->place,
+						  {placed->address},
+						  &patch->unused,
+						  &placed->slot,
+						  slot_size(&placed->slot)});
 }
 
-struct error *patch_restore(struct patch *patch)
+static struct error *replace_code(const struct patch *patch, const struct frozen *frozen,
+				  const uint8_t *expected, const uint8_t *bytes)
+{
+	struct span displaced = patch->detour.displaced;
+	struct live_addr to = {displaced.start};
+	return write_code(frozen, (struct change){patch->place, to, expected, bytes,
+						  displaced.end - displaced.start});
+}
+
+struct error *patch_install(struct patch *patch, const struct frozen *frozen)
 {
 	const struct slot_header *header = &patch->placed.slot.header;
-	uint64_t count;
-	if (code_state(patch, &count) != CODE_PATCHED)
+	patch->tid = frozen->tid;
+	if (!frozen_has_data(frozen, patch->place, (struct live_addr){patch->placed.counter}))
+		return error_new(ERROR_NOT_FOUND, "its file is not wholly mapped");
+	TRY(write_slot(patch, frozen));
+	if (!read_counter(patch, &patch->first_count))
+		return error_new(ERROR_SYSTEM, "its counter cannot be read");
+	if (has_jump(patch))
 		return NULL;
-	return write_code(patch->tid, patch->detour.displaced.start, header->original,
-			  header->displaced_size);
+	ARRAY_EACH(thread, &frozen->threads)
+		if ((thread > frozen->threads.items && clock_now_ns() > frozen->until_ns) ||
+		    is_in_the_way(patch, thread))
+			return error_new(ERROR_NOT_FOUND, "a thread may be in the way of the jump");
+	return replace_code(patch, frozen, header->original, header->way_in);
+}
+
+struct error *patch_restore(const struct patch *patch, const struct frozen *frozen)
+{
+	const struct slot_header *header = &patch->placed.slot.header;
+	if (!mappings_hold(&frozen->maps, patch->place) || !has_jump(patch))
+		return NULL;
+	return replace_code(patch, frozen, header->way_in, header->original);
 }
 
 struct live_addr patch_original_address(const struct patch *patch, struct live_addr ip)

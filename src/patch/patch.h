@@ -5,37 +5,43 @@
  * No system call is injected and no mapping is added. The program is sound after each single write,
  * so coztrace may die at any moment. A stub is never removed, since a thread may be in it; a later
  * run recognises it, and uses it again. Every error leaves the program as sound as it was, and its
- * cause says why the spot needs a breakpoint instead. One thread at a time may patch a process.
+ * cause says why the spot needs a breakpoint instead.
  */
 #pragma once
 
 #include "base/address.h"
 #include "base/error.h"
-#include "tracee/freeze.h"
+#include "tracee/writes.h"
 
 struct patch_spot {
-	struct live_addr at;
+	struct file_place at;
 	struct live_addr function_start, function_end;
 };
 
 struct patch;
 
-/* Slow, and the program may be running. Proves the spot safe, and writes the stub but no jump. */
-MUST_USE struct error *patch_prepare(pid_t pid, struct patch_spot spot, struct patch **patch);
-/* The copy in a child that has not yet run, installed if the child's code says so. Counts from 0.
+struct patches {
+	ARRAY_FIELDS(const struct patch *);
+};
+
+/*
+ * Proves the spot safe, and writes nothing. Slow, and the program may be running. `earlier` are
+ * those that will be installed before this one, and so keep their room.
  */
+MUST_USE struct error *patch_prepare(pid_t pid, struct patch_spot spot,
+				     const struct patches *earlier, struct patch **patch);
+/* The copy in a child that has not yet run, which counts from 0. */
 MUST_USE struct patch *patch_fork(const struct patch *parent, pid_t child);
 /* Leaves the program's memory alone. */
 void patch_free(struct patch *patch);
 
 /*
- * Quick. `threads` are all that share the address space. ERROR_NOT_FOUND means that one of them is
- * inside the displaced instructions, or will return there: let them run, and try again.
+ * ERROR_NOT_FOUND means that a thread is inside the displaced instructions or will return there,
+ * or that the file is not wholly mapped: let the program run, and try again.
  */
-MUST_USE struct error *patch_install(struct patch *patch, const struct held_thread *threads,
-				     size_t count);
-/* Quick; all threads must be held, wherever they are. Does nothing if the jump is not there. */
-MUST_USE struct error *patch_restore(struct patch *patch);
+MUST_USE struct error *patch_install(struct patch *patch, const struct frozen *frozen);
+/* Does nothing if the jump is not there. */
+MUST_USE struct error *patch_restore(const struct patch *patch, const struct frozen *frozen);
 
 /* Visits since the install or the fork, in one system call. False if the memory is gone. */
 MUST_USE bool patch_read(const struct patch *patch, uint64_t *visits);

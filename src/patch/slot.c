@@ -98,17 +98,15 @@ static struct error *check_overlaps(const struct slots *slots, const struct deto
 
 struct error *slots_place(const struct slots *slots, const struct loaded_file *file,
 			  const struct detour *detour, struct placed_slot *placed,
-			  struct detour_code *code, bool *is_new)
+			  struct detour_code *code)
 {
 	TRY(check_overlaps(slots, detour));
-	*is_new = false;
 	ARRAY_EACH(old, slots) {
 		*placed = *old;
 		TRY(fill(placed, file, detour, code));
 		if (memcmp(&placed->slot, &old->slot, slot_size(&old->slot)) == 0)
 			return NULL;
 	}
-	*is_new = true;
 	*placed = (struct placed_slot){.address = slots->next_address,
 				       .counter = counter_of(file, slots->count)};
 	if (!span_has(file->spare_data, placed->counter))

@@ -37,7 +37,7 @@ static inline size_t slot_size(const struct slot *slot)
 
 /* Lists the slots in a copy of the spare code, and takes their jumps out of the image. Pure. */
 void slots_find(struct slots *slots, struct loaded_file *file, const uint8_t *spare_code);
-/* An old slot that does the same, with *is_new false; or else the next free one. Pure. */
+/* An old slot that does the same, or else the next free one. Pure. */
 MUST_USE struct error *slots_place(const struct slots *slots, const struct loaded_file *file,
 				   const struct detour *detour, struct placed_slot *placed,
-				   struct detour_code *code, bool *is_new);
+				   struct detour_code *code);

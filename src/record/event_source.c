@@ -91,8 +91,11 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 	case PERF_ROLE_BREAKPOINT:
 	case PERF_ROLE_UPROBE:
 		if (watch_user(watch))
-			trap_visited(watch_user(watch), source->threads->events, thread,
-				     record->time_ns);
+			trap_visited(watch_user(watch),
+				     thread && thread->process->image
+					     ? &thread->process->image->traps
+					     : NULL,
+				     source->threads->events, thread, record->time_ns);
 		return;
 	case PERF_ROLE_RING:
 	case PERF_ROLE_COUNTER:

@@ -42,7 +42,7 @@ static void answer_alarm(struct stops *stops, struct thread *thread)
 	restart_at_signal(&thread->restart, thread->tid, 0, stops->status->now_ns);
 	if (thread->bound_for_entry)
 		scans_hold(stops->scans, thread, SCAN_AT_ENTRY);
-	else if (!freezes_take(stops->images->freezes, thread))
+	else if (!freezes_take(thread))
 		pauses_begin(stops->scans->pauses, thread);
 }
 
@@ -196,7 +196,7 @@ static void dispatch(struct stops *stops, struct thread *thread, const struct st
 	case STOP_TRAP:
 		if (!first)
 			return forward_signal(stops, thread, 0);
-		if (!freezes_take(stops->images->freezes, thread))
+		if (!freezes_take(thread))
 			threads_resume(stops->threads, thread, 0);
 		return;
 	case STOP_CALL:

@@ -143,14 +143,20 @@ static bool any_signal_pending(struct recorder *recorder)
 	return false;
 }
 
-static void restore_code(struct tracer *tracer)
+static void undo_writes(struct tracer *tracer)
 {
 	struct recorder *recorder = tracer->recorder;
-	for (struct process *at = recorder->threads.processes; at; at = at->hh.next)
+	struct freezes *freezes = &recorder->freezes;
+	int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
+	for (struct process *at = recorder->threads.processes; at; at = at->hh.next) {
+		freezes_cancel(freezes, at);
 		if (at->image)
-			fast_count_restore(&at->image->fast_count);
-	while (recorder->freezes.processes.count > 0)
+			image_request_writes(at->image);
+	}
+	while (freezes->processes.count > 0 && recorder->status.now_ns < deadline_ns)
 		turn(tracer);
+	while (freezes->processes.count > 0)
+		freezes_cancel(freezes, freezes->processes.items[0]);
 }
 
 /* No thread may be left with a signal of ours, pending or in a stop that we have not seen. */
@@ -159,7 +165,7 @@ static void let_go(struct tracer *tracer)
 	struct recorder *recorder = tracer->recorder;
 	tracer->sources[FROM_GUARDIAN].fd = -1;
 	close_alarms(recorder);
-	restore_code(tracer);
+	undo_writes(tracer);
 	int64_t deadline_ns = clock_now_ns() + LEAVING_NS;
 	bool pending;
 	while ((pending = any_signal_pending(recorder)) && recorder->status.now_ns < deadline_ns)
@@ -168,12 +174,8 @@ static void let_go(struct tracer *tracer)
 	while (stops_serve(&recorder->stops) && recorder->status.now_ns < deadline_ns)
 		continue;
 
-	for (struct process *at = recorder->threads.processes; at; at = at->hh.next) {
-		if (!pending)
-			link_clear_risk(&at->at_risk);
-		if (at->image)
-			image_withdraw(at->image);
-	}
+	for (struct process *at = recorder->threads.processes; at && !pending; at = at->hh.next)
+		link_clear_risk(&at->at_risk);
 }
 
 void tracer_run(struct recorder *recorder)

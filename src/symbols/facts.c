@@ -104,7 +104,8 @@ void space_find_sections(struct space *space, const char *name, struct sections 
 				ARRAY_PUSH(
 					sections,
 					(struct section){
-						region_live_addr(*file, FILE_ADDR(header.sh_addr)),
+						{region_live_addr(*file, FILE_ADDR(header.sh_addr)),
+						 (*file)->mapping.inode, header.sh_offset},
 						header.sh_size});
 	}
 }

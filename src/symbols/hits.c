@@ -84,6 +84,7 @@ struct spot hit_spot(struct space *space, const struct hit *hit)
 	struct spot spot = {.address = region_live_addr(file, hit->address),
 			    .binary = file->binary->name,
 			    .open_path = pool_take(pool, path_to_open(space, file)),
+			    .inode = file->mapping.inode,
 			    .file_offset = image_offset_of(image, hit->address),
 			    .description = pool_take(pool, describe(hit))};
 	const struct symbol *symbol = symtab_at(&file->binary->symtab, hit->address);

@@ -71,6 +71,7 @@ struct spot {
 	struct live_addr address;
 	const char *binary;    /* the base name of the file that holds it */
 	const char *open_path; /* by which this process can open that file */
+	ino_t inode;
 	uint64_t file_offset;
 	uint64_t semaphore_offset;                     /* in the file, of a USDT probe; or 0 */
 	struct live_addr semaphore;                    /* the same in the process */
@@ -78,6 +79,11 @@ struct spot {
 	const char *description;                       /* "flush at /src/log.c:12 in app" */
 	bool beside_hot_code; /* in its cache line; for the caller to say */
 };
+
+static inline struct file_place spot_place(const struct spot *spot)
+{
+	return (struct file_place){spot->address, spot->inode, spot->file_offset};
+}
 
 struct spots {
 	ARRAY_FIELDS(struct spot);
@@ -120,7 +126,7 @@ MUST_USE struct error *symbols_inspect(struct symbols *symbols, const char *path
 				       struct program_facts *facts);
 
 struct section {
-	struct live_addr start;
+	struct file_place start;
 	size_t size;
 };
 

@@ -1,25 +1,20 @@
 /*
- * Doing something to a process while none of its threads executes. In a frozen process each thread
- * is in a ptrace stop, or asleep with an alarm at the instruction to which it will return. No
- * system call is interrupted for this.
+ * Freezing a process, to write to it. Each thread is then in a ptrace stop, or asleep in a call
+ * that changes no mapping, with an alarm at the instruction to which it will return; and no other
+ * process shares the memory. No system call is interrupted for this.
+ *
+ * The sleepers get their alarms first, a few in each tick, while the program runs on. Only then are
+ * the running threads held, and for less than the longest pause. An attempt that fails is repeated.
  */
 #pragma once
 
 #include "tracee/pauses.h"
-
-/* In a ptrace stop, or asleep in a system call and sure to stop before its next instruction. */
-struct held_thread {
-	struct live_addr ip, sp;
-};
-
-struct held_threads {
-	ARRAY_FIELDS(struct held_thread);
-};
+#include "tracee/writes.h"
 
 struct frozen_work {
 	/* False to let the threads run for a while, and be called again. */
-	bool (*run)(void *context, const struct held_threads *held);
-	void (*give_up)(void *context);
+	bool (*run)(void *context, const struct frozen *frozen);
+	void (*give_up)(void *context, const char *reason);
 	void *context;
 };
 
@@ -28,10 +23,12 @@ struct freezes {
 	ARRAY(struct process *) processes;
 };
 
-/* Does the work now or in a later tick. It replaces work that is waiting for that process. */
+/* The work is done in a later step. It replaces work that is waiting for that process. */
 void freezes_request(struct freezes *freezes, struct process *process, struct frozen_work work);
+/* One step is enough for a process whose few threads are all stopped. */
+void freezes_step(struct freezes *freezes, struct process *process);
+void freezes_tick(struct freezes *freezes);
 /* Drops the work without a call. */
 void freezes_cancel(struct freezes *freezes, struct process *process);
-void freezes_tick(struct freezes *freezes);
 /* Holds a thread that has stopped, if its process is being frozen. */
-bool freezes_take(struct freezes *freezes, struct thread *thread);
+bool freezes_take(struct thread *thread);

@@ -4,7 +4,9 @@ libcoztrace_a_SOURCES += \
 	src/tracee/pauses.c src/tracee/pauses.h \
 	src/tracee/restart.c src/tracee/restart.h \
 	src/tracee/run_status.c src/tracee/run_status.h \
-	src/tracee/threads.c src/tracee/threads.h
+	src/tracee/threads.c src/tracee/threads.h \
+	src/tracee/writes.c src/tracee/writes.h
 
 check_PROGRAMS += \
-	tests/unit/test_alarm
+	tests/unit/test_alarm \
+	tests/unit/test_writes

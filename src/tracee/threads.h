@@ -57,6 +57,7 @@ struct thread {
 	bool awaited;         /* the first stop of a new thread has yet to come */
 	bool bound_for_entry; /* its alarm is at the program's entry point */
 	bool armed_asleep;
+	struct live_addr pinned_sp; /* while a freeze has its alarm at the return of its call */
 	bool job_stopped, exiting;
 	int64_t sampled_ns;
 	int64_t trap_ns; /* lately spent on counting visits */

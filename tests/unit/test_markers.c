@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "markers/markers.h"
 #include "markers/section.h"
+#include "own_memory.h"
 #include "stats/random.h"
 #include "unit.h"
 
@@ -46,20 +47,34 @@ static void hear_loss(void *context, uint64_t events)
 static struct heard listen_to(struct markers *markers)
 {
 	struct heard heard = {0};
-	assert_true(
-		markers_poll(markers, &(struct marker_listener){&heard, NULL, hear, hear_loss}));
+	markers_poll(markers, &(struct marker_listener){&heard, NULL, hear, hear_loss});
 	return heard;
+}
+
+static void switch_to(struct markers *markers, bool on)
+{
+	AUTO_FROZEN struct frozen frozen = own_memory();
+	assert_true(markers_write(markers, &frozen, on));
 }
 
 static struct error *open_at(struct markers *markers, const void *section, size_t size)
 {
-	return markers_open(markers, (struct live_addr){(uint64_t)section}, size, false);
+	TRY(markers_open(markers, own_place(section), size, false));
+	switch_to(markers, true);
+	return NULL;
+}
+
+static void markers_close(struct markers *markers)
+{
+	switch_to(markers, false);
+	markers_free(markers);
 }
 
 static struct markers *open_own(void)
 {
 	struct markers *markers = markers_new(getpid());
 	assert_null(open_at(markers, __start_coztrace_sites, SECTION_BYTES));
+	listen_to(markers);
 	return markers;
 }
 
@@ -133,9 +148,6 @@ TEST(hints_come_in_order_with_their_time_and_processor)
 	assert_memory_equal(heard.kinds, kinds, sizeof kinds);
 	assert_in_range(heard.last_ns, before_ns - 200 * MICROSECOND, after_ns + 200 * MICROSECOND);
 	assert_int_equal(heard.last_cpu, cpu);
-	struct live_addr gate;
-	assert_true(markers_catch_up_address(markers, 0, &gate));
-	assert_memory_equal((void *)gate.value, "\xff\xe1", 2); /* jmp rcx */
 	markers_close(markers);
 }
 
@@ -214,8 +226,8 @@ TEST(a_child_counts_from_the_fork)
 	assert_int_equal(find(copy, MARKER_BEGIN, "scope").visits, 3);
 	kill(child, SIGKILL);
 	waitpid(child, NULL, 0);
-	assert_false(markers_poll(copy, &(struct marker_listener){0}));
-	markers_close(copy);
+	assert_int_equal(listen_to(copy).events, 0);
+	markers_free(copy);
 	markers_close(markers);
 }
 
@@ -223,22 +235,34 @@ TEST(a_child_counts_from_the_fork)
 static const uint8_t layout_1[MARKER_RECORD_BYTES] = {
 	'C', 'o', 'z', 'T', 1, 0, 0, 0, 64, 0, 0, 0, 20, 0, 0, 0, 9, [32] = 'o', 'l', 'd'};
 
-TEST(a_file_that_is_unloaded_is_left_alone_until_it_returns)
+TEST(a_file_that_is_unloaded_is_left_alone_and_counts_again_when_it_returns)
 {
-	uint8_t memory[sizeof layout_1], other[sizeof layout_1];
-	memcpy(memory, layout_1, sizeof memory);
+	static uint8_t memory[sizeof layout_1], other[sizeof layout_1];
+	const struct marker_listener deaf = {0};
 	memset(other, 0x55, sizeof other);
 	struct markers *markers = markers_new(getpid());
-	assert_null(open_at(markers, memory, sizeof memory));
-	memcpy(memory, other, sizeof memory);
-	listen_to(markers);
-	assert_int_equal(find(markers, MARKER_PROGRESS, "old").visits, 0);
-	memcpy(memory, layout_1, sizeof memory);
-	listen_to(markers);
-	assert_int_equal(find(markers, MARKER_PROGRESS, "old").visits, 9);
+	for (uint64_t load = 1; load <= 2; load++) {
+		memcpy(memory, layout_1, sizeof memory);
+		assert_int_equal(markers_poll(markers, &deaf), load == 1);
+		assert_null(markers_open(markers, own_place(memory), sizeof memory, true));
+		switch_to(markers, true);
+		assert_true(markers_poll(markers, &deaf));
+		assert_int_equal(find(markers, MARKER_PROGRESS, "old").visits, 9 * load);
+	}
 	memcpy(memory, other, sizeof memory);
 	markers_close(markers);
 	assert_memory_equal(memory, other, sizeof memory);
+}
+
+TEST(scopes_before_the_switch_are_reported_as_lost)
+{
+	struct markers *markers = markers_new(getpid());
+	assert_null(markers_open(markers, own_place(__start_coztrace_sites), SECTION_BYTES, false));
+	run_scopes((void *)1);
+	switch_to(markers, true);
+	assert_true(listen_to(markers).lost >= 2);
+	assert_int_equal(listen_to(markers).lost, 0);
+	markers_close(markers);
 }
 
 TEST(damaged_records_are_refused_or_read_safely)
@@ -270,7 +294,9 @@ int main(void)
 		cmocka_unit_test(a_stalled_writer_holds_up_no_other),
 		cmocka_unit_test(closing_switches_the_events_off),
 		cmocka_unit_test(a_child_counts_from_the_fork),
-		cmocka_unit_test(a_file_that_is_unloaded_is_left_alone_until_it_returns),
+		cmocka_unit_test(
+			a_file_that_is_unloaded_is_left_alone_and_counts_again_when_it_returns),
+		cmocka_unit_test(scopes_before_the_switch_are_reported_as_lost),
 		cmocka_unit_test(damaged_records_are_refused_or_read_safely),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "../programs/spare_room.h"
+#include "own_memory.h"
 #include "patch/patch.h"
 #include "patch_cases.h"
 #include "stats/random.h"
@@ -22,11 +23,23 @@ static const struct patch_case safe_cases[] = {SAFE_CASES(LIST_CASE)};
 static const struct patch_case unsafe_cases[] = {UNSAFE_CASES(LIST_CASE)};
 static const struct patch_case load_case[] = {LIST_CASE(load, "", "", NULL)};
 
-static struct error *prepare(const struct patch_case *subject, struct patch **patch)
+static struct error *prepare_after(const struct patch_case *subject, const struct patches *earlier,
+				   struct patch **patch)
 {
 	struct patch_spot spot = {
-		{(uint64_t)subject->spot}, {(uint64_t)subject->function}, {(uint64_t)subject->end}};
-	return patch_prepare(getpid(), spot, patch);
+		own_place(subject->spot), {(uint64_t)subject->function}, {(uint64_t)subject->end}};
+	return patch_prepare(getpid(), spot, earlier, patch);
+}
+
+static struct error *prepare(const struct patch_case *subject, struct patch **patch)
+{
+	return prepare_after(subject, &(struct patches){0}, patch);
+}
+
+static struct error *install(struct patch *patch)
+{
+	AUTO_FROZEN struct frozen frozen = own_memory();
+	return patch_install(patch, &frozen);
 }
 
 static struct patch *prepared(const struct patch_case *subject)
@@ -41,7 +54,7 @@ static struct patch *prepared(const struct patch_case *subject)
 static struct patch *installed(const struct patch_case *subject)
 {
 	struct patch *patch = prepared(subject);
-	assert_null(patch_install(patch, NULL, 0));
+	assert_null(install(patch));
 	return patch;
 }
 
@@ -60,7 +73,8 @@ static uint64_t visits_of(const struct patch *patch)
 
 static void restore(struct patch *patch)
 {
-	assert_null(patch_restore(patch));
+	AUTO_FROZEN struct frozen frozen = own_memory();
+	assert_null(patch_restore(patch, &frozen));
 	patch_free(patch);
 }
 
@@ -71,6 +85,25 @@ static uint64_t digest(const struct patch_case *subject)
 	for (int i = 0; i < ARGUMENTS; i++)
 		sum = sum * 31 + subject->function(random_next(&random));
 	return sum;
+}
+
+/* It comes first, since the later tests leave slots behind. */
+TEST(patches_of_one_file_get_slots_in_a_row_with_no_gap)
+{
+	struct patch *first = prepared(&safe_cases[0]), *second;
+	struct patches earlier = {0};
+	ARRAY_PUSH(&earlier, first);
+	assert_null(prepare_after(&safe_cases[1], &earlier, &second));
+	ARRAY_FREE(&earlier);
+	AUTO_ERROR struct error *error = install(second);
+	assert_non_null(error);
+	assert_null(install(first));
+	assert_null(install(second));
+	safe_cases[1].function(0);
+	assert_int_equal(visits_of(first), 0);
+	assert_int_equal(visits_of(second), 1);
+	restore(first);
+	restore(second);
 }
 
 TEST(patched_code_counts_and_computes_the_same)
@@ -166,7 +199,9 @@ TEST(a_child_counts_from_the_fork)
 static bool must_wait_for(struct patch *patch, const void *ip)
 {
 	struct held_thread thread = {{(uint64_t)ip}, {(uint64_t)__builtin_frame_address(0)}};
-	AUTO_ERROR struct error *error = patch_install(patch, &thread, 1);
+	AUTO_FROZEN struct frozen frozen = own_memory();
+	ARRAY_PUSH(&frozen.threads, thread);
+	AUTO_ERROR struct error *error = patch_install(patch, &frozen);
 	return error && error->kind == ERROR_NOT_FOUND;
 }
 
@@ -219,6 +254,7 @@ TEST(so_does_a_signal_frame_beneath_one_on_the_alternate_stack)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(patches_of_one_file_get_slots_in_a_row_with_no_gap),
 		cmocka_unit_test(patched_code_counts_and_computes_the_same),
 		cmocka_unit_test(every_other_way_in_is_refused),
 		cmocka_unit_test(counts_are_exact_with_many_threads),
