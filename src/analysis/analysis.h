@@ -1,74 +1,10 @@
 /*
- * What a profile says: a curve for each site and point, ranked, and the reasons for doubt. Pure.
- * An analysis borrows from its profile. Speedups and shares are fractions; NAN is "not known".
+ * What a profile says: a curve for each subject and point, ranked, and the reasons for doubt. An
+ * analysis borrows from its profile.
  */
 #pragma once
 
-#include "profile/profile.h"
-#include "stats/estimate.h"
-
-#define INTERVAL_RISK 0.05
-
-struct interval {
-	double value, low, high;
-};
-
-struct curve_point {
-	double line_speedup;
-	struct interval gain;
-	size_t experiments;
-};
-
-/* The one figure that stands for a curve. */
-struct quote {
-	double line_speedup;
-	struct interval gain;
-	bool from_slope; /* otherwise it is a point of the curve */
-};
-
-enum support {
-	SUPPORT_INSUFFICIENT,
-	SUPPORT_PARTIAL,
-	SUPPORT_COMPLETE,
-};
-
-enum verdict {
-	VERDICT_UNCLEAR,
-	VERDICT_GAIN,      /* a finding */
-	VERDICT_NO_GAIN,   /* the interval rules out any gain of note */
-	VERDICT_CONTENTION /* the program would be slower */
-};
-
-enum pace {
-	PACE_OWN,
-	PACE_MAYBE_EXTERNAL,
-	PACE_EXTERNAL,
-};
-
-struct point_summary {
-	const struct profile_point *point;
-	size_t experiments, baselines, probes; /* the first includes the second */
-	double visits;
-	double baseline_cost_ns; /* time per visit, or latency */
-	enum pace pace;
-	double probe_response; /* 1 if the rate fell by the share held, 0 if not at all */
-	size_t result_count;
-};
-
-struct result {
-	const struct profile_site *site;
-	const struct point_summary *point;
-	ARRAY(struct curve_point) curve; /* ascending, from the baseline at 0 */
-	size_t experiments;              /* without baselines */
-	struct estimate slope_estimate;
-	struct interval slope;
-	struct quote quote;
-	enum support support;
-	enum verdict verdict;
-	double sample_share; /* of the samples in scope; for a wait, of all the time waited */
-	double phase_share;  /* of the run in which the site is active; 1 without a correction */
-	double level_gain, level_from; /* the gain stops growing at this line speedup; or NAN */
-};
+#include "analysis/result.h"
 
 struct warning {
 	char *kind, *message;
@@ -79,25 +15,66 @@ struct hot_site {
 	double share;
 };
 
-struct analysis {
-	const struct profile *profile;
-	ARRAY(const struct run *) runs; /* those that it covers */
-	bool paired;                    /* otherwise pooled, as Coz's files must be */
-	size_t experiments;
-	double time_ns;
-	ARRAY(struct point_summary) points;
-	ARRAY(struct result) results; /* best first */
-	ARRAY(struct hot_site) hot;   /* where the processor samples went, most first */
-	ARRAY(struct warning) warnings;
-	/* Without results, the first warning says why. `empty`: not even baselines were measured.
-	 */
-	bool empty;
+/* What several changes together would gain at one point. */
+struct joint_gain {
+	const struct point_summary *point;
+	struct interval gain;
+	const char *doubt; /* as a result's */
+};
+
+/* A place that --what-if speeds up. */
+struct change {
+	const char *place;
+	double speedup;
+};
+
+struct changes {
+	ARRAY_FIELDS(struct change);
 };
 
 #define ALL_BUILDS "all"
 
-/* `build` is the start of a build id, ALL_BUILDS, or NULL for the build of the latest run. */
-void analysis_init(struct analysis *analysis, const struct profile *profile, const char *build);
+/* All zeroes asks for what was recorded, of the latest build. */
+struct question {
+	const char *build; /* the start of a build id, or ALL_BUILDS */
+	const char *point; /* only this one */
+	bool has_view;     /* this also lifts what --fixed-line and --fixed-speedup narrowed */
+	enum view view;
+	bool further_views[VIEW_COUNT]; /* made only from a trace */
+	struct changes changes;
+};
+
+struct analysis {
+	const struct profile *profile;
+	struct question question;
+	ARRAY(const struct run *) runs; /* those that it covers */
+	bool paired;                    /* otherwise pooled, as Coz's files must be */
+	size_t experiments;
+	double time_ns;
+	struct replays replays;
+	struct grouping subjects[VIEW_COUNT]; /* of the views that were needed */
+	ARRAY(struct point_summary) points;
+	const char *fixed_site; /* one of those to which the results were narrowed, or NULL */
+
+	enum view view;
+	struct results results;             /* best first */
+	struct results further[VIEW_COUNT]; /* the same, for the other views that were asked for */
+	ARRAY(struct joint_gain) joint_gains;
+	ARRAY(struct hot_site) hot;     /* where the processor samples went, most first */
+	ARRAY(struct warning) warnings; /* without results, the first says why */
+	bool empty;                     /* not even baselines were measured */
+};
+
 void analysis_deinit(struct analysis *analysis);
 
-bool result_is_hot_but_useless(const struct result *result);
+const struct results *analysis_view(const struct analysis *analysis, enum view view);
+/* Groups the cells when a view is first asked for. */
+const struct grouping *analysis_subjects(struct analysis *analysis, enum view view);
+
+/* A warning that repeats an earlier one is left out. */
+PRINTF_LIKE(3) void warn(struct analysis *analysis, const char *kind, const char *format, ...);
+
+static inline const char *plural(double count)
+{
+	return count == 1 ? "" : "s";
+}

@@ -1,13 +1,28 @@
 libcoztrace_a_SOURCES += \
+	src/analysis/analyse.c src/analysis/analyse.h \
 	src/analysis/analysis.c src/analysis/analysis.h \
-	src/analysis/emptiness.c \
+	src/analysis/callers.c src/analysis/callers.h \
+	src/analysis/emptiness.c src/analysis/emptiness.h \
+	src/analysis/grouping.c src/analysis/grouping.h \
+	src/analysis/measured.c src/analysis/measured.h \
+	src/analysis/measured_curve.c src/analysis/measured_curve.h \
+	src/analysis/narrowing.c src/analysis/narrowing.h \
 	src/analysis/pace.c src/analysis/pace.h \
 	src/analysis/paired.c src/analysis/paired.h \
 	src/analysis/phase.c src/analysis/phase.h \
+	src/analysis/points.c src/analysis/points.h \
 	src/analysis/pooled.c src/analysis/pooled.h \
+	src/analysis/predicted.c src/analysis/predicted.h \
 	src/analysis/ranking.c src/analysis/ranking.h \
+	src/analysis/replays.c src/analysis/replays.h \
+	src/analysis/result.c src/analysis/result.h \
+	src/analysis/sample_totals.c src/analysis/sample_totals.h \
 	src/analysis/series.c src/analysis/series.h \
-	src/analysis/warnings.c src/analysis/warnings.h
+	src/analysis/thread_names.c src/analysis/thread_names.h \
+	src/analysis/verify.c src/analysis/verify.h \
+	src/analysis/views.c src/analysis/views.h \
+	src/analysis/warnings.c src/analysis/warnings.h \
+	src/analysis/what_if.c src/analysis/what_if.h
 
 check_PROGRAMS += \
 	tests/unit/test_inference

@@ -5,14 +5,8 @@
  */
 #pragma once
 
+#include "analysis/sample_totals.h"
 #include "analysis/series.h"
-
-/* A site's samples, summed over the runs in which it has any. */
-struct site_total {
-	double inclusive_count;
-	double sampled_ns; /* samples x period */
-	double run_ns;     /* less the pauses of experiments that left no record */
-};
 
 struct phases {
 	const struct series *series;

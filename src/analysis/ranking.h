@@ -1,13 +1,15 @@
-/* From estimates to results: intervals, support, verdicts and the order in which they are shown. */
+/* Verdicts, and the order in which results are shown. */
 #pragma once
 
-#include "analysis/series.h"
+#include "analysis/result.h"
 
-enum {
-	LEAST_EXPERIMENTS = 5 /* for partial support */
-};
+/* Gives each result its verdict, allowing for how many were tested. */
+void results_judge(struct results *results);
+void results_sort(struct results *results);
 
-/* Fills in the curve, the slope, the support and where the gain levels off. */
-void result_describe(struct result *result, const struct site_cells *site, struct estimate slope);
-/* Gives each result its verdict, allowing for how many were tested, and sorts them. */
-void results_rank(struct analysis *analysis);
+/* A finding that is not only the caller of another. */
+bool result_is_own_finding(const struct result *result);
+/* It has a large share of the samples, and is worth little or cannot be shown to be worth more. */
+bool result_looks_useless(const struct result *result);
+/* The same, and the evidence shows that the program does not wait for it. */
+bool result_is_hot_but_useless(const struct result *result);

@@ -1,6 +1,6 @@
 #include "analysis/series.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+#include "base/order.h"
 
 static int by_run_and_time(const void *left, const void *right)
 {

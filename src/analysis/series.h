@@ -1,7 +1,7 @@
 /* One point's measurements in the order of time, each linked to the baselines around it. */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/result.h"
 
 struct observation {
 	const struct experiment *experiment;

@@ -1,56 +1,46 @@
 #include "analysis/warnings.h"
 
-#include <string.h>
-
+#include "analysis/emptiness.h"
+#include "analysis/measured_curve.h"
 #include "analysis/ranking.h"
 
 #define LARGE_SHARE 0.2
 #define LARGE_STOLEN_SHARE 0.05
 #define WANTED_WIDTH 0.1
-/* A merge of thousands of runs must not bury the results. */
-#define MOST_OF_A_KIND 8
-
-void warn(struct analysis *analysis, const char *kind, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *message = xvasprintf(format, args);
-	va_end(args);
-	size_t alike = 0;
-	ARRAY_EACH(warning, &analysis->warnings)
-		if (strcmp(warning->kind, kind) == 0 &&
-		    (++alike == MOST_OF_A_KIND || strcmp(warning->message, message) == 0))
-			return;
-	ARRAY_PUSH(&analysis->warnings, (struct warning){xstrdup(kind), TAKE(message)});
-}
+#define LEAST_RUNNING_SHARE 0.5
 
 static void warn_of_point(struct analysis *analysis, const struct point_summary *summary)
 {
-	const char *name = summary->point->name;
+	const char *name = summary->point.name;
 	if (summary->pace == PACE_EXTERNAL)
 		warn(analysis, "externally-paced",
 		     "The rate of %s is set from outside, by a client or a timer: it stayed the "
-		     "same "
-		     "when the whole program was held back. No line can raise it. Measure a "
-		     "latency "
-		     "scope instead (--begin and --end), or raise the load.",
+		     "same when the whole program was held back. No line can raise it. Measure a "
+		     "latency scope instead (--begin and --end), or raise the load.",
 		     name);
-	if (summary->pace == PACE_MAYBE_EXTERNAL)
+	else if (summary->pace == PACE_MAYBE_EXTERNAL)
 		warn(analysis, "maybe-externally-paced",
 		     "The rate of %s may be set from outside, at least in part: holding the whole "
 		     "program back lowered it only %.0f%% as much as expected, in %zu probes. Its "
 		     "gains may be too high. Record for longer, or measure a latency scope "
-		     "(--begin "
-		     "and --end).",
+		     "(--begin and --end).",
 		     name, 100 * MAX(summary->probe_response, 0), summary->probes);
-	if (summary->point->guessed)
+	else if (point_is_traced(summary) &&
+		 summary->goals.baseline.running_share < LEAST_RUNNING_SHARE)
+		warn(analysis, "mostly-waiting",
+		     "%.0f%% of the time of %s goes to waits for the outside, such as timers, "
+		     "disks "
+		     "and other programs, which faster code does not shorten. Record with --waits "
+		     "to rank them.",
+		     100 * (1 - summary->goals.baseline.running_share), name);
+	if (summary->point.guessed)
 		warn(analysis, "guessed-progress-point",
 		     "The progress point %s was guessed. If it is not your unit of work, name one "
 		     "with --progress.",
 		     name);
-	if (summary->visits == 0 && analysis->results.count > 0)
-		warn(analysis, "idle-point", "The point %s was not reached in any experiment.",
-		     name);
+	if (summary->visits == 0 && !point_is_traced(summary) && analysis->results.count > 0)
+		warn(analysis, "idle-point",
+		     "The point %s was not reached often enough to be measured.", name);
 }
 
 static void warn_of_drops(struct analysis *analysis)
@@ -87,8 +77,7 @@ static void warn_of_blind_spots(struct analysis *analysis)
 		warn(analysis, "unseen-kernel-time",
 		     "%.0f%% of the processor time was in the kernel and could not be sampled, so "
 		     "lines that make system calls or page faults look cheaper than they are. "
-		     "Record "
-		     "as root or with CAP_PERFMON to see it.",
+		     "Record as root or with CAP_PERFMON to see it.",
 		     100 * kernel);
 	if (waits >= LARGE_SHARE)
 		warn(analysis, "unattributed-waits",
@@ -135,6 +124,52 @@ static void warn_of_builds(struct analysis *analysis)
 		     repeated, plural((double)repeated));
 }
 
+/* A profile keeps equal strings as one pointer. */
+static void warn_of_workloads(struct analysis *analysis)
+{
+	const char *first = analysis->runs.items[0]->command;
+	ARRAY_EACH(run, &analysis->runs) {
+		if (!first || !(*run)->command || (*run)->command == first)
+			continue;
+		warn(analysis, "different-workloads",
+		     "Runs of different commands are pooled, such as '%.100s' and '%.100s', so the "
+		     "gains are their average. Record each workload to its own file, with -o.",
+		     first, (*run)->command);
+		return;
+	}
+}
+
+static bool is_worth_verifying(const struct result *result)
+{
+	return result->doubt && (result_is_own_finding(result) || result_looks_useless(result));
+}
+
+static const char *first_doubt(const struct analysis *analysis)
+{
+	ARRAY_EACH(joint, &analysis->joint_gains)
+		if (joint->doubt)
+			return joint->doubt;
+	ARRAY_EACH(result, &analysis->results)
+		if (is_worth_verifying(result))
+			return result->doubt;
+	ARRAY_EACH(result, &analysis->further[VIEW_FUNCTION])
+		if (is_worth_verifying(result))
+			return result->doubt;
+	return NULL;
+}
+
+static void warn_of_doubts(struct analysis *analysis)
+{
+	const char *doubt = first_doubt(analysis);
+	if (doubt)
+		warn(analysis, "unverified",
+		     "The trace cannot vouch for what is marked unverified, because %s. "
+		     "Experiments "
+		     "can settle it: record for longer and without --no-pause, or name the place "
+		     "with --fixed-line.",
+		     doubt);
+}
+
 static char *rough_time(double time_ns)
 {
 	double seconds = time_ns / SECOND;
@@ -144,32 +179,38 @@ static char *rough_time(double time_ns)
 			      : xasprintf("%.0f h", ceil(seconds / 3600));
 }
 
-/* An interval narrows with the square root of the experiments. */
+/* An interval narrows with the square root of the evidence, unless the trace itself is in doubt. */
 static void warn_of_thin_support(struct analysis *analysis)
 {
 	const struct result *best = &analysis->results.items[0];
 	const struct interval *gain = &best->quote.gain;
+	bool measured = best->basis == BASIS_EXPERIMENTS;
 	double factor = square((gain->high - gain->low) / WANTED_WIDTH);
 	if (best->support == SUPPORT_INSUFFICIENT)
-		factor = fmax(factor, 2.0 * LEAST_EXPERIMENTS / (double)best->experiments);
-	if (!(factor > 1) || best->point->pace == PACE_EXTERNAL)
+		factor = fmax(factor, 2.0 * LEAST_EXPERIMENTS /
+					      (measured ? (double)best->experiments
+							: best->subject->kept_samples));
+	if (!(factor > 1) || best->point->pace == PACE_EXTERNAL || best->doubt)
 		return;
 	double more = MAX(factor - 1, 0.25);
-	AUTO_FREE char *amount =
-		analysis->runs.items[0]->end_to_end
-			? xasprintf("%.0f", ceil(more * (double)analysis->experiments))
-			: rough_time(more * analysis->time_ns);
+	double runs =
+		ceil(more * (double)(measured ? analysis->experiments : analysis->runs.count));
+	AUTO_FREE char *time = rough_time(more * analysis->time_ns);
+	AUTO_FREE char *amount = best->point->whole_run
+					 ? xasprintf("%.0f more run%s", runs, plural(runs))
+					 : xasprintf("%s more of recording", time);
 	warn(analysis, "thin-support",
-	     "The evidence is thin. About %s more %s would narrow the first line's interval to "
-	     "10 points; further runs add to the same profile.",
-	     amount, analysis->runs.items[0]->end_to_end ? "runs" : "of recording");
+	     "The evidence is thin. About %s would narrow the first interval to 10 points; further "
+	     "runs add to the same profile.",
+	     amount);
 }
 
 static void warn_of_spread_cost(struct analysis *analysis)
 {
 	bool in_doubt = false;
 	ARRAY_EACH(result, &analysis->results) {
-		if (result->verdict == VERDICT_GAIN || result->site->whole_function)
+		if (result->verdict == VERDICT_GAIN || result->site->whole_function ||
+		    result->subject)
 			return;
 		in_doubt |= result->verdict == VERDICT_UNCLEAR;
 	}
@@ -187,7 +228,9 @@ void warnings_collect(struct analysis *analysis)
 		return;
 	ARRAY_EACH(summary, &analysis->points)
 		warn_of_point(analysis, summary);
+	warn_of_doubts(analysis);
 	warn_of_builds(analysis);
+	warn_of_workloads(analysis);
 	warn_of_drops(analysis);
 	warn_of_blind_spots(analysis);
 	warn_of_host(analysis);

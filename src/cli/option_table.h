@@ -13,6 +13,14 @@ struct option_spec {
 	struct error *(*apply)(void *settings, const char *value);
 };
 
+/* Defines an option's `apply` as an expression in `to` and `value` that gives an error or NULL. */
+#define OPTION_APPLY(settings_tag, name, expression)                                         \
+	static struct error *name(void *settings, __attribute__((unused)) const char *value) \
+	{                                                                                    \
+		__attribute__((unused)) struct settings_tag *to = settings;                  \
+		return (expression);                                                         \
+	}
+
 struct option_table {
 	const char *command; /* "coztrace report" */
 	const char *usage;   /* what --help prints before the options */

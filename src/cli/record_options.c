@@ -113,13 +113,7 @@ static struct error *add_glob(struct words *globs, const char *value)
 	return NULL;
 }
 
-/* Defines an option's `apply` as an expression in `to` and `value` that gives an error or NULL. */
-#define APPLY(name, expression)                                                              \
-	static struct error *name(void *settings, __attribute__((unused)) const char *value) \
-	{                                                                                    \
-		__attribute__((unused)) struct record_settings *to = settings;               \
-		return (expression);                                                         \
-	}
+#define APPLY(name, expression) OPTION_APPLY(record_settings, name, expression)
 #define SET(name, assignment) APPLY(name, ((assignment), NULL))
 
 APPLY(set_pid, add_pid(to, value))

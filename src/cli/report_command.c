@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/analyse.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/option_table.h"
@@ -16,42 +17,54 @@ enum {
 };
 
 struct settings {
-	bool json, csv, verbose;
-	const char *html, *build;
-	size_t top; /* 0 if not given */
+	bool json, csv, folded, verbose;
+	const char *html;
+	struct question question; /* it owns the places of its changes */
+	size_t top;               /* 0 if not given */
 };
 
-static struct error *set_json(void *settings, const char *value)
+OPTION_APPLY(settings, set_json, (to->json = true, NULL))
+OPTION_APPLY(settings, set_csv, (to->csv = true, NULL))
+OPTION_APPLY(settings, set_folded, (to->folded = true, NULL))
+OPTION_APPLY(settings, set_verbose, (to->verbose = true, NULL))
+OPTION_APPLY(settings, set_html, (to->html = value, NULL))
+OPTION_APPLY(settings, set_build, (to->question.build = value, NULL))
+OPTION_APPLY(settings, set_point, (to->question.point = value, NULL))
+
+static struct error *set_by(void *settings, const char *value)
 {
-	(void)value;
-	((struct settings *)settings)->json = true;
+	struct question *question = &((struct settings *)settings)->question;
+	for (size_t view = 0; view < VIEW_COUNT; view++) {
+		if (strcmp(value, view_name((enum view)view)) == 0) {
+			question->has_view = true;
+			question->view = (enum view)view;
+			return NULL;
+		}
+	}
+	return error_remedy(error_new(ERROR_USAGE, "there is no view by '%s'", value),
+			    "choose line, function, path, thread, process or binary");
+}
+
+/* A place may hold a '=' too, as operator= does. */
+static struct error *add_change(void *settings, const char *value)
+{
+	const char *equals = strrchr(value, '='), *number = equals ? equals + 1 : "";
+	char *rest;
+	double percent = strtod(number, &rest);
+	if (equals == value || rest == number || rest != number + strspn(number, "0123456789.") ||
+	    (*rest && strcmp(rest, "%") != 0) || percent > 100)
+		return error_remedy(error_new(ERROR_USAGE, "'%s' is not PLACE=PERCENT", value),
+				    "give a place and a speedup from 0 to 100, as in encode=50");
+	ARRAY_PUSH(&((struct settings *)settings)->question.changes,
+		   (struct change){xstrndup(value, (size_t)(equals - value)), percent / 100});
 	return NULL;
 }
 
-static struct error *set_csv(void *settings, const char *value)
+static void settings_deinit(struct settings *settings)
 {
-	(void)value;
-	((struct settings *)settings)->csv = true;
-	return NULL;
-}
-
-static struct error *set_verbose(void *settings, const char *value)
-{
-	(void)value;
-	((struct settings *)settings)->verbose = true;
-	return NULL;
-}
-
-static struct error *set_html(void *settings, const char *value)
-{
-	((struct settings *)settings)->html = value;
-	return NULL;
-}
-
-static struct error *set_build(void *settings, const char *value)
-{
-	((struct settings *)settings)->build = value;
-	return NULL;
+	ARRAY_EACH(change, &settings->question.changes)
+		free((char *)change->place);
+	ARRAY_FREE(&settings->question.changes);
 }
 
 static struct error *set_top(void *settings, const char *value)
@@ -65,20 +78,23 @@ static struct error *set_top(void *settings, const char *value)
 }
 
 static const struct option_spec specs[] = {
+	{"by", 0, "VIEW", "line, function, path, thread, process or binary", set_by},
+	{"what-if", 0, "PLACE=PERCENT", "the joint gain of these speedups; repeatable", add_change},
+	{"point", 0, "NAME", "only this point; end-to-end is the whole run", set_point},
 	{"json", 0, NULL, "print JSON for scripts", set_json},
 	{"csv", 0, NULL, "print CSV, one row for each point of a curve", set_csv},
-	{"html", 0, "FILE", "write a page with plots that works offline", set_html},
-	{"top", 0, "N", "show N lines for each point (table: 10)", set_top},
+	{"folded", 0, NULL, "print stacks by slope, for flame graph tools", set_folded},
+	{"html", 0, "FILE", "write a page with a flame graph; works offline", set_html},
+	{"top", 0, "N", "show N results for each point (table: 10)", set_top},
 	{"build", 0, "ID", "use this build's runs, or 'all' (default: latest)", set_build},
 	{"verbose", 'v', NULL, "also show the runs and their counters", set_verbose},
 };
 
 static const struct option_table table = {
 	.command = "coztrace report",
-	.usage =
-		"Usage: coztrace report [OPTION]... [FILE]...\n"
-		"Rank the lines of a profile by what making them faster would gain. Several files\n"
-		"are merged. The default is coztrace.jsonl, and - is standard input.\n\n",
+	.usage = "Usage: coztrace report [OPTION]... [FILE]...\n"
+		 "Rank the code in a profile by what making it faster would gain. Several files\n"
+		 "are merged. The default is coztrace.jsonl, and - is standard input.\n\n",
 	.specs = specs,
 	.count = COUNT_OF(specs),
 };
@@ -94,7 +110,7 @@ static struct report_options terminal_options(FILE *out, size_t top, size_t defa
 	const char *locale = variable("LC_ALL") ?: variable("LC_CTYPE") ?: variable("LANG") ?: "C";
 	return (struct report_options){
 		.top = top ? top : default_top,
-		.asides = !top,
+		.digest = !top,
 		.colour = isatty(fileno(out)) && !variable("NO_COLOR") &&
 			  strcmp(variable("TERM") ?: "", "dumb") != 0,
 		.unicode = strcasestr(locale, "utf-8") || strcasestr(locale, "utf8"),
@@ -139,22 +155,29 @@ static struct error *write_html(const char *path, const struct analysis *analysi
 	return NULL;
 }
 
+static bool shows_table(const struct settings *settings)
+{
+	return !settings->json && !settings->csv && !settings->folded && !settings->html;
+}
+
 static struct error *write_reports(const struct settings *settings, const struct analysis *analysis)
 {
 	struct report_options whole = {.top = settings->top ? settings->top : SIZE_MAX};
-	bool table_shown = !settings->json && !settings->csv && !settings->html;
+	bool table_shown = shows_table(settings);
 	if (settings->html)
 		TRY(write_html(settings->html, analysis, whole));
 	if (settings->json)
 		report_json(stdout, analysis, whole);
 	if (settings->csv)
 		report_csv(stdout, analysis, whole);
+	if (settings->folded)
+		report_folded(stdout, analysis);
 	if (table_shown)
 		report_terminal(analysis->empty ? stderr : stdout, analysis,
 				terminal_options(analysis->empty ? stderr : stdout, settings->top,
 						 TERMINAL_TOP));
-	/* CSV has no place for warnings, and a failure must be explained where people look. */
-	if (settings->csv || (!table_shown && analysis->empty))
+	/* These have no place for warnings, and a failure must be explained where people look. */
+	if (settings->csv || settings->folded || (!table_shown && analysis->empty))
 		ARRAY_EACH(warning, &analysis->warnings)
 			say_warning("%s", warning->message);
 	if (settings->verbose)
@@ -165,10 +188,17 @@ static struct error *write_reports(const struct settings *settings, const struct
 static struct error *check_settings(const struct settings *settings)
 {
 	bool html_printed = settings->html && strcmp(settings->html, "-") == 0;
-	if (settings->json + settings->csv + html_printed > 1)
+	if (settings->json + settings->csv + settings->folded + html_printed > 1)
 		return error_remedy(
 			error_new(ERROR_USAGE, "only one format can be printed at a time"),
-			"choose one of --json, --csv and --html -");
+			"choose one of --json, --csv, --folded and --html -");
+	if (settings->folded && settings->question.has_view && settings->question.view != VIEW_PATH)
+		return error_remedy(error_new(ERROR_USAGE, "--folded is always by path"),
+				    "leave out --by");
+	if ((settings->csv || settings->folded) && settings->question.changes.count > 0)
+		return error_remedy(
+			error_new(ERROR_USAGE, "that format has no place for --what-if"),
+			"use --json, or no format");
 	if (settings->html && !html_printed && holds_a_profile(settings->html))
 		return error_remedy(error_new(ERROR_USAGE, "--html would overwrite the profile %s",
 					      settings->html),
@@ -186,9 +216,24 @@ static struct error *read_profiles(struct profile *profile, char **paths, int co
 	return NULL;
 }
 
+/* Each view costs passes over the trace, so only those that will be shown are made. */
+static struct question question_of(const struct settings *settings)
+{
+	struct question question = settings->question;
+	if (settings->folded) {
+		question.has_view = true;
+		question.view = VIEW_PATH;
+	}
+	question.further_views[VIEW_FUNCTION] =
+		settings->html ||
+		(shows_table(settings) && !question.has_view && question.changes.count == 0);
+	question.further_views[VIEW_LINE] = question.further_views[VIEW_PATH] = settings->html;
+	return question;
+}
+
 static struct error *run_report(int argc, char **argv, struct profile *profile, bool *empty)
 {
-	struct settings settings = {0};
+	__attribute__((cleanup(settings_deinit))) struct settings settings = {0};
 	struct parsed_options parsed;
 	TRY(options_parse(&table, argc, argv, &settings, &parsed));
 	if (parsed.answered)
@@ -196,12 +241,11 @@ static struct error *run_report(int argc, char **argv, struct profile *profile, 
 	TRY(check_settings(&settings));
 	TRY(read_profiles(profile, argv + parsed.first_operand, argc - parsed.first_operand));
 
-	struct analysis analysis;
-	analysis_init(&analysis, profile, settings.build);
-	struct error *error = write_reports(&settings, &analysis);
-	*empty = analysis.empty;
-	analysis_deinit(&analysis);
-	return error;
+	struct question question = question_of(&settings);
+	__attribute__((cleanup(analysis_deinit))) struct analysis analysis;
+	TRY(analyse(&analysis, profile, &question));
+	*empty = analysis.empty && analysis.joint_gains.count == 0;
+	return write_reports(&settings, &analysis);
 }
 
 int report_command(int argc, char **argv)
@@ -231,6 +275,16 @@ static void print_closing(const struct analysis *analysis)
 	message_write(text);
 }
 
+static struct error *close_with_report(struct profile *profile, const char *path, const char *build)
+{
+	TRY(profile_read_file(profile, strcmp(path, "-") == 0 ? "./-" : path));
+	struct question question = question_of(&(struct settings){.question.build = build});
+	__attribute__((cleanup(analysis_deinit))) struct analysis analysis;
+	TRY(analyse(&analysis, profile, &question));
+	print_closing(&analysis);
+	return NULL;
+}
+
 void report_closing(const char *path, const char *build_id)
 {
 	struct stat status;
@@ -240,15 +294,8 @@ void report_closing(const char *path, const char *build_id)
 	}
 	struct profile profile = {0};
 	AUTO_ERROR struct error *error =
-		profile_read_file(&profile, strcmp(path, "-") == 0 ? "./-" : path);
-	if (error) {
+		close_with_report(&profile, path, build_id && *build_id ? build_id : UNKNOWN_BUILD);
+	if (error)
 		say_error_as_warning(error);
-	} else {
-		struct analysis analysis;
-		analysis_init(&analysis, &profile,
-			      build_id && *build_id ? build_id : UNKNOWN_BUILD);
-		print_closing(&analysis);
-		analysis_deinit(&analysis);
-	}
 	profile_deinit(&profile);
 }

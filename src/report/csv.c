@@ -37,26 +37,29 @@ static void print_row(FILE *out, size_t rank, const struct result *result,
 		      const struct curve_point *point)
 {
 	fprintf(out, "%zu,", rank);
-	text_cell(out, result->site->location);
+	AUTO_FREE char *location = result_location(result);
+	text_cell(out, location);
 	text_cell(out, result->site->function);
 	fprintf(out, "%s,", kind_name(result->site));
 	text_cell(out, result->site->call);
-	text_cell(out, result->point->point->name);
-	fprintf(out, "%s,%s,%s,", metric_name(result->point->point), support_name(result->support),
+	text_cell(out, result->point->point.name);
+	fprintf(out, "%s,%s,%s,", metric_name(&result->point->point), support_name(result->support),
 		verdict_name(result->verdict));
 	interval_cells(out, result->slope);
 	number_cell(out, result->sample_share);
 	number_cell(out, point->line_speedup);
 	interval_cells(out, point->gain);
-	fprintf(out, "%zu\n", point->experiments);
+	fprintf(out, "%zu,%s,%s\n", point->experiments, basis_name(result->basis),
+		result->doubt ? "true" : "false");
 }
 
 void report_csv(FILE *out, const struct analysis *analysis, struct report_options options)
 {
 	fputs("rank,location,function,kind,call,point,metric,support,verdict,slope,slope_low,"
-	      "slope_high,sample_share,line_speedup,program_speedup,low,high,experiments\n",
+	      "slope_high,sample_share,line_speedup,program_speedup,low,high,experiments,basis,"
+	      "unverified\n",
 	      out);
-	struct shown shown = shown_results(analysis, options.top);
+	struct shown shown = shown_results(analysis, &analysis->results, options.top);
 	for (size_t i = 0; i < shown.count; i++)
 		ARRAY_EACH(point, &shown.items[i]->curve)
 			print_row(out, i + 1, shown.items[i], point);

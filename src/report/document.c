@@ -41,25 +41,47 @@ static json_t *object_of(const struct member *members, size_t count)
 	return object;
 }
 
-static json_t *result_of(const struct result *result)
+static json_t *callers_of(const struct result *result)
 {
+	json_t *callers = json_array();
+	for (size_t i = 0; i < result->caller_count; i++) {
+		const struct caller *caller = &result->callers[i];
+		const struct member members[] = {
+			{"location", json_from_bytes(caller->subject->site.location)},
+			{"function", json_from_bytes(caller->subject->site.function)},
+			{"slope_share", json_from_double(caller->slope_share)},
+			{"sample_share", json_from_double(caller->time_share)},
+		};
+		json_array_append_new(callers, object_of(members, COUNT_OF(members)));
+	}
+	return callers;
+}
+
+json_t *document_result(const struct result *result)
+{
+	const struct subject *callee = result->main_callee;
 	const struct member members[] = {
-		{"location", json_from_bytes(result->site->location)},
+		{"location", owned_text(result_location(result))},
 		{"function", json_from_bytes(result->site->function)},
 		{"kind", json_string(kind_name(result->site))},
 		{"call", json_from_bytes(result->site->call)},
 		{"whole_function", json_boolean(result->site->whole_function)},
-		{"point", json_from_bytes(result->point->point->name)},
-		{"metric", json_string(metric_name(result->point->point))},
+		{"point", json_from_bytes(result->point->point.name)},
+		{"metric", json_string(metric_name(&result->point->point))},
+		{"basis", json_string(basis_name(result->basis))},
+		{"unverified", json_boolean(result->doubt)},
 		{"support", json_string(support_name(result->support))},
 		{"verdict", json_string(verdict_name(result->verdict))},
 		{"slope", json_from_double(result->slope.value)},
 		{"slope_low", json_from_double(result->slope.low)},
 		{"slope_high", json_from_double(result->slope.high)},
+		{"self_slope", json_from_double(result->self_slope)},
 		{"sample_share", json_from_double(result->sample_share)},
 		{"phase_share", json_from_double(result->phase_share)},
 		{"level_gain", json_from_double(result->level_gain)},
 		{"level_from", json_from_double(result->level_from)},
+		{"main_callee", json_from_bytes(callee ? callee->site.location : NULL)},
+		{"callers", callers_of(result)},
 		{"note", owned_text(result_note(result))},
 		{"quote", gain_of(result->quote.line_speedup, result->quote.gain, "from_slope",
 				  json_boolean(result->quote.from_slope))},
@@ -73,10 +95,10 @@ static json_t *point_of(const struct point_summary *summary)
 	static const char *const paces[] = {[PACE_OWN] = "own",
 					    [PACE_MAYBE_EXTERNAL] = "maybe-external",
 					    [PACE_EXTERNAL] = "external"};
-	bool probed = summary->probes > 1 && !summary->point->latency;
+	bool probed = summary->probes > 1 && !summary->point.latency;
 	const struct member members[] = {
-		{"name", json_from_bytes(summary->point->name)},
-		{"metric", json_string(metric_name(summary->point))},
+		{"name", json_from_bytes(summary->point.name)},
+		{"metric", json_string(metric_name(&summary->point))},
 		{"baseline_ns", json_from_double(summary->baseline_cost_ns)},
 		{"pace", json_from_bytes(probed ? paces[summary->pace] : NULL)},
 		{"probe_response", json_from_double(summary->probe_response)},
@@ -85,34 +107,56 @@ static json_t *point_of(const struct point_summary *summary)
 	return object_of(members, COUNT_OF(members));
 }
 
-json_t *document_of(const struct analysis *analysis, const struct shown *shown)
+static json_t *joint_gain_of(const struct joint_gain *joint)
 {
-	json_t *results = json_array(), *warnings = json_array(), *points = json_array();
-	ARRAY_EACH(result, shown)
-		json_array_append_new(results, result_of(*result));
+	const struct member members[] = {
+		{"point", json_from_bytes(joint->point->point.name)},
+		{"metric", json_string(metric_name(&joint->point->point))},
+		{"program_speedup", json_from_double(joint->gain.value)},
+		{"low", json_from_double(joint->gain.low)},
+		{"high", json_from_double(joint->gain.high)},
+		{"unverified", json_boolean(joint->doubt)},
+	};
+	return object_of(members, COUNT_OF(members));
+}
+
+json_t *document_head(const struct analysis *analysis)
+{
+	json_t *warnings = json_array(), *points = json_array(), *joint_gains = json_array();
 	ARRAY_EACH(warning, &analysis->warnings)
 		json_array_append_new(warnings,
 				      json_pack("{so so}", "kind", json_from_bytes(warning->kind),
 						"message", json_from_bytes(warning->message)));
 	ARRAY_EACH(summary, &analysis->points)
 		json_array_append_new(points, point_of(summary));
+	ARRAY_EACH(joint, &analysis->joint_gains)
+		json_array_append_new(joint_gains, joint_gain_of(joint));
 	const struct member members[] = {
 		{"summary", owned_text(headline(analysis))},
+		{"by", json_string(view_name(analysis->view))},
 		{"method", json_string(analysis->paired ? "paired" : "pooled")},
 		{"runs", json_integer((json_int_t)analysis->runs.count)},
 		{"experiments", json_integer((json_int_t)analysis->experiments)},
 		{"points", points},
-		{"results", results},
+		{"what_if", joint_gains},
 		{"warnings", warnings},
 	};
 	return object_of(members, COUNT_OF(members));
 }
 
+/* Results are made and written one at a time, since 10,000 of them as values take 100 MB. */
 void report_json(FILE *out, const struct analysis *analysis, struct report_options options)
 {
-	struct shown shown = shown_results(analysis, options.top);
-	json_auto_t *document = document_of(analysis, &shown);
-	json_write(out, document, JSON_INDENT(2) | DOCUMENT_PRECISION, "");
-	fputc('\n', out);
+	json_auto_t *head = document_head(analysis);
+	fputs("{\n  \"results\": [", out);
+	struct shown shown = shown_results(analysis, &analysis->results, options.top);
+	for (size_t i = 0; i < shown.count; i++) {
+		json_auto_t *result = document_result(shown.items[i]);
+		fputs(i ? ",\n    " : "\n    ", out);
+		json_write(out, result, DOCUMENT_PRECISION, "");
+	}
+	fputs("\n  ],", out);
+	json_write(out, head, JSON_EMBED | JSON_INDENT(2) | DOCUMENT_PRECISION, "");
+	fputs("}\n", out);
 	ARRAY_FREE(&shown);
 }

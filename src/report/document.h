@@ -7,5 +7,6 @@
 
 #define DOCUMENT_PRECISION JSON_REAL_PRECISION(6)
 
-/* "results" has one entry for each of `shown`, in that order. */
-MUST_USE json_t *document_of(const struct analysis *analysis, const struct shown *shown);
+/* Everything but the results. */
+MUST_USE json_t *document_head(const struct analysis *analysis);
+MUST_USE json_t *document_result(const struct result *result);

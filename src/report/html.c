@@ -4,6 +4,7 @@
 #include "profile/json_text.h"
 #include "report/document.h"
 #include "report/page.h"
+#include "report/page_graphs.h"
 #include "report/report.h"
 #include "report/source.h"
 
@@ -11,35 +12,62 @@
 
 enum {
 	CONTEXT_LINES = 3,
-	MOST_EXCERPTS = 1000
+	MOST_RESULTS = 1000 /* for each view and point */
 };
 
-static json_t *source_of(const struct profile_site *site)
+static json_t *view_of(const struct analysis *analysis, enum view view, size_t top,
+		       struct sources *sources)
 {
-	struct excerpt excerpt;
-	excerpt_init(&excerpt, site->location, CONTEXT_LINES);
-	json_t *lines = json_array();
-	ARRAY_EACH(line, &excerpt.lines)
-		json_array_append_new(lines, json_from_bytes(*line));
-	excerpt_deinit(&excerpt);
-	return json_pack("{sI sI so}", "first", (json_int_t)excerpt.first_line, "line",
-			 (json_int_t)excerpt.line, "lines", lines);
-}
-
-static json_t *page_document(const struct analysis *analysis, size_t top)
-{
-	struct shown shown = shown_results(analysis, top);
-	json_t *document = document_of(analysis, &shown);
-	for (size_t i = 0; i < MIN(shown.count, MOST_EXCERPTS); i++) {
-		json_t *entry = json_array_get(json_object_get(document, "results"), i);
-		json_object_set_new(entry, "source", source_of(shown.items[i]->site));
+	struct shown shown =
+		shown_results(analysis, analysis_view(analysis, view), MIN(top, MOST_RESULTS));
+	json_t *results = json_array();
+	ARRAY_EACH(result, &shown) {
+		const char *location = (*result)->site->location;
+		json_t *entry = document_result(*result);
+		if (view == VIEW_PATH)
+			json_object_set_new(entry, "defined_at", json_from_bytes(location));
+		if (view == VIEW_LINE || view == VIEW_FUNCTION)
+			sources_want(sources, location);
+		json_array_append_new(results, entry);
 	}
 	ARRAY_FREE(&shown);
+	return json_pack("{ss so}", "by", view_name(view), "results", results);
+}
+
+static json_t *text_of(struct sources *sources)
+{
+	sources_read(sources, CONTEXT_LINES);
+	json_t *files = json_array();
+	ARRAY_EACH(source, sources) {
+		json_t *lines = json_array();
+		ARRAY_EACH(line, &source->lines)
+			json_array_append_new(lines, json_pack("[I o]", (json_int_t)line->number,
+							       json_from_bytes(line->text)));
+		json_array_append_new(files,
+				      json_pack("{so so}", "path", json_from_bytes(source->path),
+						"lines", lines));
+	}
+	return files;
+}
+
+/* The view that was asked for comes first. */
+static json_t *page_document(const struct analysis *analysis, size_t top)
+{
+	struct sources sources = {0};
+	json_t *views = json_pack("[o]", view_of(analysis, analysis->view, top, &sources));
+	for (enum view view = VIEW_LINE; view <= VIEW_FUNCTION; view++)
+		if (view != analysis->view)
+			json_array_append_new(views, view_of(analysis, view, top, &sources));
 
 	AUTO_FREE char *coverage = coverage_text(analysis);
 	const char *command = analysis->runs.count ? analysis->runs.items[0]->command : NULL;
-	json_object_set_new(document, "coverage", json_from_bytes(coverage));
-	json_object_set_new(document, "command", json_from_bytes(command));
+	json_t *document = document_head(analysis);
+	json_object_update_new(
+		document, json_pack("{so so so so so so}", "coverage", json_from_bytes(coverage),
+				    "command", json_from_bytes(command), "views", views, "sources",
+				    text_of(&sources), "flame", flame_document(analysis),
+				    "timeline", timeline_document(analysis)));
+	sources_deinit(&sources);
 	return document;
 }
 

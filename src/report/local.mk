@@ -2,10 +2,16 @@ libcoztrace_a_SOURCES += \
 	src/report/columns.c src/report/columns.h \
 	src/report/csv.c \
 	src/report/document.c src/report/document.h \
+	src/report/folded.c \
 	src/report/html.c \
 	src/report/page.h \
+	src/report/page_flame.c \
+	src/report/page_graphs.h \
+	src/report/page_timeline.c \
 	src/report/report.h \
+	src/report/row.c src/report/row.h \
 	src/report/runs.c \
+	src/report/screen.h \
 	src/report/source.c src/report/source.h \
 	src/report/terminal.c \
 	src/report/wording.c src/report/wording.h
@@ -13,7 +19,10 @@ libcoztrace_a_SOURCES += \
 check_PROGRAMS += \
 	tests/unit/test_fuzz_profile
 
-page_parts = $(srcdir)/src/report/page.html $(srcdir)/src/report/page.css $(srcdir)/src/report/page.js
+page = $(srcdir)/src/report/page
+page_scripts = $(page)/text.js $(page)/plot.js $(page)/cards.js $(page)/flame.js \
+	$(page)/timeline.js $(page)/main.js
+page_parts = $(page)/page.html $(page)/page.css $(page_scripts)
 EXTRA_DIST += $(page_parts)
 nodist_libcoztrace_a_SOURCES = report_page.c
 CLEANFILES += report_page.c
@@ -22,9 +31,9 @@ report_page.c: $(page_parts)
 	$(AM_V_GEN){ \
 		echo '#include "report/page.h"'; \
 		echo 'const unsigned char report_page[] = {'; \
-		sed -e '/\* page.css \*/r $(srcdir)/src/report/page.css' \
-			-e '/\* page.js \*/r $(srcdir)/src/report/page.js' \
-			$(srcdir)/src/report/page.html | od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; \
+		cat $(page_scripts) | sed -e '/\* page.css \*/r $(page)/page.css' \
+			-e '/\* scripts \*/r /dev/stdin' $(page)/page.html | \
+			od -An -v -tu1 | sed 's/[0-9][0-9]*/&,/g'; \
 		echo '0};'; \
 	} >$@.tmp && mv $@.tmp $@
 

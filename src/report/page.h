@@ -1,4 +1,4 @@
-/* The text of page.html with page.css and page.js in it. The build generates its definition. */
+/* The text of page.html with its style and scripts in it. The build generates its definition. */
 #pragma once
 
 extern const unsigned char report_page[];

@@ -7,8 +7,11 @@
 
 struct report_options {
 	size_t top; /* results for each point */
-	/* For the terminal. Asides are contended or hot but useless lines beyond `top`. */
-	bool asides, colour, unicode;
+	/*
+	 * For the terminal. A digest leaves out what a trace shows to be callers or worth little,
+	 * and adds contended or hot but useless results beyond `top`.
+	 */
+	bool digest, colour, unicode;
 };
 
 void report_terminal(FILE *out, const struct analysis *analysis, struct report_options options);
@@ -16,4 +19,7 @@ void report_terminal(FILE *out, const struct analysis *analysis, struct report_o
 void report_runs(FILE *out, const struct analysis *analysis);
 void report_json(FILE *out, const struct analysis *analysis, struct report_options options);
 void report_csv(FILE *out, const struct analysis *analysis, struct report_options options);
+/* The analysis is by path. One line for each path that gains, at the leading point. */
+void report_folded(FILE *out, const struct analysis *analysis);
+/* The flame graph needs the further views by line, by function and by path. */
 void report_html(FILE *out, const struct analysis *analysis, struct report_options options);

@@ -81,6 +81,14 @@ static void print_start(FILE *out, const struct run *run)
 		text_row(out, "started", text);
 }
 
+static void print_trace(FILE *out, const struct trace *trace)
+{
+	AUTO_FREE char *kept = time_text((double)trace_kept_ns(trace)),
+		       *all = time_text((double)trace->time.end_ns - (double)trace->time.start_ns);
+	row(out, "trace", "%s of %s, in %zu stretch%s", kept, all, trace->stretches.count,
+	    trace->stretches.count == 1 ? "" : "es");
+}
+
 static void print_run(FILE *out, const struct run *run)
 {
 	AUTO_FREE char *length = time_text(run->totals.time_ns),
@@ -96,6 +104,8 @@ static void print_run(FILE *out, const struct run *run)
 	if (run->event)
 		row(out, "sampling", "%s every %s, %s", run->event, period,
 		    run->kernel_sampled ? "user mode and kernel" : "user mode only");
+	if (run->trace.stretches.count > 0)
+		print_trace(out, &run->trace);
 	text_row(out, "waker tier", run->waker_tier);
 	text_row(out, "seed", run->seed);
 	if (run->ours && run->totals.present)

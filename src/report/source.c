@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/order.h"
 #include "base/text.h"
 
 enum {
@@ -41,32 +42,63 @@ static bool read_line(FILE *file, size_t *budget, char line[static MOST_LINE_BYT
 	return byte == '\n' || length > 0;
 }
 
-void excerpt_init(struct excerpt *excerpt, const char *location, unsigned context)
+void sources_want(struct sources *sources, const char *location)
 {
-	*excerpt = (struct excerpt){0};
 	const char *colon = strrchr(location, ':');
-	uint64_t wanted;
-	if (!colon || !parse_u64(colon + 1, &wanted) || wanted == 0 || wanted > MOST_FILE_BYTES)
+	uint64_t line;
+	if (!colon || !parse_u64(colon + 1, &line) || line == 0 || line > MOST_FILE_BYTES)
 		return;
 	AUTO_FREE char *path = xstrndup(location, (size_t)(colon - location));
-	AUTO_FCLOSE FILE *file = open_regular(path);
-	if (!file)
-		return;
-
-	excerpt->line = wanted;
-	excerpt->first_line = wanted > context ? wanted - context : 1;
-	char line[MOST_LINE_BYTES + TAB_WIDTH];
-	size_t budget = MOST_FILE_BYTES;
-	for (uint64_t at = 1; at <= wanted + context && read_line(file, &budget, line); at++)
-		if (at >= excerpt->first_line)
-			ARRAY_PUSH(&excerpt->lines, text_printable(line));
-	if (excerpt->first_line + excerpt->lines.count <= wanted)
-		excerpt_deinit(excerpt);
+	size_t at = 0;
+	while (at < sources->count && strcmp(sources->items[at].path, path) != 0)
+		at++;
+	if (at == sources->count)
+		ARRAY_PUSH(sources, (struct source_file){.path = TAKE(path)});
+	ARRAY_PUSH(&sources->items[at].wanted, line);
 }
 
-void excerpt_deinit(struct excerpt *excerpt)
+static void read_file(struct source_file *source, unsigned context)
 {
-	ARRAY_EACH(line, &excerpt->lines)
-		free(*line);
-	ARRAY_FREE(&excerpt->lines);
+	AUTO_FCLOSE FILE *file = open_regular(source->path);
+	if (!file)
+		return;
+	ARRAY_SORT(&source->wanted, order_u64);
+	char line[MOST_LINE_BYTES + TAB_WIDTH];
+	size_t budget = MOST_FILE_BYTES;
+	uint64_t at = 1;
+	ARRAY_EACH(wanted, &source->wanted)
+		for (; at <= *wanted + context && read_line(file, &budget, line); at++)
+			if (at + context >= *wanted)
+				ARRAY_PUSH(&source->lines,
+					   (struct source_line){at, text_printable(line)});
+}
+
+void sources_read(struct sources *sources, unsigned context)
+{
+	ARRAY_EACH(source, sources)
+		read_file(source, context);
+}
+
+void sources_deinit(struct sources *sources)
+{
+	ARRAY_EACH(source, sources) {
+		ARRAY_EACH(line, &source->lines)
+			free(line->text);
+		ARRAY_FREE(&source->lines);
+		ARRAY_FREE(&source->wanted);
+		free(source->path);
+	}
+	ARRAY_FREE(sources);
+}
+
+char *source_text(const char *location)
+{
+	struct sources sources = {0};
+	sources_want(&sources, location);
+	sources_read(&sources, 0);
+	const char *text =
+		sources.count && sources.items->lines.count ? sources.items->lines.items->text : "";
+	char *copy = xstrdup(text + strspn(text, " "));
+	sources_deinit(&sources);
+	return copy;
 }

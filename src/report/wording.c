@@ -2,12 +2,23 @@
 
 #include <string.h>
 
-#include "analysis/warnings.h"
+#include "analysis/ranking.h"
 #include "base/text.h"
+
+#define NOTABLE_DIFFERENCE 0.15
+#define STEEP_SLOPE 0.1
 
 const char *kind_name(const struct profile_site *site)
 {
 	return site->wait ? "wait" : "cpu";
+}
+
+const char *basis_name(enum basis basis)
+{
+	static const char *const names[] = {[BASIS_EXPERIMENTS] = "experiments",
+					    [BASIS_TRACE] = "trace",
+					    [BASIS_BOTH] = "both"};
+	return names[basis];
 }
 
 const char *metric_name(const struct profile_point *point)
@@ -51,15 +62,26 @@ char *lineless_binary(const struct profile_site *site)
 	return xasprintf("%.*s", (int)(whole - name - 1), site->location);
 }
 
-static char *subject_text(const struct profile_site *site)
+static const char *site_name(const struct profile_site *site)
 {
+	return site->whole_function && site->function ? site->function : base_name(site->location);
+}
+
+static char *subject_text(const struct result *result, enum view view)
+{
+	const struct profile_site *site = result->site;
 	const char *place = base_name(site->location);
 	if (site->wait)
 		return xasprintf("the wait%s%s at %s", site->call ? " in " : "",
 				 site->call ? site->call : "", place);
+	if (view == VIEW_PATH && result->subject->parent)
+		return xasprintf("%s, as %s calls it,", site->function,
+				 result->subject->parent->site.function);
 	AUTO_FREE char *binary = lineless_binary(site);
-	if (site->whole_function && site->function)
+	if (site->whole_function && site->function && strcmp(site->function, place) != 0)
 		return xasprintf("%s (%s)", site->function, binary ?: place);
+	if (view == VIEW_THREAD || view == VIEW_PROCESS || view == VIEW_BINARY)
+		return xasprintf("the %s %s", view_name(view), site->location);
 	return xstrdup(place);
 }
 
@@ -78,58 +100,128 @@ static char *metric_of(const char *metric, const struct profile_point *point)
 	return nameless ? xstrdup(metric) : xasprintf("%s of %s", metric, short_name(point));
 }
 
-static char *finding_text(const struct result *result)
+/* `cause` is what was made faster. Where the point is named after that, its name would say nothing.
+ */
+static char *effect_text(const struct point_summary *summary, const char *cause,
+			 struct interval gain, const char *doubt)
 {
-	const struct profile_point *point = result->point->point;
-	struct interval gain = result->quote.gain;
-	int places = gain.value < 0.05 || gain.high - gain.low < 0.02;
-	AUTO_FREE char *subject = subject_text(result->site);
+	const struct profile_point *point = &summary->point;
+	const char *name = strstr(cause, short_name(point)) ? "the program" : short_name(point);
 	AUTO_FREE char *latency = metric_of("the latency", point);
-	return xasprintf(
-		"If %s were %.0f%% %s, %s would %s by %.*f%% (%.*f to %.*f%%)%s.", subject,
-		100 * result->quote.line_speedup, result->site->wait ? "shorter" : "faster",
-		point->latency ? latency : short_name(point), point->latency ? "fall" : "speed up",
-		places, 100 * gain.value, places, 100 * gain.low, places, 100 * gain.high,
-		result->point->pace == PACE_MAYBE_EXTERNAL ? ", unless its rate is set from outside"
-							   : "");
+	bool loss = gain.value <= -0.0005;
+	if (loss)
+		gain = (struct interval){-gain.value, -gain.high, -gain.low};
+	AUTO_FREE char *effect =
+		summary->whole_run
+			? xasprintf("the whole run would %s", loss ? "lengthen" : "shorten")
+		: point->latency ? xasprintf("%s would %s", latency, loss ? "rise" : "fall")
+				 : xasprintf("%s would %s", name, loss ? "slow down" : "speed up");
+	int places = gain.value < 0.05 || gain.high - gain.low < 0.02;
+	AUTO_FREE char *range = isnan(gain.low)
+					? xstrdup("")
+					: xasprintf(" (%.*f to %.*f%%)", places, 100 * gain.low,
+						    places, 100 * gain.high);
+	return xasprintf("%s by %.*f%%%s%s", effect, places, 100 * fabs(gain.value), range,
+			 summary->pace == PACE_MAYBE_EXTERNAL
+				 ? ", unless its rate is set from outside"
+			 : doubt ? ", but that is unverified"
+				 : "");
+}
+
+static char *finding_text(const struct result *result, enum view view)
+{
+	AUTO_FREE char *subject = subject_text(result, view);
+	AUTO_FREE char *effect =
+		effect_text(result->point, subject, result->quote.gain, result->doubt);
+	return xasprintf("If %s were %.0f%% %s, %s.", subject, 100 * result->quote.line_speedup,
+			 result->site->wait ? "shorter" : "faster", effect);
+}
+
+char *joint_gain_text(const struct analysis *analysis, const struct joint_gain *joint)
+{
+	const struct changes *changes = &analysis->question.changes;
+	AUTO_FREE char *cause = xstrdup("If");
+	for (size_t i = 0; i < changes->count; i++) {
+		AUTO_FREE char *before = TAKE(cause);
+		const char *link = i == 0 ? "" : i + 1 < changes->count ? "," : " and";
+		cause = xasprintf("%s%s %s%s %g%% faster", before, link, changes->items[i].place,
+				  i == 0 ? " were" : "", 100 * changes->items[i].speedup);
+	}
+	AUTO_FREE char *effect = effect_text(joint->point, cause + 2, joint->gain, joint->doubt);
+	return xasprintf("%s, %s.", cause, effect);
+}
+
+/* A line is the more exact advice, so a function leads only if it is clearly worth more. */
+static const struct result *leading_function(const struct analysis *analysis)
+{
+	const struct result *line = analysis->results.items;
+	const struct results *functions = &analysis->further[VIEW_FUNCTION];
+	if (analysis->view != VIEW_LINE || functions->count == 0 ||
+	    !result_is_own_finding(functions->items))
+		return NULL;
+	return !result_is_own_finding(line) ||
+			       functions->items->quote.gain.low > line->quote.gain.high
+		       ? functions->items
+		       : NULL;
+}
+
+static char *no_finding_text(const struct analysis *analysis)
+{
+	const struct result *best = &analysis->results.items[0];
+	const char *noun = view_name(analysis->view);
+	bool measured = best->basis == BASIS_EXPERIMENTS;
+	if (best->point->pace == PACE_EXTERNAL)
+		return xasprintf("No %s can speed up %s, because its rate is set from outside.",
+				 noun, short_name(&best->point->point));
+	if (best->support == SUPPORT_INSUFFICIENT)
+		return xasprintf("There are too few %s yet to say which %s matters.",
+				 measured ? "experiments" : "samples", noun);
+	if (analysis->fixed_site && best->verdict != VERDICT_UNCLEAR)
+		return finding_text(best, analysis->view);
+	ARRAY_EACH(result, &analysis->results)
+		if (result->verdict == VERDICT_UNCLEAR && result->support != SUPPORT_INSUFFICIENT)
+			return xasprintf("No %s has shown a clear gain yet.", noun);
+	return xasprintf("No %s%s would speed up the program much.", noun,
+			 measured ? " that was tested enough" : "");
 }
 
 char *headline(const struct analysis *analysis)
 {
+	if (analysis->joint_gains.count > 0)
+		return joint_gain_text(analysis, analysis->joint_gains.items);
 	if (analysis->results.count == 0)
 		return xstrdup(analysis->warnings.items[0].message);
-	const struct result *best = &analysis->results.items[0];
-	if (best->verdict == VERDICT_GAIN)
-		return finding_text(best);
-	if (best->point->pace == PACE_EXTERNAL)
-		return xasprintf("No line can speed up %s, because its rate is set from outside.",
-				 short_name(best->point->point));
-	if (best->support == SUPPORT_INSUFFICIENT)
-		return xstrdup("There are too few experiments yet to say which line matters.");
-	ARRAY_EACH(result, &analysis->results)
-		if (result->verdict == VERDICT_UNCLEAR && result->support != SUPPORT_INSUFFICIENT)
-			return xstrdup("No line has shown a clear gain yet.");
-	return xstrdup(
-		"None of the lines that were tested enough would speed up the program much.");
+	const struct result *function = leading_function(analysis);
+	if (function)
+		return finding_text(function, VIEW_FUNCTION);
+	return analysis->results.items[0].verdict == VERDICT_GAIN
+		       ? finding_text(analysis->results.items, analysis->view)
+		       : no_finding_text(analysis);
 }
 
 char *coverage_text(const struct analysis *analysis)
 {
 	AUTO_FREE char *time = time_text(analysis->time_ns);
-	return xasprintf("%zu experiment%s in %zu run%s, %s", analysis->experiments,
-			 plural((double)analysis->experiments), analysis->runs.count,
-			 plural((double)analysis->runs.count), time);
+	AUTO_FREE char *runs = xasprintf("%zu run%s, %s", analysis->runs.count,
+					 plural((double)analysis->runs.count), time);
+	bool traced = analysis->replays.runs.count > 0;
+	if (traced && analysis->experiments == 0)
+		return xasprintf("the trace of %s, with no experiments", runs);
+	return xasprintf("%s%zu experiment%s in %s", traced ? "the trace and " : "",
+			 analysis->experiments, plural((double)analysis->experiments), runs);
 }
 
 char *point_text(const struct point_summary *summary)
 {
-	const struct profile_point *point = summary->point;
-	AUTO_FREE char *title = metric_of(point->latency ? "Latency" : "Throughput", point);
+	const struct profile_point *point = &summary->point;
+	AUTO_FREE char *title =
+		summary->whole_run ? xstrdup("The whole run (" WHOLE_RUN_POINT ")")
+				   : metric_of(point->latency ? "Latency" : "Throughput", point);
 	if (!(summary->baseline_cost_ns > 0))
 		return TAKE(title);
 	AUTO_FREE char *time = time_text(summary->baseline_cost_ns);
 	double rate = SECOND / summary->baseline_cost_ns;
-	if (point->latency)
+	if (point->latency || summary->whole_run)
 		return xasprintf("%s: %s", title, time);
 	if (rate < 2)
 		return xasprintf("%s: one visit in %s", title, time);
@@ -140,14 +232,24 @@ static char *verdict_note(const struct result *result)
 {
 	if (result->point->pace == PACE_EXTERNAL)
 		return xstrdup("");
+	if (result->support == SUPPORT_INSUFFICIENT && result->subject)
+		return xasprintf("only %.0f sample%s", result->subject->kept_samples,
+				 plural(result->subject->kept_samples));
 	if (result->support == SUPPORT_INSUFFICIENT)
 		return xasprintf("only %zu experiment%s", result->experiments,
 				 plural((double)result->experiments));
+	if (result->main_callee)
+		return xasprintf("a caller: its gain includes that of %s",
+				 site_name(&result->main_callee->site));
 	if (result->verdict == VERDICT_CONTENTION)
 		return xstrdup("contention: making this faster would slow the program");
+	if (result->verdict == VERDICT_NO_GAIN && result->slope.low >= STEEP_SLOPE)
+		return xstrdup("the program waits for it, but another thread would limit at once");
 	if (result_is_hot_but_useless(result))
 		return xasprintf("%s, but the program does not wait for it",
 				 result->site->wait ? "long" : "hot");
+	if (result_looks_useless(result) && result->doubt)
+		return xstrdup("hot, and it may be worth more than the trace shows");
 	if (!isnan(result->level_gain))
 		return xasprintf(
 			"gains up to about %.0f%%, at %.0f%% faster; then another thread limits",
@@ -155,20 +257,47 @@ static char *verdict_note(const struct result *result)
 	return xstrdup("");
 }
 
-char *result_note(const struct result *result)
+static char *basis_note(const struct result *result)
 {
-	AUTO_FREE char *note = verdict_note(result);
+	if (result->overruled)
+		return xstrdup("corrected by experiments, which contradicted the trace");
 	if (result->phase_share >= 1 || result->support == SUPPORT_INSUFFICIENT)
-		return TAKE(note);
-	return xasprintf("%s%sscaled to the %.0f%% of the run in which it is active", note,
-			 *note ? "; " : "", MAX(100 * result->phase_share, 1));
+		return xstrdup("");
+	return xasprintf("scaled to the %.0f%% of the run in which it is active",
+			 MAX(100 * result->phase_share, 1));
 }
 
-struct shown shown_results(const struct analysis *analysis, size_t top)
+char *result_note(const struct result *result)
+{
+	AUTO_FREE char *verdict = verdict_note(result), *basis = basis_note(result);
+	return xasprintf("%s%s%s", verdict, *verdict && *basis ? "; " : "", basis);
+}
+
+/* A caller's share of the samples is given where it would mislead. */
+char *callers_note(const struct result *result)
+{
+	char *note = xstrdup("");
+	for (size_t i = 0; i < result->caller_count; i++) {
+		const struct caller *caller = &result->callers[i];
+		AUTO_FREE char *before = note;
+		AUTO_FREE char *samples =
+			caller->time_share - caller->slope_share < NOTABLE_DIFFERENCE
+				? xstrdup("")
+				: xasprintf(" (with %.0f%% of the samples)",
+					    100 * caller->time_share);
+		note = xasprintf("%s%s %.40s %.0f%%%s", before,
+				 i ? "," : "gain by caller:", site_name(&caller->subject->site),
+				 100 * caller->slope_share, samples);
+	}
+	return note;
+}
+
+struct shown shown_results(const struct analysis *analysis, const struct results *results,
+			   size_t top)
 {
 	AUTO_FREE size_t *counts = xcalloc(analysis->points.count, sizeof *counts);
 	struct shown shown = {0};
-	ARRAY_EACH(result, &analysis->results)
+	ARRAY_EACH(result, results)
 		if (counts[result->point - analysis->points.items]++ < top)
 			ARRAY_PUSH(&shown, result);
 	return shown;

@@ -5,18 +5,23 @@
 #include "analysis/analysis.h"
 
 const char *kind_name(const struct profile_site *site);
+const char *basis_name(enum basis basis);
 const char *metric_name(const struct profile_point *point);
 const char *support_name(enum support support);
 const char *verdict_name(enum verdict verdict);
 
 /* The one sentence on top. */
 MUST_USE char *headline(const struct analysis *analysis);
-/* "96 experiments in 1 run, 10.2 s" */
+/* "a trace and 96 experiments in 1 run, 10.2 s" */
 MUST_USE char *coverage_text(const struct analysis *analysis);
+/* The sentence for one point under --what-if. */
+MUST_USE char *joint_gain_text(const struct analysis *analysis, const struct joint_gain *joint);
 /* "Throughput of frame: 312 visits a second" */
 MUST_USE char *point_text(const struct point_summary *summary);
 /* What there is to say about a result beyond its numbers, or "". */
 MUST_USE char *result_note(const struct result *result);
+/* Which of its callers matter, or "". */
+MUST_USE char *callers_note(const struct result *result);
 /* The binary of a function that has no line, and so is at binary:function. Otherwise NULL. */
 MUST_USE char *lineless_binary(const struct profile_site *site);
 /* "1.25 ms" */
@@ -27,4 +32,5 @@ struct shown {
 	ARRAY_FIELDS(const struct result *);
 };
 
-MUST_USE struct shown shown_results(const struct analysis *analysis, size_t top);
+MUST_USE struct shown shown_results(const struct analysis *analysis, const struct results *results,
+				    size_t top);

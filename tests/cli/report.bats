@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# coztrace report, on stored profiles.
+# coztrace report, on stored profiles that have experiments and no trace.
 
 load helpers
+load report
 
 setup() {
 	needs_program jq
@@ -9,17 +10,8 @@ setup() {
 	cp "$BATS_TEST_DIRNAME"/profiles/{format-1.jsonl,tabbed.coz} .
 }
 
-# query FILTER ARG...: the JSON report through jq.
-query() {
-	./coztrace report --json "${@:2}" | jq -r "$1"
-}
-
 slopes() {
 	query '[.results[] | "\(.point) \(.location) \(.slope * 100 | round + 0)"] | sort | join(", ")' "$@"
-}
-
-warnings() {
-	query '[.warnings[].kind] | join(" ")' "$@"
 }
 
 # edit FILTER: format-1.jsonl through jq.
@@ -30,10 +22,6 @@ edit() {
 # assert_same FILE CLEAN: both give the same report.
 assert_same() {
 	assert_equal "$(./coztrace report --json "$1")" "$(./coztrace report --json "$2")"
-}
-
-assert_fits_80_columns() {
-	refute_output --regexp $'[^\n]{81}'
 }
 
 @test "report: the stored sample of format 1 gives its known answers" {
@@ -120,7 +108,7 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 @test "report: CSV has a row for each point of a curve" {
 	run -0 --separate-stderr ./coztrace report --csv tabbed.coz
 	assert_equal "${#lines[@]}" 13
-	assert_equal "$(awk -F, '{ print NF }' <<<"$output" | sort -u)" 18
+	assert_equal "$(awk -F, '{ print NF }' <<<"$output" | sort -u)" 20
 	assert_line --regexp '^.,"a.c:1","",cpu,"","unit",throughput,partial,gain,0.5,[^,]+,[^,]+,0.3,0.5,0.25,'
 }
 

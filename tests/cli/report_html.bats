@@ -30,14 +30,14 @@ browse() {
 	./coztrace report --html page.html profile
 	run browse <<-'END'
 		choose("point", 0);
-		say(texts("h2"), all(".band").length, all(".dot").length, texts(".chosen"));
+		say(texts("#results h3"), all(".band").length, all(".dot").length, texts(".chosen"));
 		choose("sort", "samples");
-		say(texts("h2"));
+		say(texts("#results h3"));
 		choose("filter", "PACK(");
-		say(texts("h2"));
+		say(texts("#results h3"));
 		choose("filter", "");
 		byId("findings").click();
-		say(texts("h2"));
+		say(texts("#results h3"));
 		choose("point", 1);
 		say(texts(".result:first-child dd")[0].slice(0, 5), all("[src], [href]").length);
 	END
@@ -47,6 +47,33 @@ browse() {
 		app.c:4
 		app.c:14,app.c:4
 		+5.0% 0
+	END
+}
+
+@test "html: the flame graph switches its width, and is searched and zoomed by keyboard" {
+	seq -f 'line %g' 99 >app.c
+	./coztrace report --html page.html --point end-to-end "$BATS_TEST_DIRNAME/profiles/format-2.jsonl"
+	run browse --force-prefers-reduced-motion <<-'END'
+		say(widthOf("encode"), widthOf("log_loop"), texts("#selection h3"), texts("#selection .chosen"));
+		press("flame", "t");
+		say(widthOf("encode"), widthOf("log_loop"));
+		press("flame", "t", "ArrowDown", "ArrowLeft", "ArrowUp", "Enter");
+		say(texts("#selection h3"), widthOf("serve"), widthOf("parse"), widthOf("encode"));
+		press("flame", "Escape");
+		choose("filter", "checksum");
+		press("filter", "Enter");
+		say(texts("#found"), texts("#selection .remark"));
+		say(report.timeline.threads.map(({ name, running, critical }) => [name, shareOf(running), shareOf(critical[0])].join(" ")));
+		press("timeline", "+", "+", "ArrowRight");
+		say(timeline.from / timeline.slices, timeline.span / timeline.slices);
+	END
+	assert_output - <<-END
+		60 0 encode line 61
+		27 36
+		serve 100 50 0
+		3 paths: slope 0.25, 20.5% of the samples Called from work › encode
+		app 80 40,worker 60 60,logger 80 0
+		0.4375 0.25
 	END
 }
 
@@ -63,10 +90,12 @@ browse() {
 @test "html: names and source text stay text" {
 	local attack='</script><!--<img src=x onerror=alert(1)>'
 	printf '\n\n\n%s\xff\n' "$attack" >app.c
-	sed -i -E "s#encode|frame|--frames|fsync#$attack#" profile
+	cat "$BATS_TEST_DIRNAME/profiles/format-2.jsonl" >>profile
+	sed -i -E "/packed/!s#encode|frame|--frames|fsync|worker#$attack#" profile
 	./coztrace report --html page.html profile
 	run browse <<-'END'
-		say(all("img").length, texts(".chosen")[0].endsWith("(1)>\\xff"), texts(".function")[0].length);
+		choose("point", 0);
+		say(all("img").length, texts("#results .chosen")[0].endsWith("(1)>\\xff"), texts(".function")[0].length);
 	END
 	assert_output "0 true ${#attack}"
 }

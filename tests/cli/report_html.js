@@ -8,3 +8,12 @@ function choose(id, value) {
   byId(id).value = value;
   byId(id).dispatchEvent(new Event("input"));
 }
+
+function press(id, ...keys) {
+  for (const key of keys) byId(id).dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+}
+
+// In percent: of the flame graph's width, and of a thread's timeline.
+const widthOf = (name) =>
+  Math.round((100 * (flame.boxes.find(({ node }) => node.name === name)?.width ?? 0)) / byId("flame").clientWidth);
+const shareOf = (digits) => Math.round((100 * [...digits].reduce((sum, digit) => sum + digit / 9, 0)) / digits.length);

@@ -6,6 +6,7 @@
 
 #include <assert.h>
 
+#include "analysis/analyse.h"
 #include "profile/reader.h"
 #include "report/report.h"
 
@@ -25,7 +26,7 @@ static void check_and_report(const struct analysis *analysis)
 			check_interval(point->gain);
 	}
 	AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
-	struct report_options options = {.top = 3, .asides = true};
+	struct report_options options = {.top = 3, .digest = true};
 	report_terminal(out, analysis, options);
 	report_runs(out, analysis);
 	report_json(out, analysis, options);
@@ -42,7 +43,11 @@ bool fuzz_profile(const uint8_t *bytes, size_t size)
 	assert(!error || error->remedy);
 
 	struct analysis analysis;
-	analysis_init(&analysis, &profile, ALL_BUILDS);
+	struct question question = {.build = ALL_BUILDS};
+	for (size_t view = 0; view < VIEW_COUNT; view++)
+		question.further_views[view] = true;
+	AUTO_ERROR struct error *refusal = analyse(&analysis, &profile, &question);
+	assert(!refusal);
 	check_and_report(&analysis);
 	bool has_results = analysis.results.count > 0;
 	analysis_deinit(&analysis);

@@ -190,7 +190,7 @@ void model_run_init(struct model_run *run, const struct model *model)
 	assert_null(profile_read(&run->profile, in, "model"));
 	ARRAY_EACH(experiment, &run->profile.experiments)
 		experiment->timed = !model->pooled;
-	analysis_init(&run->analysis, &run->profile, NULL);
+	assert_null(analyse(&run->analysis, &run->profile, &(struct question){0}));
 }
 
 void model_run_deinit(struct model_run *run)

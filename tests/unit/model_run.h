@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/analysis.h"
+#include "analysis/analyse.h"
 #include "experiment/planner.h"
 
 struct model_line {

@@ -1,0 +1,93 @@
+#include "analysis/analyse.h"
+
+#include <string.h>
+
+#include "analysis/measured.h"
+#include "analysis/points.h"
+#include "analysis/views.h"
+#include "analysis/warnings.h"
+#include "base/text.h"
+
+static bool has_evidence(const struct run *run)
+{
+	return run->experiment_count > 0 || run->catalog.stacks.count > 0;
+}
+
+/* A later run with neither samples nor experiments does not hide the runs before it. */
+static const char *latest_build(const struct profile *profile, const char *prefix)
+{
+	const struct run *latest = NULL;
+	ARRAY_EACH(run, &profile->runs) {
+		if (prefix && !starts_with(run->build_id, prefix))
+			continue;
+		int better = latest ? has_evidence(run) - has_evidence(latest) : 1;
+		if (better > 0 || (better == 0 && run->time_ns >= latest->time_ns))
+			latest = run;
+	}
+	return latest ? latest->build_id : NULL;
+}
+
+static void choose_runs(struct analysis *analysis, bool *covered)
+{
+	const char *build = analysis->question.build;
+	const struct profile *profile = analysis->profile;
+	bool all = build && strcmp(build, ALL_BUILDS) == 0;
+	const char *chosen = latest_build(profile, build);
+	for (size_t i = 0; i < profile->runs.count; i++) {
+		const struct run *run = &profile->runs.items[i];
+		covered[i] = !run->repeated && (all || run->build_id == chosen);
+		if (covered[i]) {
+			ARRAY_PUSH(&analysis->runs, run);
+			replays_add(&analysis->replays, run);
+		}
+	}
+}
+
+static void count_experiments(struct analysis *analysis, const bool *covered)
+{
+	const struct profile *profile = analysis->profile;
+	AUTO_FREE double *measured_ns = xcalloc(profile->runs.count, sizeof *measured_ns);
+	analysis->paired = true;
+	ARRAY_EACH(experiment, &profile->experiments) {
+		if (!covered[experiment->run])
+			continue;
+		analysis->experiments++;
+		analysis->paired &= experiment->timed;
+		measured_ns[experiment->run] += experiment->duration_ns + experiment->delay_ns;
+	}
+	ARRAY_EACH(run, &analysis->runs)
+		analysis->time_ns +=
+			MAX((*run)->totals.time_ns, measured_ns[*run - profile->runs.items]);
+	analysis->time_ns = MAX(analysis->time_ns, analysis->replays.time_ns);
+}
+
+static void measure(struct analysis *analysis, const struct series *series,
+		    struct results *measured)
+{
+	struct sample_totals totals;
+	sample_totals_init(&totals, analysis);
+	list_hot_sites(&totals, analysis);
+	ARRAY_EACH(summary, &analysis->points)
+		for (size_t i = 0; i < analysis->profile->points.count; i++)
+			if (point_is(summary, series[i].point))
+				measure_sites(analysis, &totals, &series[i], summary, measured);
+	sample_totals_deinit(&totals);
+}
+
+struct error *analyse(struct analysis *analysis, const struct profile *profile,
+		      const struct question *question)
+{
+	*analysis = (struct analysis){.profile = profile, .question = *question};
+	AUTO_FREE bool *covered = xcalloc(profile->runs.count, sizeof *covered);
+	choose_runs(analysis, covered);
+	count_experiments(analysis, covered);
+
+	AUTO_FREE struct series *series = xcalloc(profile->points.count, sizeof *series);
+	AUTO_FREE struct observation *windows = series_build(profile, covered, series);
+	TRY(points_collect(analysis, series));
+	__attribute__((cleanup(results_deinit))) struct results measured = {0};
+	measure(analysis, series, &measured);
+	TRY(views_make(analysis, &measured));
+	warnings_collect(analysis);
+	return NULL;
+}

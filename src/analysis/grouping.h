@@ -1,0 +1,60 @@
+/* What a view speeds up, one at a time: each subject is a set of the cells of the traces. */
+#pragma once
+
+#include "analysis/replays.h"
+
+enum view {
+	VIEW_LINE,
+	VIEW_FUNCTION,
+	VIEW_PATH,
+	VIEW_THREAD,
+	VIEW_PROCESS,
+	VIEW_BINARY,
+};
+
+enum {
+	VIEW_COUNT = VIEW_BINARY + 1
+};
+
+/* As --by spells it. */
+const char *view_name(enum view view);
+
+struct subject {
+	struct profile_site site; /* of a path: its innermost function */
+	bool is_path;
+	const struct subject *parent; /* of a path; NULL for an outermost function */
+	uint32_t index;
+	ARRAY(uint32_t) cells; /* ascending */
+	double time_ns, self_time_ns, kept_samples;
+};
+
+struct grouping {
+	enum view view;
+	ARRAY(struct subject *) list; /* a path comes after its parent */
+	double time_ns;               /* of the cells that are in any subject */
+	/* The subjects of cell N, innermost first, start at frames[first_frames[N]]. */
+	ARRAY(const struct subject *) frames;
+	ARRAY(size_t) first_frames;
+	struct subject_entry *table;
+};
+
+void grouping_init(struct grouping *subjects, const struct replays *replays, enum view view);
+void grouping_deinit(struct grouping *subjects);
+
+struct frames {
+	const struct subject *const *items;
+	size_t count;
+};
+
+struct frames subjects_of_cell(const struct grouping *subjects, uint32_t cell);
+/* The line or function that an experiment names, or NULL. */
+const struct subject *grouping_find(const struct grouping *subjects,
+				    const struct profile_site *site);
+
+static inline struct cell_set subject_cells(const struct subject *subject)
+{
+	return (struct cell_set){subject->cells.items, subject->cells.count};
+}
+
+/* A path's functions from the outermost, joined by ';'. */
+MUST_USE char *subject_path(const struct subject *subject);

@@ -1,0 +1,70 @@
+#include "analysis/narrowing.h"
+
+#include <string.h>
+
+static bool has_speedup(const struct narrowing *narrowing, double speedup)
+{
+	ARRAY_EACH(fixed, &narrowing->speedups)
+		if (same_speedup(*fixed, speedup))
+			return true;
+	return false;
+}
+
+void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis)
+{
+	*narrowing = (struct narrowing){.view = analysis->question.view};
+	if (analysis->question.has_view)
+		return;
+	bool by_function = analysis->runs.count > 0, all_sites = true, all_speedups = true;
+	ARRAY_EACH(each, &analysis->runs) {
+		const struct run *run = *each;
+		by_function &= run->by && strcmp(run->by, view_name(VIEW_FUNCTION)) == 0;
+		all_sites &= run->fixed_site != NULL;
+		all_speedups &= run->fixed_speedups.count > 0;
+		ARRAY_PUSH(&narrowing->sites, run->fixed_site);
+		ARRAY_EACH(speedup, &run->fixed_speedups)
+			if (!same_speedup(*speedup, 0) && !has_speedup(narrowing, *speedup))
+				ARRAY_PUSH(&narrowing->speedups, *speedup);
+	}
+	narrowing->view = by_function ? VIEW_FUNCTION : VIEW_LINE;
+	if (!all_sites)
+		narrowing->sites.count = 0;
+	if (!all_speedups)
+		narrowing->speedups.count = 0;
+}
+
+void narrowing_deinit(struct narrowing *narrowing)
+{
+	ARRAY_FREE(&narrowing->sites);
+	ARRAY_FREE(&narrowing->speedups);
+}
+
+bool narrowing_has_site(const struct narrowing *narrowing, const struct profile_site *site)
+{
+	ARRAY_EACH(location, &narrowing->sites)
+		if (strcmp(*location, site->location) == 0)
+			return true;
+	return narrowing->sites.count == 0;
+}
+
+double narrowing_quoted_speedup(const struct narrowing *narrowing)
+{
+	double nearest = narrowing->speedups.count ? narrowing->speedups.items[0] : USUAL_SPEEDUP;
+	ARRAY_EACH(speedup, &narrowing->speedups)
+		if (fabs(*speedup - USUAL_SPEEDUP) < fabs(nearest - USUAL_SPEEDUP))
+			nearest = *speedup;
+	return nearest;
+}
+
+void narrow_curve(const struct narrowing *narrowing, struct curve *curve)
+{
+	if (narrowing->speedups.count == 0)
+		return;
+	size_t kept = 0;
+	ARRAY_EACH(point, curve)
+		if (kept == 0 || point->experiments > 0 ||
+		    same_speedup(point->line_speedup, USUAL_SPEEDUP) ||
+		    has_speedup(narrowing, point->line_speedup))
+			curve->items[kept++] = *point;
+	curve->count = kept;
+}

@@ -1,0 +1,215 @@
+#include "analysis/verify.h"
+
+#include "analysis/predicted.h"
+
+#define CONTRADICTION_RISK 0.01
+#define LEAST_ERROR 1e-4
+/* Two subjects that have this much of their time in common are the same code. */
+#define SAME_CODE_SHARE 0.9
+
+static const char contradicted_nearby[] =
+	"experiments contradicted it elsewhere in the same thread";
+
+/* Fits residual x speedup to the differences between the two curves, by weighted least squares. */
+static bool compare(struct check *check, const struct curve *predicted)
+{
+	const struct result *measured = check->measured;
+	double xx = 0, xy = 0, trace_error = 0;
+	for (size_t i = 1; i < measured->curve.count; i++) {
+		const struct curve_point *point = &measured->curve.items[i];
+		struct estimate trace = curve_at(predicted, point->line_speedup);
+		if (point->experiments == 0 || !isfinite(point->estimate.error + trace.value))
+			continue;
+		double weight =
+			point->line_speedup / square(MAX(point->estimate.error, LEAST_ERROR));
+		xx += weight * point->line_speedup;
+		xy += weight * (point->gain.value - trace.value);
+		trace_error += weight * trace.error;
+	}
+	if (!(xx > 0) || isnan(measured->slope.low))
+		return false;
+	check->residual =
+		(struct estimate){xy / xx, 1 / sqrt(xx), measured->slope_estimate.freedom};
+	struct estimate both = check->residual;
+	both.error = hypot(both.error, trace_error / xx);
+	check->contradicts = !(fabs(both.value) <= estimate_margin(both, CONTRADICTION_RISK));
+	check->weight = check->contradicts ? 1 : square(trace_error / xx / both.error);
+	return true;
+}
+
+static void compare_all(struct checks *checks, const struct goals *goals)
+{
+	AUTO_FREE struct cell_set *sets = xcalloc(checks->count, sizeof *sets);
+	for (size_t i = 0; i < checks->count; i++)
+		sets[i] = subject_cells(checks->items[i].subject);
+	AUTO_FREE struct forecast *forecasts = goals_forecast(goals, sets, checks->count);
+	size_t kept = 0;
+	for (size_t i = 0; i < checks->count; i++) {
+		struct curve predicted = predicted_curve(&forecasts[i]);
+		if (compare(&checks->items[i], &predicted))
+			checks->items[kept++] = checks->items[i];
+		ARRAY_FREE(&predicted);
+	}
+	checks->count = kept;
+}
+
+static void doubt_threads(struct checks *checks, const struct replayed_run *run)
+{
+	AUTO_FREE bool *doubted = xcalloc(run->run->catalog.threads.count, sizeof *doubted);
+	ARRAY_EACH(check, checks)
+		ARRAY_EACH(cell, &check->subject->cells)
+			if (check->contradicts && *cell - run->first_cell < run->cell_count)
+				doubted[run->cells[*cell - run->first_cell].thread] = true;
+	for (size_t i = 0; i < run->cell_count; i++)
+		checks->doubted_cells[run->first_cell + i] = doubted[run->cells[i].thread];
+}
+
+void checks_init(struct checks *checks, struct analysis *analysis,
+		 const struct point_summary *summary, const struct results *measured)
+{
+	const struct replays *replays = &analysis->replays;
+	*checks = (struct checks){.replays = replays,
+				  .doubted_cells =
+					  xcalloc(replays->cell_time_ns.count, sizeof(bool))};
+	ARRAY_EACH(result, measured) {
+		if (result->point != summary || result->site->wait || !point_is_traced(summary))
+			continue;
+		enum view view = result->site->whole_function ? VIEW_FUNCTION : VIEW_LINE;
+		const struct subject *subject =
+			grouping_find(analysis_subjects(analysis, view), result->site);
+		if (subject)
+			ARRAY_PUSH(checks, (struct check){.measured = result, .subject = subject});
+	}
+	if (checks->count > 0)
+		compare_all(checks, &summary->goals);
+	ARRAY_EACH(run, &replays->runs)
+		doubt_threads(checks, run);
+}
+
+void checks_deinit(struct checks *checks)
+{
+	ARRAY_FREE(checks);
+	free(checks->doubted_cells);
+}
+
+static double marked_time_ns(const struct checks *checks, const struct subject *subject,
+			     const bool *marks)
+{
+	double time_ns = 0;
+	ARRAY_EACH(cell, &subject->cells)
+		time_ns += marks[*cell] ? checks->replays->cell_time_ns.items[*cell] : 0;
+	return time_ns;
+}
+
+/* The check that says most about a result. */
+struct match {
+	const struct check *check;
+	double shared_ns;
+	double likeness; /* the shared time over the larger of their times; above 1 for its own site
+			  */
+};
+
+static void offer_check(const struct checks *checks, const struct check *check,
+			const struct results *results, struct match *matches)
+{
+	AUTO_FREE bool *tested = xcalloc(checks->replays->cell_time_ns.count, sizeof *tested);
+	ARRAY_EACH(cell, &check->subject->cells)
+		tested[*cell] = true;
+	for (size_t i = 0; i < results->count; i++) {
+		const struct subject *subject = results->items[i].subject;
+		double shared_ns = marked_time_ns(checks, subject, tested);
+		double likeness = shared_ns / MAX(subject->time_ns, check->subject->time_ns) +
+				  (subject == check->subject);
+		if (likeness > matches[i].likeness &&
+		    (check->contradicts || likeness >= SAME_CODE_SHARE))
+			matches[i] = (struct match){check, shared_ns, likeness};
+	}
+}
+
+/* `amount` is the speedup times the share of the tested site's time that it applies to. */
+static struct estimate corrected(struct estimate predicted, const struct check *check,
+				 double amount, double tested_share)
+{
+	double measured_error = check->weight * check->residual.error * amount;
+	double trace_error = (1 - check->weight * tested_share) * predicted.error;
+	return (struct estimate){predicted.value + check->weight * check->residual.value * amount,
+				 hypot(measured_error, trace_error),
+				 measured_error > trace_error ? check->residual.freedom
+							      : predicted.freedom};
+}
+
+static void correct(struct result *result, struct match match)
+{
+	double amount = match.shared_ns / match.check->subject->time_ns;
+	double tested_share = match.shared_ns / result->subject->time_ns;
+	for (size_t i = 1; i < result->curve.count; i++) {
+		struct curve_point *point = &result->curve.items[i];
+		curve_point_set(point, corrected(point->estimate, match.check,
+						 amount * point->line_speedup, tested_share));
+	}
+	struct estimate slope =
+		corrected(result->slope_estimate, match.check, amount, tested_share);
+	result->self_slope += (slope.value - result->slope_estimate.value) *
+			      result->subject->self_time_ns / result->subject->time_ns;
+	result->slope_estimate = slope;
+	result->slope = interval_of(slope);
+	result->overruled = match.check->contradicts;
+	if (result->overruled)
+		result->level_from = NAN;
+}
+
+/* The curve gains the speedups that were tried. What overrules the trace there is taken as it is.
+ */
+static void credit_experiments(struct result *result, const struct check *check)
+{
+	const struct result *measured = check->measured;
+	ARRAY_EACH(tried, &measured->curve) {
+		if (tried->experiments == 0)
+			continue;
+		struct estimate between = curve_at(&result->curve, tried->line_speedup);
+		struct curve_point *point = curve_point_at(&result->curve, tried->line_speedup);
+		if (result->subject == check->subject && check->contradicts &&
+		    !isnan(tried->gain.low))
+			*point = *tried;
+		else if (isnan(point->gain.low))
+			curve_point_set(point, between);
+		point->experiments = tried->experiments;
+	}
+	result->basis = BASIS_BOTH;
+	result->experiments = measured->experiments;
+	result->support = MAX(result->support, measured->support);
+	if (check->contradicts && !isnan(measured->level_from))
+		result->level_from = measured->level_from;
+	/* Experiments that are less precise than a doubtful trace have not settled the doubt. */
+	if (check->weight >= 0.5)
+		result->doubt = NULL;
+}
+
+void verify_results(const struct checks *checks, struct results *predicted)
+{
+	AUTO_FREE struct match *matches = xcalloc(predicted->count, sizeof *matches);
+	ARRAY_EACH(check, checks)
+		offer_check(checks, check, predicted, matches);
+	for (size_t i = 0; i < predicted->count; i++) {
+		struct result *result = &predicted->items[i];
+		if (matches[i].check)
+			correct(result, matches[i]);
+		if (matches[i].check && matches[i].likeness >= SAME_CODE_SHARE)
+			credit_experiments(result, matches[i].check);
+		else if (marked_time_ns(checks, result->subject, checks->doubted_cells) >
+			 result->subject->time_ns / 2)
+			result->doubt = contradicted_nearby;
+	}
+}
+
+struct joint_gain verify_joint_gain(const struct checks *checks,
+				    const struct point_summary *summary, const double *speedups)
+{
+	struct prediction prediction = goals_gain(&summary->goals, speedups);
+	struct joint_gain joint = {summary, gain_interval_of(prediction.gain),
+				   predicted_doubt(prediction.doubts)};
+	for (size_t cell = 0; cell < checks->replays->cell_time_ns.count; cell++)
+		if (speedups[cell] > 0 && checks->doubted_cells[cell])
+			joint.doubt = contradicted_nearby;
+	return joint;
+}

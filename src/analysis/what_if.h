@@ -1,0 +1,11 @@
+/* The places of --what-if, found among the subjects of the traces. */
+#pragma once
+
+#include "analysis/analysis.h"
+#include "base/error.h"
+
+/*
+ * Fills in a speedup for each cell, from the question's changes. Where two overlap, the second
+ * takes its share of what the first has left.
+ */
+MUST_USE struct error *what_if_speedups(struct analysis *analysis, double *speedups);

@@ -1,0 +1,156 @@
+// Puts the page together, and keeps its parts on the chosen point.
+
+const PAGE_SIZE = 20;
+const ORDERS = {
+  rank: (a, b) => a.rank - b.rank,
+  slope: (a, b) => b.slope - a.slope,
+  samples: (a, b) => b.sample_share - a.sample_share,
+  contention: (a, b) => (a.slope_high ?? 1e9) - (b.slope_high ?? 1e9),
+  location: (a, b) => a.location.localeCompare(b.location, "en", { numeric: true }),
+};
+
+const flame = new Flame(byId("flame"), byId("flame-status"), showSelection);
+const timeline = report.timeline && new Timeline(byId("timeline"), report.timeline);
+let limit = PAGE_SIZE;
+
+const pointIndex = () => Number(byId("point").value);
+const searchWord = () => byId("filter").value.trim().toLowerCase();
+const hasFlame = () => !byId("flame-section").hidden;
+
+function resultsBy(name) {
+  const point = report.points[pointIndex()];
+  return (report.views.find((view) => view.by === name)?.results ?? [])
+    .filter((result) => result.point === point.name && result.metric === point.metric);
+}
+
+// The document has whole results for the leading paths, and only a slope for each of the others.
+function resultOf(node) {
+  const { estimates, results } = report.flame.points[pointIndex()];
+  const [, slope, low, high] = estimates[node.index];
+  const at = (speedup) => ({
+    line_speedup: speedup, program_speedup: speedup * slope, experiments: 0,
+    low: low === null ? null : speedup * low, high: high === null ? null : speedup * high,
+  });
+  const result = results[node.index] ?? {
+    kind: "cpu", basis: "trace", verdict: "unclear", metric: report.points[pointIndex()].metric,
+    slope, slope_low: low, slope_high: high, sample_share: node.size.time,
+    quote: { ...at(0.5), from_slope: true }, curve: [0, 0.5, 1].map(at),
+  };
+  return { ...result, whole_function: true, function: node.name, location: node.location ?? node.name };
+}
+
+function showSelection(node) {
+  byId("selection").replaceChildren();
+  if (!node.parent) return;
+  const result = resultOf(node);
+  const remark = node.depth > 1 && "Called from " + ancestry(node.parent).map(({ name }) => name).join(" › ");
+  const scale = scaleFor([result]);
+  byId("selection").append(card(result, { scale, lines: resultsBy("line"), remark }));
+  scrollToChosenLines(byId("selection"));
+}
+
+function matches(result, word) {
+  return [result.location, result.function, result.call, codeAt(result.location)]
+    .some((text) => text?.toLowerCase().includes(word));
+}
+
+function showList() {
+  const all = resultsBy(byId("view").value);
+  all.forEach((result, index) => (result.rank = index + 1));
+  const wanted = all
+    .filter((result) => matches(result, searchWord()) && (!byId("findings").checked || result.verdict === "gain"))
+    .sort(ORDERS[byId("sort").value]);
+  const setting = { scale: scaleFor(all), lines: resultsBy("line") };
+  byId("results").replaceChildren(...wanted.slice(0, limit).map((result) => card(result, setting)));
+  scrollToChosenLines(byId("results"));
+  byId("count").textContent = `Showing ${Math.min(limit, wanted.length)} of ${all.length}.`;
+  byId("more").hidden = wanted.length <= limit;
+}
+
+function restartList() {
+  limit = PAGE_SIZE;
+  showList();
+}
+
+function showSearch() {
+  restartList();
+  if (!hasFlame()) return;
+  const { count, gain, time } = flame.search(searchWord());
+  byId("found").textContent =
+    searchWord() && `${counted(count, "path")}: slope ${fixed(gain, 2)}, ${percent(time)} of the samples`;
+  flame.draw();
+}
+
+function showPoint() {
+  const paths = report.flame?.points[pointIndex()];
+  byId("flame-section").hidden = !paths;
+  byId("timeline-section").hidden = !paths || !timeline;
+  if (paths) flame.show(growTree(report.flame, paths.estimates));
+  if (paths) timeline?.show(pointIndex());
+  showSearch();
+}
+
+function redraw() {
+  if (!hasFlame()) return;
+  flame.draw();
+  timeline?.draw();
+}
+
+function setMode(mode) {
+  for (const id of ["gain", "time"]) byId(id).setAttribute("aria-pressed", id === mode);
+  flame.setMode(mode);
+}
+
+function setTheme(dark) {
+  document.documentElement.dataset.theme = dark ? "dark" : "light";
+  byId("theme").textContent = dark ? "Light theme" : "Dark theme";
+  byId("theme").onclick = () => setTheme(!dark);
+  redraw();
+}
+
+function showHeader() {
+  if (report.command) document.title = `coztrace: ${report.command}`;
+  byId("command").textContent = report.command;
+  byId("summary").textContent = report.summary;
+  byId("coverage").textContent = `From ${report.coverage}.`;
+  byId("warnings").append(...report.warnings
+    .filter(({ message }) => message !== report.summary)
+    .map(({ kind, message }) => html("li", {}, html("b", {}, kind), message)));
+}
+
+function connectControls() {
+  byId("point").oninput = showPoint;
+  byId("filter").oninput = showSearch;
+  byId("filter").onkeydown = onKeys({ Enter: () => hasFlame() && flame.selectNextMatch() });
+  for (const id of ["view", "sort", "findings"]) byId(id).oninput = restartList;
+  for (const id of ["gain", "time"]) byId(id).onclick = () => setMode(id);
+  byId("zoom").onclick = () => flame.zoom(flame.selected);
+  byId("unzoom").onclick = () => flame.zoom(flame.root);
+  byId("closer").onclick = () => timeline.zoom(0.5);
+  byId("farther").onclick = () => timeline.zoom(2);
+  byId("more").onclick = () => {
+    limit += PAGE_SIZE;
+    showList();
+  };
+  const shortcuts = onKeys({
+    "/": () => byId("filter").focus(),
+    t: () => hasFlame() && setMode(flame.mode === "gain" ? "time" : "gain"),
+  });
+  document.onkeydown = (event) => event.target.matches?.("input, select") || shortcuts(event);
+  window.onresize = redraw;
+}
+
+function showResults([best]) {
+  byId("point").append(...report.points.map((point, index) => html("option", { value: index }, point.summary)));
+  byId("point").value = report.points.findIndex((point) => point.name === best.point && point.metric === best.metric);
+  byId("view").append(...report.views.filter(({ results }) => results.length).map(({ by }) => html("option", {}, by)));
+  byId("main").hidden = false;
+  connectControls();
+  showPoint();
+}
+
+const darkPreferred = matchMedia("(prefers-color-scheme: dark)");
+darkPreferred.onchange = () => setTheme(darkPreferred.matches);
+setTheme(darkPreferred.matches);
+showHeader();
+if (report.views[0].results.length) showResults(report.views[0].results);

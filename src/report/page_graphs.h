@@ -1,0 +1,10 @@
+/* What the page's flame graph and timeline draw. Each is JSON's null without a trace. */
+#pragma once
+
+#include <jansson.h>
+
+#include "analysis/analysis.h"
+
+MUST_USE json_t *flame_document(const struct analysis *analysis);
+/* Of the last run with a trace. */
+MUST_USE json_t *timeline_document(const struct analysis *analysis);

@@ -1,0 +1,108 @@
+/* The busiest threads through time, in the form that page/timeline.js reads. */
+#include "analysis/thread_names.h"
+#include "base/order.h"
+#include "profile/json_text.h"
+#include "report/page_graphs.h"
+
+enum {
+	SLICES = 6000,
+	MOST_THREADS = 32
+};
+
+struct busy_thread {
+	uint32_t number;
+	double time_ns;
+};
+
+static int busiest_first(const void *left, const void *right)
+{
+	const struct busy_thread *a = left, *b = right;
+	return ORDER(b->time_ns, a->time_ns) ?: ORDER(a->number, b->number);
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+	return ORDER(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static size_t choose_threads(const struct replayed_run *run, uint32_t chosen[static MOST_THREADS])
+{
+	size_t known = run->run->catalog.threads.count, count = 0;
+	AUTO_FREE struct busy_thread *threads = xcalloc(known, sizeof *threads);
+	for (uint32_t i = 0; i < known; i++)
+		threads[i].number = i;
+	for (size_t i = 0; i < run->cell_count; i++)
+		threads[run->cells[i].thread].time_ns += run->cells[i].time_ns;
+	qsort(threads, known, sizeof *threads, busiest_first);
+	for (size_t i = 0; i < known && count < MOST_THREADS; i++)
+		if (threads[i].number != NO_THREAD)
+			chosen[count++] = threads[i].number;
+	qsort(chosen, count, sizeof *chosen, oldest_first);
+	return count;
+}
+
+static json_t *digits_of(const struct timeline_slice *slices, bool critical)
+{
+	char digits[SLICES];
+	for (size_t i = 0; i < SLICES; i++) {
+		float share = critical ? slices[i].critical : slices[i].running;
+		digits[i] = (char)(slices[i].alive ? '0' + lroundf(9 * fminf(fmaxf(share, 0), 1))
+						   : ' ');
+	}
+	return json_stringn(digits, SLICES);
+}
+
+static json_t *lanes_of(const struct catalog *catalog, const uint32_t *threads, size_t count)
+{
+	struct thread_names names;
+	thread_names_init(&names, catalog);
+	json_t *lanes = json_array();
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(lanes, json_pack("{so ss s[]}", "name",
+						       json_from_bytes(names.items[threads[i]]),
+						       "running", "", "critical"));
+	thread_names_deinit(&names);
+	return lanes;
+}
+
+static const struct goal *goal_in(const struct point_summary *summary,
+				  const struct replayed_run *run)
+{
+	ARRAY_EACH(each, &summary->goals.runs)
+		if (each->run == run)
+			return each->goal;
+	return NULL;
+}
+
+static void add_point(json_t *lanes, const struct goal *goal, struct time_range time,
+		      const uint32_t *threads)
+{
+	size_t count = json_array_size(lanes);
+	AUTO_FREE struct timeline_slice *slices =
+		goal ? goal_timeline(goal, time, SLICES, threads, count) : NULL;
+	for (size_t i = 0; i < count; i++) {
+		json_t *lane = json_array_get(lanes, i);
+		json_array_append_new(json_object_get(lane, "critical"),
+				      slices ? digits_of(slices + i * SLICES, true) : json_null());
+		if (slices)
+			json_object_set_new(lane, "running", digits_of(slices + i * SLICES, false));
+	}
+}
+
+json_t *timeline_document(const struct analysis *analysis)
+{
+	const struct replayed_run *run = NULL;
+	ARRAY_EACH(summary, &analysis->points)
+		ARRAY_EACH(each, &summary->goals.runs)
+			run = !run || each->run > run ? each->run : run;
+	uint32_t threads[MOST_THREADS];
+	size_t count = run ? choose_threads(run, threads) : 0;
+	if (count == 0)
+		return json_null();
+	struct time_range time = run->run->trace.time;
+	json_t *lanes = lanes_of(&run->run->catalog, threads, count);
+	ARRAY_EACH(summary, &analysis->points)
+		add_point(lanes, goal_in(summary, run), time, threads);
+	return json_pack("{sf so}", "slice_ns",
+			 ((double)time.end_ns - (double)time.start_ns) / SLICES, "threads", lanes);
+}
