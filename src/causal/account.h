@@ -96,6 +96,7 @@ struct ledger {
 	 * takes lies outside its switch records, and is reckoned in this unit.
 	 */
 	int64_t interrupt_ns;
+	int64_t longest_pause_ns; /* the caller may lower it */
 	int64_t delay_ns;
 	int64_t floor_ns; /* debts from before this credit are forgiven */
 	struct processor *processors;

@@ -47,6 +47,18 @@ void catalog_deinit(struct catalog *catalog)
 	HASH_FREE_ALL(catalog->stack_index);
 }
 
+#define COPY_OF(array)                                                                        \
+	{                                                                                     \
+		xmemdup((array).items, (array).count * sizeof *(array).items), (array).count, \
+			(array).count                                                         \
+	}
+
+struct catalog catalog_snapshot(const struct catalog *catalog)
+{
+	return (struct catalog){COPY_OF(catalog->threads), COPY_OF(catalog->points),
+				COPY_OF(catalog->sites), .stacks = COPY_OF(catalog->stacks)};
+}
+
 const char *catalog_string(struct catalog *catalog, const char *text)
 {
 	return text ? (const char *)find_or_add(&catalog->strings, text, strlen(text) + 1, 0)->bytes

@@ -46,6 +46,9 @@ struct catalog {
 void catalog_init(struct catalog *catalog);
 void catalog_deinit(struct catalog *catalog);
 
+/* For another thread to read, and to deinit. It borrows the strings and the sites of stacks. */
+struct catalog catalog_snapshot(const struct catalog *catalog);
+
 /* NULL stays NULL. */
 const char *catalog_string(struct catalog *catalog, const char *text);
 

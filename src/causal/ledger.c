@@ -24,6 +24,7 @@ void ledger_init(struct ledger *ledger, enum waker_tier tier, size_t processor_c
 {
 	*ledger = (struct ledger){
 		.tier = tier,
+		.longest_pause_ns = LEDGER_LONGEST_PAUSE_NS,
 		.processors = xcalloc(processor_count, sizeof *ledger->processors),
 		.processor_count = processor_count,
 	};
@@ -459,8 +460,8 @@ struct pause_order ledger_settle(const struct ledger *ledger, const struct accou
 	int64_t credit_ns = ledger_credit_of(ledger, account) + held_ns;
 	if (account->crowded)
 		credit_ns = MIN(credit_ns, backing(ledger, account, now_ns));
-	int64_t length_ns =
-		MIN(ledger->delay_ns - credit_ns - OVERSHOOT_NS, LEDGER_LONGEST_PAUSE_NS - held_ns);
+	int64_t length_ns = MIN(ledger->delay_ns - credit_ns - OVERSHOOT_NS,
+				ledger->longest_pause_ns - held_ns);
 	/* Chasing the small debt of the last moment would never end. */
 	int64_t least_ns =
 		held_ns > 2 * SHORTEST_PAUSE_NS ? threshold_of(account, now_ns) : SHORTEST_PAUSE_NS;

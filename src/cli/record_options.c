@@ -11,6 +11,8 @@
 #define DEFAULT_PERIOD_NS (487 * MICROSECOND)
 #define SHORTEST_PERIOD_NS (50 * MICROSECOND)
 #define LONGEST_PERIOD_NS (100 * MILLISECOND)
+#define SHORTEST_PAUSE_NS (500 * MICROSECOND)
+#define DEFAULT_BUDGET 0.1
 #define UNNAMED_SCOPE "latency"
 
 static struct error *bad_value(const char *value, const char *wanted)
@@ -89,6 +91,25 @@ static struct error *read_period(const char *value, int64_t *period_ns)
 	return good ? NULL : bad_value(value, "a time from 50us to 100ms, with its unit");
 }
 
+static struct error *read_budget(const char *value, double *share)
+{
+	char *end;
+	*share = strtod(value, &end) / 100;
+	bool good = end == value + strspn(value, "0123456789.") &&
+		    (!*end || strcmp(end, "%") == 0) && *share > 0 && *share <= 1;
+	return good ? NULL
+		    : bad_value(value,
+				"a percentage above 0 and up to 100; for none, use --no-pause");
+}
+
+static struct error *read_pause(const char *value, int64_t *pause_ns)
+{
+	bool good = parse_time(value, pause_ns) && *pause_ns >= SHORTEST_PAUSE_NS;
+	return good ? NULL
+		    : bad_value(value,
+				"a time of 500us or more, with its unit; for none, use --no-pause");
+}
+
 static struct error *read_granularity(const char *value, enum granularity *by)
 {
 	*by = strcmp(value, "function") == 0 ? BY_FUNCTION : BY_LINE;
@@ -128,6 +149,9 @@ APPLY(set_fixed_line, place_check(to->placing.fixed_line = value))
 APPLY(set_fixed_speedup, add_percents(to, value))
 APPLY(set_by, read_granularity(value, &to->by))
 SET(set_no_pause, to->no_pause = true)
+SET(set_until_sure, to->until_sure = true)
+APPLY(set_budget, read_budget(value, &to->budget))
+APPLY(set_max_pause, read_pause(value, &to->longest_pause_ns))
 SET(set_waits, to->waits = true)
 APPLY(set_source_scope, add_glob(&to->scope.sources, value))
 APPLY(set_binary_scope, add_glob(&to->scope.binaries, value))
@@ -165,7 +189,10 @@ static const struct option_spec specs[] = {
 	{.help = "Recording:"},
 	{"output", 'o', "FILE", "append to FILE (coztrace.jsonl); %p pid, %h host", set_output},
 	{"duration", 'd', "TIME", "stop recording after TIME: 30, 500ms, 5m", set_duration},
+	{"until-sure", 0, NULL, "stop once the top findings are settled", set_until_sure},
 	{"no-pause", 0, NULL, "estimate from the trace alone; hold no thread", set_no_pause},
+	{"budget", 0, "PERCENT", "the most time that pauses may take (-p: 10)", set_budget},
+	{"max-pause", 0, "TIME", "the longest single pause (100ms)", set_max_pause},
 	{"warmup", 0, "TIME", "start experiments after TIME", set_warmup},
 	{"event", 0, "NAME", "sample by task-clock, cpu-clock or cycles", set_event},
 	{"period", 0, "TIME", "between samples (487us)", set_period},
@@ -225,6 +252,10 @@ static struct error *check_combination(const struct record_settings *settings)
 		 "for a running process, use --progress"},
 		{settings->end_to_end && settings->warmup_ns, "--end-to-end measures whole runs",
 		 "leave out --warmup"},
+		{settings->end_to_end && settings->until_sure, "--end-to-end measures whole runs",
+		 "leave out --until-sure"},
+		{settings->no_pause && settings->waits, "only experiments can test waits",
+		 "leave out --no-pause or --waits"},
 		{settings->warmup_ns >= settings->duration_ns, "--warmup takes all of --duration",
 		 "make the duration longer: it includes the warm-up"},
 	};
@@ -245,6 +276,7 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 	*settings = (struct record_settings){.follow_forks = true,
 					     .output = "coztrace.jsonl",
 					     .duration_ns = NEVER,
+					     .longest_pause_ns = NEVER,
 					     .period_ns = DEFAULT_PERIOD_NS,
 					     .seed = seed};
 	struct parsed_options parsed;
@@ -255,6 +287,10 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 	settings->command = parsed.first_operand < argc ? argv + parsed.first_operand : NULL;
 	TRY(check_combination(settings));
 	settings->runs = settings->runs ?: 1;
+	/* The trace of a whole run has to cover the experiments too, so they are kept few. */
+	bool sparing = !settings->command || settings->placing.places.count == 0;
+	if (settings->budget == 0)
+		settings->budget = sparing && !settings->fixed_percents.count ? DEFAULT_BUDGET : 1;
 	settings->placing.fixed_is_function = settings->by == BY_FUNCTION;
 	settings->placing.wants_coz_points =
 		!settings->placing.places.count && !settings->end_to_end;

@@ -15,28 +15,52 @@ void experiments_init(struct experiments *experiments, struct experiment_setting
 		.ledger = ledger,
 		.listener = listener,
 		.fixed_site = NO_SITE,
-		.subjects = {.catalog = catalog, .period_ns = settings.period_ns},
+		.site_times = {.catalog = catalog, .period_ns = settings.period_ns},
 		.planner = planner_create(&settings.planner),
 	};
+	experiments->agenda = (struct agenda){catalog,
+					      experiments->planner,
+					      {.share = settings.budget},
+					      .needs_visits = settings.waits,
+					      .never_rests = settings.one_site ||
+							     settings.planner.fixed_percent_count};
 	window_init(&experiments->window);
+	window_add_point(&experiments->window);
 }
 
 void experiments_deinit(struct experiments *experiments)
 {
-	subjects_deinit(&experiments->subjects);
+	site_times_deinit(&experiments->site_times);
 	ARRAY_FREE(&experiments->waits.threads);
+	ARRAY_FREE(&experiments->agenda.gaps);
 	planner_destroy(experiments->planner);
 	window_deinit(&experiments->window);
 }
 
 bool experiments_are_settled(const struct experiments *experiments)
 {
-	return experiments->subjects.since_ns != 0;
+	return experiments->site_times.since_ns != 0;
 }
 
 bool experiments_disturb(const struct experiments *experiments)
 {
 	return experiments->planned && experiments->plan.kind != PLAN_BASELINE;
+}
+
+void experiments_set_shortlist(struct experiments *experiments, const struct shortlist *shortlist)
+{
+	if (experiments->settings.one_site)
+		experiments->agenda.shortlist = *shortlist;
+	else
+		agenda_set_shortlist(&experiments->agenda, shortlist,
+				     window_expected_ns(&experiments->window));
+}
+
+bool experiments_are_sure(const struct experiments *experiments)
+{
+	bool checks = !experiments->settings.no_pause && planner_has_trials(experiments->planner);
+	return shortlist_is_precise(&experiments->agenda.shortlist) &&
+	       (!checks || planner_has_decided(experiments->planner));
 }
 
 static double planned_share(const struct experiments *experiments, int kind)
@@ -52,7 +76,11 @@ static void spoil(struct experiments *experiments, enum spoilage spoilage)
 
 static struct point_record measure_point(const struct experiments *experiments, size_t number)
 {
-	const struct catalog_point *point = &experiments->catalog->points.items[number];
+	static const struct catalog_point work = {.name = WORK_POINT};
+	const struct catalog_point *point =
+		number == WORK_TALLY
+			? &work
+			: &experiments->catalog->points.items[number - FIRST_POINT_TALLY];
 	const struct tally *tally = &experiments->window.tallies.items[number];
 	struct point_record record = {
 		.name = point->name, .guessed = point->guessed, .visits = tally->departures};
@@ -75,7 +103,7 @@ static struct plan_outcome outcome_at(const struct experiment_record *experiment
 		.cost_ns = load * (double)experiment->duration_ns / visits,
 		.real_cost_ns = (double)(experiment->duration_ns + experiment->delay_ns) / visits,
 		.selected_samples = experiment->selected_samples,
-		.latency = point->kind == POINT_LATENCY,
+		.has_pace = point->kind == POINT_THROUGHPUT,
 	};
 }
 
@@ -91,7 +119,7 @@ static struct experiment_record describe(struct experiments *experiments)
 							     : subject_kind(subject),
 		.selected = site->location,
 		.function = site->function,
-		.call = ARRAY_AT(&experiments->subjects.times, subject)->call,
+		.call = ARRAY_AT(&experiments->site_times.subjects, subject)->call,
 		.whole_function = site->is_function,
 		.speedup = planned_share(experiments, PLAN_SPEEDUP),
 		.start_ns = window->opened.real_ns - experiments->started_ns,
@@ -108,12 +136,17 @@ static void publish(struct experiments *experiments, bool as_planned)
 	AUTO_FREE struct point_record *points = xcalloc(count, sizeof *points);
 	AUTO_FREE struct plan_outcome *outcomes = xcalloc(count, sizeof *outcomes);
 	struct experiment_record record = describe(experiments);
-	for (size_t i = 0; i < count; i++) {
-		points[i] = measure_point(experiments, i);
-		outcomes[i] = outcome_at(&record, &points[i]);
-	}
+	bool by_work =
+		experiments->window.pacemaker == WORK_TALLY && !experiments->window.whole_run;
 	record.points = points;
-	record.point_count = count;
+	for (size_t i = 0; i < count; i++) {
+		outcomes[i] = (struct plan_outcome){.cost_ns = NAN, .real_cost_ns = NAN};
+		if ((i == WORK_TALLY) != by_work)
+			continue;
+		points[record.point_count] = measure_point(experiments, i);
+		outcomes[i] = outcome_at(&record, &points[record.point_count++]);
+		outcomes[i].has_pace &= !by_work;
+	}
 	experiments->listener.finished(experiments->listener.context, &record);
 	if (as_planned)
 		planner_report(experiments->planner, outcomes, count);
@@ -135,22 +168,40 @@ static void conclude(struct experiments *experiments, bool as_planned)
 		publish(experiments, as_planned);
 	else
 		experiments->abandoned_delay_ns = experiments_abandoned_delay_ns(experiments);
+	if (experiments_disturb(experiments))
+		agenda_see_cost(&experiments->agenda, experiments->cost_ns, closed);
 	experiments->dropped += closed && experiments->spoilage == SPOILT_BY_LOSS;
 	window_finish(&experiments->window,
 		      experiments->plan.kind == PLAN_BASELINE && experiments->spoilage == UNSPOILT);
 	experiments->planned = false;
 }
 
+/* The trace has no estimates of waits, and none for a run that is about to start. */
+static void offer_subjects(struct experiments *experiments, uint32_t stack,
+			   enum experiment_kind kind, double weight)
+{
+	const struct experiment_settings *settings = &experiments->settings;
+	const struct catalog_stack *frames = &experiments->catalog->stacks.items[stack];
+	uint32_t site = site_times_innermost(&experiments->site_times, stack);
+	if (settings->one_site || settings->planner.whole_runs || kind == EXPERIMENT_WAIT) {
+		if (site != NO_SITE && (!settings->one_site || site == experiments->fixed_site))
+			planner_observe(experiments->planner, subject_of(site, kind), weight);
+		return;
+	}
+	uint32_t innermost[] = {frames->line_count ? frames->lines[0] : NO_SITE,
+				frames->function_count ? frames->functions[0] : NO_SITE};
+	for (size_t i = 0; i < COUNT_OF(innermost); i++)
+		planner_observe(experiments->planner, subject_of(innermost[i], kind),
+				weight * agenda_interest(&experiments->agenda, innermost[i]));
+}
+
 /* Returns whether the stack has the subject that is being tested. */
 static bool see_time(struct experiments *experiments, uint32_t stack, enum experiment_kind kind,
 		     int64_t time_ns)
 {
-	uint32_t site = subjects_innermost(&experiments->subjects, stack);
-	bool wanted = !experiments->settings.one_site || site == experiments->fixed_site;
-	if (site != NO_SITE && wanted && experiments_are_settled(experiments))
-		planner_observe(experiments->planner, subject_of(site, kind),
-				(double)time_ns / (double)experiments->settings.period_ns);
-
+	if (experiments_are_settled(experiments))
+		offer_subjects(experiments, stack, kind,
+			       (double)time_ns / (double)experiments->settings.period_ns);
 	uint32_t subject = experiments->plan.subject;
 	bool selected = experiments->planned && subject_kind(subject) == kind &&
 			catalog_stack_has(experiments->catalog, stack, subject_site(subject));
@@ -164,32 +215,6 @@ static int64_t saving(const struct experiments *experiments, int64_t time_ns)
 	return (int64_t)(planned_share(experiments, PLAN_SPEEDUP) * (double)time_ns);
 }
 
-static void take_sample(struct experiments *experiments, struct account *account,
-			const struct event *event)
-{
-	int64_t period_ns = experiments->settings.period_ns;
-	subjects_count_sample(&experiments->subjects, event->stack);
-	if (!see_time(experiments, event->stack, EXPERIMENT_CPU, period_ns) || !account)
-		return;
-	ledger_credit(experiments->ledger, account, saving(experiments, period_ns));
-	if (experiments->now_ns - event->time_ns > LATEST_NS)
-		spoil(experiments, SPOILT_QUIETLY);
-}
-
-static void follow_waits(struct experiments *experiments, struct account *account,
-			 const struct event *event)
-{
-	uint32_t stack;
-	if (!outside_waits_take(&experiments->waits, account, event, &stack) ||
-	    subjects_innermost(&experiments->subjects, stack) == NO_SITE)
-		return;
-	int64_t length_ns = account->ended.length_ns;
-	experiments->attributed_wait_ns += length_ns;
-	subjects_count_wait(&experiments->subjects, stack, length_ns);
-	if (see_time(experiments, stack, EXPERIMENT_WAIT, length_ns))
-		ledger_credit_wait(experiments->ledger, account, saving(experiments, length_ns));
-}
-
 /* A visit that names no thread is stamped with the global delay. */
 static struct moment moment_of(const struct experiments *experiments, uint32_t thread,
 			       int64_t time_ns)
@@ -200,9 +225,49 @@ static struct moment moment_of(const struct experiments *experiments, uint32_t t
 						: time_ns - ledger->delay_ns};
 }
 
+static void tally(struct experiments *experiments, size_t number, enum visit_role role,
+		  uint64_t count, const struct event *event)
+{
+	window_visit(&experiments->window, number, role, count,
+		     moment_of(experiments, event->thread, event->time_ns));
+	if (experiments->window.state == WINDOW_CLOSED)
+		conclude(experiments, true);
+}
+
+static void take_sample(struct experiments *experiments, struct account *account,
+			const struct event *event)
+{
+	int64_t period_ns = experiments->settings.period_ns;
+	site_times_count_sample(&experiments->site_times, event->stack);
+	bool selected = see_time(experiments, event->stack, EXPERIMENT_CPU, period_ns);
+	if (selected && account)
+		ledger_credit(experiments->ledger, account, saving(experiments, period_ns));
+	bool counts_work =
+		experiments->window.pacemaker == WORK_TALLY && !experiments->window.whole_run;
+	if ((selected || counts_work) && experiments->now_ns - event->time_ns > LATEST_NS)
+		spoil(experiments, SPOILT_QUIETLY);
+	if (!experiments->catalog->stacks.items[event->stack].spinning)
+		tally(experiments, WORK_TALLY, VISIT_PROGRESS, 1, event);
+}
+
+static void follow_waits(struct experiments *experiments, struct account *account,
+			 const struct event *event)
+{
+	uint32_t stack;
+	if (!outside_waits_take(&experiments->waits, account, event, &stack) ||
+	    site_times_innermost(&experiments->site_times, stack) == NO_SITE)
+		return;
+	int64_t length_ns = account->ended.length_ns;
+	experiments->attributed_wait_ns += length_ns;
+	site_times_count_wait(&experiments->site_times, stack, length_ns);
+	if (see_time(experiments, stack, EXPERIMENT_WAIT, length_ns))
+		ledger_credit_wait(experiments->ledger, account, saving(experiments, length_ns));
+}
+
 static void add_new_points(struct experiments *experiments)
 {
-	while (experiments->window.tallies.count < experiments->catalog->points.count)
+	while (experiments->window.tallies.count <
+	       FIRST_POINT_TALLY + experiments->catalog->points.count)
 		window_add_point(&experiments->window);
 }
 
@@ -211,13 +276,15 @@ static void take_visit(struct experiments *experiments, const struct event *even
 	struct window *window = &experiments->window;
 	add_new_points(experiments);
 	if (event->kind == EVENT_IN_FLIGHT) {
-		window->tallies.items[event->visit.point].in_flight = (int64_t)event->visit.count;
+		window->tallies.items[FIRST_POINT_TALLY + event->visit.point].in_flight =
+			(int64_t)event->visit.count;
 		return;
 	}
-	window_visit(window, event->visit.point, event->visit.role, event->visit.count,
-		     moment_of(experiments, event->thread, event->time_ns));
-	if (window->state == WINDOW_CLOSED)
-		conclude(experiments, true);
+	if (event->visit.role != VISIT_BEGIN)
+		agenda_see_visit(&experiments->agenda, event->visit.point, event->visit.count,
+				 event->time_ns);
+	tally(experiments, FIRST_POINT_TALLY + event->visit.point, event->visit.role,
+	      event->visit.count, event);
 }
 
 void experiments_take(struct experiments *experiments, const struct event *event)
@@ -239,7 +306,7 @@ static bool choose_plan(struct experiments *experiments)
 {
 	if (experiments->fixed_site != NO_SITE &&
 	    (!experiments->settings.waits || experiments->waits.total_ns > 0 ||
-	     experiments->now_ns > experiments->subjects.since_ns + SECOND))
+	     experiments->now_ns > experiments->site_times.since_ns + SECOND))
 		planner_observe(experiments->planner,
 				subject_of(experiments->fixed_site, EXPERIMENT_CPU), 1);
 	experiments->planned = planner_next(experiments->planner, &experiments->plan);
@@ -249,7 +316,7 @@ static bool choose_plan(struct experiments *experiments)
 static void start_afresh(struct experiments *experiments)
 {
 	experiments->spoilage = UNSPOILT;
-	experiments->selected_ns = 0;
+	experiments->selected_ns = experiments->cost_ns = 0;
 	experiments->delay_at_start_ns = experiments->ledger->delay_ns;
 	experiments->charged_until_ns = experiments->now_ns;
 	add_new_points(experiments);
@@ -259,17 +326,23 @@ static void start_afresh(struct experiments *experiments)
 static void settle(struct experiments *experiments)
 {
 	if (!experiments_are_settled(experiments))
-		subjects_restart(&experiments->subjects, experiments->now_ns);
+		site_times_restart(&experiments->site_times, experiments->now_ns);
 }
 
 static void try_to_start(struct experiments *experiments)
 {
+	struct window *window = &experiments->window;
 	start_afresh(experiments);
-	if (!experiments->may_start || !window_has_beat(&experiments->window))
+	if (!experiments->may_start || !agenda_has_begun(&experiments->agenda))
 		return;
 	settle(experiments);
-	if (!experiments->settings.no_pause && choose_plan(experiments))
-		window_start(&experiments->window, experiments->now_ns);
+	bool by_work =
+		agenda_objective(&experiments->agenda, experiments->now_ns).kind == OBJECTIVE_WORK;
+	size_t pacemaker =
+		by_work ? WORK_TALLY : window_choose_pacemaker(window, FIRST_POINT_TALLY);
+	if (!experiments->settings.no_pause && window_has_beat(window, pacemaker) &&
+	    agenda_allows(&experiments->agenda, experiments->now_ns) && choose_plan(experiments))
+		window_start(window, pacemaker, experiments->now_ns);
 }
 
 static void charge_probe(struct experiments *experiments)
@@ -289,19 +362,26 @@ void experiments_suspend(struct experiments *experiments, bool suspended)
 	}
 }
 
-void experiments_tick(struct experiments *experiments, int64_t now_ns)
+/* A delay for which no thread is held, as with a lone one, takes nothing from the program. */
+static void keep_to_budget(struct experiments *experiments, bool pausing)
+{
+	struct budget *budget = &experiments->agenda.budget;
+	int64_t delay_ns = experiments->ledger->delay_ns;
+	int64_t cost_ns = pausing ? delay_ns - experiments->budgeted_delay_ns : 0;
+	experiments->budgeted_delay_ns = delay_ns;
+	experiments->cost_ns += cost_ns;
+	budget_spend(budget, experiments->now_ns, cost_ns);
+	if (experiments_disturb(experiments) && budget_left_ns(budget) < 0)
+		conclude(experiments, false);
+}
+
+void experiments_tick(struct experiments *experiments, int64_t now_ns, bool pausing)
 {
 	struct window *window = &experiments->window;
 	experiments->now_ns = MAX(experiments->now_ns, now_ns);
-	if (experiments->suspended)
+	if (experiments->suspended || experiments->settings.planner.whole_runs)
 		return;
-	if (experiments->settings.planner.whole_runs) {
-		/* A lone run cannot learn from an earlier one, and takes the first line it sees. */
-		if (window->state == WINDOW_OPEN && !experiments->planned &&
-		    experiments->settings.lone_run)
-			choose_plan(experiments);
-		return;
-	}
+	keep_to_budget(experiments, pausing);
 	if (window->state != WINDOW_IDLE && window_is_stalled(window, now_ns))
 		conclude(experiments, true);
 	if (window->state == WINDOW_IDLE)
@@ -329,7 +409,7 @@ void experiments_end_run(struct experiments *experiments, uint32_t thread, uint3
 	if (window->state != WINDOW_OPEN)
 		return;
 	struct moment end = moment_of(experiments, thread, now_ns);
-	window_visit(window, point, VISIT_PROGRESS, 1, end);
+	window_visit(window, FIRST_POINT_TALLY + point, VISIT_PROGRESS, 1, end);
 	window_close_run(window, end);
 	/* A run with no plan was a baseline, and only needs a subject to go under. */
 	bool as_planned = experiments->planned;

@@ -4,17 +4,17 @@
  */
 #pragma once
 
+#include "experiment/agenda.h"
 #include "experiment/outside_waits.h"
-#include "experiment/planner.h"
-#include "experiment/subjects.h"
+#include "experiment/site_times.h"
 #include "experiment/window.h"
 
 struct experiment_settings {
 	struct planner_config planner;
 	int64_t period_ns;
+	double budget; /* the share of real time that pauses may take */
 	bool no_pause, waits;
 	bool one_site; /* only `fixed_site` is tested */
-	bool lone_run; /* of whole runs: there is no other */
 };
 
 struct experiment_listener {
@@ -39,10 +39,11 @@ struct experiments {
 	uint32_t fixed_site; /* or NO_SITE */
 	bool may_start;
 
-	struct subjects subjects;
+	struct site_times site_times;
 	struct outside_waits waits;
 	int64_t attributed_wait_ns;
 	struct planner *planner;
+	struct agenda agenda;
 	struct window window;
 	struct plan plan;
 	bool planned; /* `plan` applies; a first whole run may be under way with none */
@@ -51,6 +52,8 @@ struct experiments {
 	int64_t now_ns;
 	int64_t selected_ns; /* spent in the subject while the window was open */
 	int64_t charged_until_ns;
+	int64_t budgeted_delay_ns;
+	int64_t cost_ns; /* of the present experiment, to the budget */
 	uint64_t finished, dropped;
 	int64_t delay_at_start_ns, abandoned_delay_ns;
 };
@@ -62,7 +65,11 @@ void experiments_deinit(struct experiments *experiments);
 
 /* After the ledger has had the event. */
 void experiments_take(struct experiments *experiments, const struct event *event);
-void experiments_tick(struct experiments *experiments, int64_t now_ns);
+/* `pausing`: some thread has been paused since the last tick. */
+void experiments_tick(struct experiments *experiments, int64_t now_ns, bool pausing);
+void experiments_set_shortlist(struct experiments *experiments, const struct shortlist *shortlist);
+/* Whether a longer recording would change little in the top findings. */
+bool experiments_are_sure(const struct experiments *experiments);
 /* Gives up the experiment under way, and leaves the ledger's debts to the caller meanwhile. */
 void experiments_suspend(struct experiments *experiments, bool suspended);
 

@@ -1,10 +1,15 @@
 libcoztrace_a_SOURCES += \
+	src/experiment/agenda.c src/experiment/agenda.h \
+	src/experiment/budget.c src/experiment/budget.h \
 	src/experiment/experiments.c src/experiment/experiments.h \
 	src/experiment/outside_waits.c src/experiment/outside_waits.h \
 	src/experiment/planner.c src/experiment/planner.h \
-	src/experiment/subjects.c src/experiment/subjects.h \
+	src/experiment/recent_trace.c src/experiment/recent_trace.h \
+	src/experiment/shortlist.c src/experiment/shortlist.h \
+	src/experiment/site_times.c src/experiment/site_times.h \
 	src/experiment/window.c src/experiment/window.h
 
 check_PROGRAMS += \
+	tests/unit/test_experiments \
 	tests/unit/test_planner \
 	tests/unit/test_window

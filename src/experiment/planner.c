@@ -13,6 +13,7 @@
 enum {
 	MOST_POINTS = 8, /* later ones are recorded, but do not steer */
 	MOST_BETWEEN_BASELINES = 3,
+	FIRST_CHECK = 3,       /* trials that may confirm an expectation */
 	FIRST_COVER = 5,       /* trials before a subject is judged */
 	WELL_COVERED = 24,     /* trials, after which a likely leader gets no extra */
 	FINE_STEPS_FROM = 64,  /* trials of a subject */
@@ -27,6 +28,8 @@ enum {
 #define FORGOTTEN_WEIGHT 0.01
 #define LEAST_DOUBT 0.3
 #define PRECISE_SLOPE 0.02
+#define AGREEING_SLOPE 0.1 /* with the margin of the trials */
+#define DECIDED_DOUBT 0.02
 #define FIRST_NOISE 0.05
 
 /* Sums for a line through the origin, from the speedup x to the gain y. */
@@ -40,7 +43,8 @@ struct subject {
 	bool listed; /* in `recent` */
 	uint32_t trials, trials_at[SPEEDUP_STEPS];
 	unsigned suspect_percent; /* where a trial may have been hit by a stall; or 0 */
-	struct fit *fits;         /* one for each point, from its first trial on */
+	struct expectation expected;
+	struct fit *fits; /* one for each point, from its first trial on */
 };
 
 struct trial {
@@ -52,7 +56,7 @@ struct point_state {
 	struct moments
 		response; /* to probes: 1 if the rate fell by the share held, 0 if not at all */
 	double noise;     /* the typical relative difference between baselines */
-	bool latency;
+	bool has_pace;
 };
 
 struct planner {
@@ -66,7 +70,7 @@ struct planner {
 	size_t point_count;
 
 	struct plan last;
-	bool baseline_due;
+	bool baseline_due, baseline_is_fresh;
 	struct trial baseline, waiting[MOST_BETWEEN_BASELINES];
 	size_t waiting_count, wanted_between;
 	unsigned probes, trials_since_probe;
@@ -105,14 +109,27 @@ bool planner_has_trials(const struct planner *planner)
 	return !planner->baselines_only;
 }
 
+static struct subject *subject_at(struct planner *planner, uint32_t id)
+{
+	struct subject *subject = ARRAY_AT(&planner->subjects, id);
+	subject->id = id;
+	return subject;
+}
+
+/* Trials at one speedup are worth more together than at two. */
+void planner_expect(struct planner *planner, uint32_t subject, struct expectation expectation)
+{
+	struct subject *expected = subject_at(planner, subject);
+	if (expected->trials > 0 && expected->expected.percent)
+		expectation.percent = expected->expected.percent;
+	expected->expected = expectation;
+}
+
 void planner_observe(struct planner *planner, uint32_t subject, double weight)
 {
 	if (!(weight > 0))
 		return;
-	while (planner->subjects.count <= subject)
-		ARRAY_PUSH(&planner->subjects,
-			   (struct subject){.id = (uint32_t)planner->subjects.count});
-	struct subject *seen = &planner->subjects.items[subject];
+	struct subject *seen = subject_at(planner, subject);
 	seen->recent_weight += weight;
 	if (!seen->listed)
 		ARRAY_PUSH(&planner->recent, subject);
@@ -134,7 +151,7 @@ static void forget_a_little(struct planner *planner)
 
 static bool looks_paced(const struct point_state *point)
 {
-	return !point->latency && point->response.count >= 3 && point->response.mean < 0.3;
+	return point->response.count >= 3 && point->response.mean < 0.3;
 }
 
 struct bounds {
@@ -146,7 +163,8 @@ static bool slope_bounds(const struct planner *planner, const struct subject *su
 			 struct bounds *bounds)
 {
 	const struct point_state *state = &planner->points[point];
-	if (!subject->fits || subject->fits[point].count < FIRST_COVER || looks_paced(state))
+	unsigned fewest = subject->expected.percent ? FIRST_CHECK : FIRST_COVER;
+	if (!subject->fits || subject->fits[point].count < fewest || looks_paced(state))
 		return false;
 	const struct fit *fit = &subject->fits[point];
 	double slope = fit->xy / fit->xx;
@@ -175,20 +193,6 @@ static struct lead lead_at(const struct planner *planner, size_t point)
 	return lead;
 }
 
-bool planner_leader(const struct planner *planner, struct planner_leader *leader)
-{
-	struct lead best = {0};
-	for (size_t point = 0; point < planner->point_count; point++) {
-		struct lead lead = lead_at(planner, point);
-		if (lead.bounds.low > best.bounds.low)
-			best = lead;
-	}
-	if (!best.subject || best.bounds.low < PRECISE_SLOPE)
-		return false;
-	*leader = (struct planner_leader){best.subject->id, best.bounds.slope};
-	return true;
-}
-
 static double doubt_from(const struct subject *subject, struct bounds bounds,
 			 const struct lead *lead)
 {
@@ -206,9 +210,26 @@ static bool needs_repeat(const struct subject *subject)
 	       subject->trials_at[subject->suspect_percent / 5] < TRIALS_TO_OUTVOTE;
 }
 
+static bool is_decided(const struct planner *planner, const struct subject *subject)
+{
+	const struct expectation *expected = &subject->expected;
+	struct bounds bounds;
+	if (subject->trials >= WELL_COVERED)
+		return true;
+	if (!expected->percent || expected->point >= MOST_POINTS)
+		return false;
+	if (!slope_bounds(planner, subject, expected->point, &bounds))
+		return looks_paced(&planner->points[expected->point]);
+	double margin = bounds.high - bounds.slope;
+	return margin < 2 * PRECISE_SLOPE ||
+	       fabs(bounds.slope - expected->slope) + margin < AGREEING_SLOPE;
+}
+
 static double doubt_about(const struct planner *planner, const struct subject *subject,
 			  const struct lead *leads)
 {
+	if (subject->expected.percent)
+		return is_decided(planner, subject) ? DECIDED_DOUBT : subject->trials ? 2 : 1;
 	/* A subject that was begun is worth nothing until it has been covered. */
 	if (subject->trials < FIRST_COVER || needs_repeat(subject))
 		return subject->trials ? 3 : 1;
@@ -255,6 +276,8 @@ static unsigned choose_percent(const struct planner *planner, const struct subje
 	if (planner->fixed_percents.count)
 		return planner->fixed_percents
 			.items[subject->trials % planner->fixed_percents.count];
+	if (subject->expected.percent)
+		return subject->expected.percent;
 	if (needs_repeat(subject))
 		return subject->suspect_percent;
 	unsigned best = 0;
@@ -272,19 +295,45 @@ static unsigned choose_percent(const struct planner *planner, const struct subje
 static bool pace_in_doubt(const struct point_state *point)
 {
 	const struct moments *response = &point->response;
-	if (point->latency || response->count >= PROBES_TO_SETTLE)
-		return false;
-	return response->count == 1 || (response->count > 1 && response->mean < 0.7);
+	return point->has_pace && response->count < PROBES_TO_SETTLE &&
+	       (response->count < 2 || response->mean < 0.7);
+}
+
+static bool any_pace_in_doubt(const struct planner *planner)
+{
+	for (size_t point = 0; point < planner->point_count; point++)
+		if (pace_in_doubt(&planner->points[point]))
+			return !planner->whole_runs && planner->probes < PROBES_TO_SETTLE;
+	return false;
 }
 
 static bool probe_due(const struct planner *planner)
 {
-	bool early = planner->probes < 2;
+	bool has_pace = false;
 	for (size_t point = 0; point < planner->point_count; point++)
-		early |= pace_in_doubt(&planner->points[point]);
-	return !planner->whole_runs &&
-	       planner->trials_since_probe >=
-		       (early ? TRIALS_PER_EARLY_PROBE : TRIALS_PER_LATE_PROBE);
+		has_pace |= planner->points[point].has_pace;
+	return has_pace && !planner->whole_runs &&
+	       planner->trials_since_probe >= (any_pace_in_doubt(planner) ? TRIALS_PER_EARLY_PROBE
+									  : TRIALS_PER_LATE_PROBE);
+}
+
+bool planner_has_decided(const struct planner *planner)
+{
+	ARRAY_EACH(id, &planner->recent)
+		if (!is_decided(planner, &planner->subjects.items[*id]))
+			return false;
+	return planner->recent.count > 0 && !any_pace_in_doubt(planner);
+}
+
+bool planner_has_fresh_baseline(const struct planner *planner)
+{
+	return planner->baseline_is_fresh;
+}
+
+void planner_forget_baseline(struct planner *planner)
+{
+	planner->baseline_due = true;
+	planner->baseline_is_fresh = false;
 }
 
 bool planner_next(struct planner *planner, struct plan *plan)
@@ -305,6 +354,7 @@ bool planner_next(struct planner *planner, struct plan *plan)
 					      choose_percent(planner, subject)};
 	}
 	planner->last = *plan;
+	planner->baseline_is_fresh = false;
 	forget_a_little(planner);
 	return true;
 }
@@ -317,7 +367,7 @@ static void judge(struct planner *planner, const struct trial *trial, size_t poi
 	double x = trial->plan.percent / 100.0;
 	if (trial->plan.kind == PLAN_PROBE) {
 		double rate = (before->real_cost_ns + after->real_cost_ns) / 2 / own->real_cost_ns;
-		if (isfinite(rate))
+		if (isfinite(rate) && own->has_pace)
 			moments_add(&planner->points[point].response, CLAMP((1 - rate) / x, -1, 2));
 		return;
 	}
@@ -354,6 +404,7 @@ static void close_with_baseline(struct planner *planner, const struct trial *bas
 				(fabs(relative_difference(after->cost_ns, before_ns)) - *noise) / 8;
 	}
 	planner->baseline = *baseline;
+	planner->baseline_is_fresh = true;
 	planner->waiting_count = 0;
 	planner->wanted_between = draw_trials_between(planner);
 }
@@ -382,7 +433,7 @@ void planner_report(struct planner *planner, const struct plan_outcome *outcomes
 	for (size_t point = 0; point < MOST_POINTS; point++) {
 		struct plan_outcome idle = {.cost_ns = NAN, .real_cost_ns = NAN};
 		trial.outcomes[point] = point < count ? outcomes[point] : idle;
-		planner->points[point].latency |= trial.outcomes[point].latency;
+		planner->points[point].has_pace |= trial.outcomes[point].has_pace;
 	}
 	if (trial.plan.kind == PLAN_BASELINE) {
 		close_with_baseline(planner, &trial);

@@ -32,12 +32,7 @@ struct plan_outcome {
 	double cost_ns;      /* virtual */
 	double real_cost_ns; /* real time per visit */
 	uint64_t selected_samples;
-	bool latency; /* a latency can improve even where the outside sets the rate */
-};
-
-struct planner_leader {
-	uint32_t subject;
-	double slope;
+	bool has_pace; /* it is a rate that the outside might set, which probes can show */
 };
 
 struct planner;
@@ -49,10 +44,23 @@ bool planner_has_trials(const struct planner *planner);
 
 /* The subject was seen running or waiting, for `weight` sample periods. */
 void planner_observe(struct planner *planner, uint32_t subject, double weight);
+/* What the trace says of a subject. Such a one is tried at one speedup, until that is decided. */
+struct expectation {
+	size_t point;
+	unsigned percent; /* 0 if there is none */
+	double slope;
+};
+
+void planner_expect(struct planner *planner, uint32_t subject, struct expectation expectation);
+/* Whether more trials of the subjects that were seen lately would tell little. */
+bool planner_has_decided(const struct planner *planner);
+/* Whether the last experiment was a baseline, and was reported. */
+bool planner_has_fresh_baseline(const struct planner *planner);
+/* Makes the next experiment a baseline. */
+void planner_forget_baseline(struct planner *planner);
+
 /* False while no subject has been seen. */
 MUST_USE bool planner_next(struct planner *planner, struct plan *plan);
 /* The outcomes of the last plan, one for each point; a cost of NAN means that a point was idle. A
  * dropped experiment is not reported. */
 void planner_report(struct planner *planner, const struct plan_outcome *outcomes, size_t count);
-/* False while no subject has shown a gain. */
-MUST_USE bool planner_leader(const struct planner *planner, struct planner_leader *leader);

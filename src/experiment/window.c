@@ -28,19 +28,16 @@ size_t window_add_point(struct window *window)
 	return window->tallies.count - 1;
 }
 
-bool window_has_beat(const struct window *window)
+bool window_has_beat(const struct window *window, size_t point)
 {
-	ARRAY_EACH(tally, &window->tallies)
-		if (tally->recent > 0)
-			return true;
-	return false;
+	return window->tallies.items[point].recent > 0;
 }
 
-/* The slowest point that had visits enough, or failing that the fastest. */
-static size_t choose_pacemaker(const struct window *window)
+size_t window_choose_pacemaker(const struct window *window, size_t first)
 {
-	const struct tally *best = window->tallies.items;
-	ARRAY_EACH(tally, &window->tallies) {
+	const struct tally *best = &window->tallies.items[first];
+	for (const struct tally *tally = best;
+	     tally < window->tallies.items + window->tallies.count; tally++) {
 		bool both_live = tally->recent >= FEWEST_VISITS && best->recent >= FEWEST_VISITS;
 		if (both_live ? tally->recent < best->recent : tally->recent > best->recent)
 			best = tally;
@@ -48,9 +45,14 @@ static size_t choose_pacemaker(const struct window *window)
 	return (size_t)(best - window->tallies.items);
 }
 
-void window_start(struct window *window, int64_t now_ns)
+int64_t window_expected_ns(const struct window *window)
 {
-	window->pacemaker = choose_pacemaker(window);
+	return window->length_ns + LONGEST_LEAD_IN_NS;
+}
+
+void window_start(struct window *window, size_t pacemaker, int64_t now_ns)
+{
+	window->pacemaker = pacemaker;
 	window->state = WINDOW_LEADING_IN;
 	window->first_beat_ns = NEVER;
 	window->lead_in_ns = LONGEST_LEAD_IN_NS;

@@ -48,9 +48,13 @@ void window_deinit(struct window *window);
 /* Returns the point's index. */
 size_t window_add_point(struct window *window);
 
-/* Whether any point has been visited since the last experiment began. */
-bool window_has_beat(const struct window *window);
-void window_start(struct window *window, int64_t now_ns);
+/* Whether the tally has had a visit since the last experiment began. */
+bool window_has_beat(const struct window *window, size_t point);
+/* The slowest tally from `first` on that had visits enough, or failing that the fastest. */
+size_t window_choose_pacemaker(const struct window *window, size_t first);
+void window_start(struct window *window, size_t pacemaker, int64_t now_ns);
+/* About how long the next experiment will take. */
+int64_t window_expected_ns(const struct window *window);
 void window_visit(struct window *window, size_t point, enum visit_role role, uint64_t count,
 		  struct moment moment);
 /* Whether the pacemaker has been silent for so long that the experiment should be given up. */

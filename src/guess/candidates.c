@@ -196,7 +196,7 @@ struct move candidates_next(struct candidates *candidates)
 	return best ? settle_on(candidates, best) : (struct move){.kind = MOVE_GIVE_UP};
 }
 
-enum tenure candidate_review(const struct candidate *chosen, struct stretch spent,
+enum tenure candidate_review(const struct candidate *chosen, struct tenure_span spent,
 			     int64_t patience_ns)
 {
 	double busy_ns = (double)spent.busy_ns, most_ns = LAPSE_FACTOR * chosen->busy_ns_per_visit;

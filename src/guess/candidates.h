@@ -85,7 +85,7 @@ bool candidate_agrees_with_bytes(const struct candidate *candidate);
 /* Whether threads that do not run the function take a part of the time that matters. */
 bool evidence_shows_others(const struct evidence *evidence);
 
-struct stretch {
+struct tenure_span {
 	int64_t real_ns, busy_ns;
 	uint64_t visits;
 };
@@ -97,5 +97,5 @@ enum tenure {
 };
 
 /* Judges a stretch of a chosen point's life, once that has had `patience_ns` of processor time. */
-enum tenure candidate_review(const struct candidate *chosen, struct stretch spent,
+enum tenure candidate_review(const struct candidate *chosen, struct tenure_span spent,
 			     int64_t patience_ns);

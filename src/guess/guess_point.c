@@ -28,10 +28,10 @@ static char *place_of(const struct candidate *candidate, const struct nominee *n
 	return xasprintf("%s:%s", nominee->spot.binary, nominee->function);
 }
 
-static struct stretch stretch_so_far(const struct guess *guess)
+static struct tenure_span stretch_so_far(const struct guess *guess)
 {
-	return (struct stretch){guess->status->now_ns, gauges_of_time(guess).busy_ns,
-				guess->chosen.point->visits};
+	return (struct tenure_span){guess->status->now_ns, gauges_of_time(guess).busy_ns,
+				    guess->chosen.point->visits};
 }
 
 struct error *guess_point_adopt(struct guess *guess, const struct candidate *candidate)
@@ -48,7 +48,7 @@ struct error *guess_point_adopt(struct guess *guess, const struct candidate *can
 	guess->points->catalog->points.items[chosen->point->number].guessed = true;
 	points_armed(guess->points, chosen->point, image->facts.build_id);
 	chosen->last_tick = stretch_so_far(guess);
-	chosen->under_review = (struct stretch){0};
+	chosen->under_review = (struct tenure_span){0};
 	for (; image; image = lineage_next(guess, guess->lineage, image))
 		TRY(fast_count_set_trap(&image->fast_count, &nominee->spot, chosen->point,
 					VISIT_PROGRESS, NULL));
@@ -112,7 +112,7 @@ static void extend_review(struct guess *guess)
 {
 	const struct experiments *experiments = guess->experiments;
 	struct guess_point *chosen = &guess->chosen;
-	struct stretch now = stretch_so_far(guess), last = chosen->last_tick;
+	struct tenure_span now = stretch_so_far(guess), last = chosen->last_tick;
 	chosen->last_tick = now;
 	if (experiments->planned && experiments->plan.kind != PLAN_BASELINE)
 		return;
@@ -129,7 +129,7 @@ bool guess_point_has_lapsed(struct guess *guess)
 		candidate_review(&chosen->candidate, chosen->under_review,
 				 FIRST_PATIENCE_NS << MIN(chosen->lapses, MOST_DOUBLINGS));
 	if (tenure == TENURE_RENEWED)
-		chosen->under_review = (struct stretch){0};
+		chosen->under_review = (struct tenure_span){0};
 	chosen->lapses += tenure == TENURE_LAPSED;
 	return tenure == TENURE_LAPSED;
 }

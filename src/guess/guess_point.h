@@ -15,8 +15,8 @@ struct guess_point {
 	const char *build_id;
 	unsigned lapses;
 
-	struct stretch last_tick; /* from the start of the recording */
-	struct stretch under_review;
+	struct tenure_span last_tick; /* from the start of the recording */
+	struct tenure_span under_review;
 };
 
 MUST_USE struct error *guess_point_adopt(struct guess *guess, const struct candidate *candidate);

@@ -159,7 +159,7 @@ void guess_tell_none(struct guess *guess)
 	else if (guess->bare_samples >= MAX(named_samples, SAMPLES_WORTH_A_WORD))
 		run_notice(guess->status, "no-debug-information", BARE_FORMAT,
 			   base_name(guess->bare_path));
-	else if (guess->experiments->subjects.total >= SAMPLES_WORTH_A_WORD)
+	else if (guess->experiments->site_times.total >= SAMPLES_WORTH_A_WORD)
 		run_notice(guess->status, "no-progress-point",
 			   "the recording ended before a progress point could be "
 			   "guessed; " GUESS_REMEDY);

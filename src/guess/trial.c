@@ -82,7 +82,7 @@ void trial_tick(struct trial *trial, struct gauges now)
 	if (trial->beat && count < COUNT_OF(trial->marks) &&
 	    (count == 0 ||
 	     now.real_ns - trial->marks[count - 1].gauges.real_ns >= SHORTEST_SLICE_NS))
-		trial->marks[trial->mark_count++] = (struct mark){now, trial->seen.visits};
+		trial->marks[trial->mark_count++] = (struct trial_mark){now, trial->seen.visits};
 }
 
 bool trial_is_ruinous(const struct trial *trial)
@@ -102,7 +102,8 @@ static uint64_t growth(uint64_t from, uint64_t to)
 	return to > from ? to - from : 0;
 }
 
-static double bytes_between(const struct mark *from, const struct mark *to, size_t direction)
+static double bytes_between(const struct trial_mark *from, const struct trial_mark *to,
+			    size_t direction)
 {
 	return (double)growth(from->gauges.bytes[direction], to->gauges.bytes[direction]);
 }
@@ -111,10 +112,10 @@ static double agreement_in(const struct trial *trial, size_t direction)
 {
 	if (trial->mark_count <= FEWEST_SLICES)
 		return 0;
-	const struct mark *first = trial->marks, *last = first + trial->mark_count - 1;
+	const struct trial_mark *first = trial->marks, *last = first + trial->mark_count - 1;
 	double bytes = bytes_between(first, last, direction), misfit = 0;
 	double bytes_per_visit = bytes / (double)(last->visits - first->visits);
-	for (const struct mark *mark = first; mark < last; mark++)
+	for (const struct trial_mark *mark = first; mark < last; mark++)
 		misfit += fabs(bytes_between(mark, mark + 1, direction) -
 			       bytes_per_visit * (double)(mark[1].visits - mark->visits));
 	return bytes > misfit ? 1 - misfit / bytes : 0;

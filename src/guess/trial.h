@@ -54,7 +54,7 @@ struct trial {
 	bool beat; /* there was a visit just before `now` */
 
 	/* The totals at some beats. */
-	struct mark {
+	struct trial_mark {
 		struct gauges gauges;
 		uint64_t visits;
 	} marks[TRIAL_SLICES + 1];

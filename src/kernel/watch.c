@@ -20,22 +20,22 @@ struct event_name {
 };
 
 /* A watch on one thread and one processor. */
-struct event {
+struct open_event {
 	int fd;
 	struct event_name *name;
 };
 
-struct post {
+struct thread_events {
 	struct watch *watch;
 	pid_t tid;
-	struct post *prev, *next;
-	struct event events[];
+	struct thread_events *prev, *next;
+	struct open_event by_processor[];
 };
 
-/* The posts that were opened on a thread while it might have been cloning. */
-struct doubt {
+/* The events that were opened on a thread while it might have been cloning. */
+struct clone_race {
 	pid_t tid;
-	ARRAY(struct post *) posts;
+	ARRAY(struct thread_events *) opened;
 	UT_hash_handle hh;
 };
 
@@ -43,8 +43,8 @@ struct watch {
 	struct rings *rings;
 	struct perf_spec spec;
 	void *user;
-	struct post *posts;
-	struct perf_count *closed; /* by processor: what posts that are gone had counted */
+	struct thread_events *opened;
+	struct perf_count *closed; /* by processor: what closed events had counted */
 	struct watch *prev, *next;
 };
 
@@ -101,8 +101,8 @@ void rings_close(struct rings *rings)
 {
 	while (rings->watches)
 		watch_destroy(rings->watches);
-	while (rings->doubts)
-		rings_thread_stopped(rings, rings->doubts->tid);
+	while (rings->races)
+		rings_thread_stopped(rings, rings->races->tid);
 	unmap_rings(rings);
 	for (size_t i = 0; i < rings->count; i++)
 		close_fd(&rings->fds[i]);
@@ -117,40 +117,40 @@ struct watch *rings_find(const struct rings *rings, uint64_t id)
 	return name ? name->watch : NULL;
 }
 
-static struct doubt *find_doubt(const struct rings *rings, pid_t tid)
+static struct clone_race *find_race(const struct rings *rings, pid_t tid)
 {
-	struct doubt *doubt;
-	HASH_FIND_INT(rings->doubts, &tid, doubt);
-	return doubt;
+	struct clone_race *race;
+	HASH_FIND_INT(rings->races, &tid, race);
+	return race;
 }
 
-static void add_doubt(struct rings *rings, struct post *post)
+static void add_race(struct rings *rings, struct thread_events *events)
 {
-	struct doubt *doubt = find_doubt(rings, post->tid);
-	if (!doubt) {
-		doubt = NEW(struct doubt);
-		doubt->tid = post->tid;
-		HASH_ADD_INT(rings->doubts, tid, doubt);
+	struct clone_race *race = find_race(rings, events->tid);
+	if (!race) {
+		race = NEW(struct clone_race);
+		race->tid = events->tid;
+		HASH_ADD_INT(rings->races, tid, race);
 	}
-	ARRAY_PUSH(&doubt->posts, post);
+	ARRAY_PUSH(&race->opened, events);
 }
 
-static void remove_doubt(const struct rings *rings, const struct post *post)
+static void remove_race(const struct rings *rings, const struct thread_events *events)
 {
-	struct doubt *doubt = find_doubt(rings, post->tid);
-	for (size_t i = 0; doubt && i < doubt->posts.count; i++)
-		if (doubt->posts.items[i] == post)
-			doubt->posts.items[i] = doubt->posts.items[--doubt->posts.count];
+	struct clone_race *race = find_race(rings, events->tid);
+	for (size_t i = 0; race && i < race->opened.count; i++)
+		if (race->opened.items[i] == events)
+			race->opened.items[i] = race->opened.items[--race->opened.count];
 }
 
 void rings_thread_stopped(struct rings *rings, pid_t tid)
 {
-	struct doubt *doubt = find_doubt(rings, tid);
-	if (!doubt)
+	struct clone_race *race = find_race(rings, tid);
+	if (!race)
 		return;
-	HASH_DEL(rings->doubts, doubt);
-	ARRAY_FREE(&doubt->posts);
-	free(doubt);
+	HASH_DEL(rings->races, race);
+	ARRAY_FREE(&race->opened);
+	free(race);
 }
 
 static bool add_count(struct perf_count *sum, int fd)
@@ -164,11 +164,11 @@ static bool add_count(struct perf_count *sum, int fd)
 }
 
 /* Closing an event also takes it from every thread that has inherited it. */
-static void close_post(struct post *post)
+static void close_events(struct thread_events *events)
 {
-	struct watch *watch = post->watch;
+	struct watch *watch = events->watch;
 	for (size_t i = 0; i < watch->rings->count; i++) {
-		struct event *event = &post->events[i];
+		struct open_event *event = &events->by_processor[i];
 		if (!event->name)
 			continue;
 		add_count(&watch->closed[i], event->fd);
@@ -177,18 +177,18 @@ static void close_post(struct post *post)
 		HASH_DEL(watch->rings->names, event->name);
 		free(event->name);
 	}
-	remove_doubt(watch->rings, post);
-	DL_DELETE(watch->posts, post);
-	free(post);
+	remove_race(watch->rings, events);
+	DL_DELETE(watch->opened, events);
+	free(events);
 }
 
 struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child)
 {
-	struct doubt *doubt = find_doubt(rings, parent);
-	while (doubt && doubt->posts.count > 0) {
-		struct post *post = doubt->posts.items[0];
-		struct watch *watch = post->watch;
-		close_post(post);
+	struct clone_race *race = find_race(rings, parent);
+	while (race && race->opened.count > 0) {
+		struct thread_events *events = race->opened.items[0];
+		struct watch *watch = events->watch;
+		close_events(events);
 		TRY(watch_thread(watch, parent, true));
 		TRY(watch_thread(watch, child, true));
 	}
@@ -228,11 +228,11 @@ void *watch_user(const struct watch *watch)
 	return watch->user;
 }
 
-static bool open_event(struct post *post, size_t processor)
+static bool open_event(struct thread_events *events, size_t processor)
 {
-	struct watch *watch = post->watch;
+	struct watch *watch = events->watch;
 	uint64_t id;
-	int fd = perf_open(&watch->spec, post->tid, (int)processor);
+	int fd = perf_open(&watch->spec, events->tid, (int)processor);
 	if (fd < 0 || !perf_id(fd, &id) || !perf_send_to_ring(fd, watch->rings->fds[processor])) {
 		close_fd(&fd);
 		return false;
@@ -240,7 +240,7 @@ static bool open_event(struct post *post, size_t processor)
 	struct event_name *name = NEW(struct event_name);
 	*name = (struct event_name){.id = id, .watch = watch};
 	HASH_ADD(hh, watch->rings->names, id, sizeof id, name);
-	post->events[processor] = (struct event){fd, name};
+	events->by_processor[processor] = (struct open_event){fd, name};
 	return true;
 }
 
@@ -264,26 +264,27 @@ static struct error *refusal(const struct watch *watch, int error_number)
 struct error *watch_thread(struct watch *watch, pid_t tid, bool stopped)
 {
 	struct rings *rings = watch->rings;
-	struct post *post = xcalloc(1, sizeof *post + rings->count * sizeof *post->events);
-	post->watch = watch;
-	post->tid = tid;
-	DL_APPEND(watch->posts, post);
+	struct thread_events *events =
+		xcalloc(1, sizeof *events + rings->count * sizeof *events->by_processor);
+	events->watch = watch;
+	events->tid = tid;
+	DL_APPEND(watch->opened, events);
 	for (size_t i = 0; i < rings->count; i++) {
-		if (rings->fds[i] >= 0 && !open_event(post, i)) {
+		if (rings->fds[i] >= 0 && !open_event(events, i)) {
 			int error_number = errno;
-			close_post(post);
+			close_events(events);
 			return refusal(watch, error_number);
 		}
 	}
 	if (!stopped)
-		add_doubt(rings, post);
+		add_race(rings, events);
 	return NULL;
 }
 
 void watch_clear(struct watch *watch)
 {
-	while (watch->posts)
-		close_post(watch->posts);
+	while (watch->opened)
+		close_events(watch->opened);
 }
 
 bool watch_read(const struct watch *watch, struct perf_count *total, uint64_t *by_processor)
@@ -291,8 +292,10 @@ bool watch_read(const struct watch *watch, struct perf_count *total, uint64_t *b
 	*total = (struct perf_count){0};
 	for (size_t i = 0; i < watch->rings->count; i++) {
 		struct perf_count sum = watch->closed[i];
-		for (const struct post *post = watch->posts; post; post = post->next)
-			if (post->events[i].name && !add_count(&sum, post->events[i].fd))
+		for (const struct thread_events *events = watch->opened; events;
+		     events = events->next)
+			if (events->by_processor[i].name &&
+			    !add_count(&sum, events->by_processor[i].fd))
 				return false;
 		if (by_processor)
 			by_processor[i] = sum.value;

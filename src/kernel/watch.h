@@ -17,7 +17,7 @@ struct rings {
 	size_t count;
 	uint32_t stack_bytes; /* what a sample may copy, for rings of this size */
 	struct event_name *names;
-	struct doubt *doubts;
+	struct clone_race *races;
 	struct watch *watches;
 };
 
@@ -29,7 +29,7 @@ struct watch *rings_find(const struct rings *rings, uint64_t id);
 
 /*
  * A thread that was not stopped when a watch was opened on it may have been halfway through
- * creating another, which then has the watch or has not. Its next stop settles the doubt: tell of a
+ * creating another, which then has the watch or has not. Its next stop settles that: tell of a
  * clone stop before either thread runs on, and of any other stop or an exit.
  */
 MUST_USE struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child);

@@ -48,6 +48,9 @@ enum experiment_kind {
 	EXPERIMENT_PROBE,
 };
 
+/* The point of an experiment that counted work: samples that are not spins. */
+#define WORK_POINT "(work)"
+
 struct point_record {
 	const char *name;
 	enum {

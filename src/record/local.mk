@@ -6,6 +6,7 @@ libcoztrace_a_SOURCES += \
 	src/record/record.c src/record/record.h \
 	src/record/recorder.c src/record/recorder.h \
 	src/record/settings.h \
+	src/record/shortlist_maker.c src/record/shortlist_maker.h \
 	src/record/stacks.c src/record/stacks.h \
 	src/record/status_line.c src/record/status_line.h \
 	src/record/stops.c src/record/stops.h \

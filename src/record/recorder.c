@@ -23,6 +23,7 @@ static void take_event(void *context, const struct event *event)
 	struct recorder *recorder = context;
 	ledger_take(&recorder->ledger, event);
 	experiments_take(&recorder->experiments, event);
+	recent_trace_take(&recorder->shortlist_maker.recent, event);
 	trace_writer_take(recorder->trace.writer, event);
 }
 
@@ -48,10 +49,16 @@ static void init_takers(struct recorder *r)
 		.no_pause = settings->no_pause,
 		.waits = settings->waits,
 		.one_site = settings->placing.fixed_line != NULL,
-		.lone_run = settings->runs == 1,
+		.budget = settings->budget,
 	};
 	experiments_init(&r->experiments, experiments, &r->catalog, &r->ledger,
 			 (struct experiment_listener){write_experiment, r});
+	bool guides = !settings->no_pause && !experiments.one_site && !settings->end_to_end;
+	r->shortlist_maker = (struct shortlist_maker){
+		&r->experiments, guides || settings->until_sure || status_wanted(),
+		.lines_only = settings->by == BY_LINE};
+	run_fail(&r->status, worker_start(&r->shortlist_maker.worker, -1));
+	r->ledger.longest_pause_ns = MIN(settings->longest_pause_ns, LEDGER_LONGEST_PAUSE_NS);
 	say_detail("wake-ups are %s, and time in the kernel is %s", exact ? "recorded" : "inferred",
 		   r->setup.kernel ? "sampled" : "not sampled");
 }
@@ -161,6 +168,7 @@ void recorder_start(struct recorder *r)
 		.start_ns = r->status.started_ns,
 		.has_start = r->target.kind->sees_start,
 	};
+	r->shortlist_maker.recent.trace.facts = origin.facts;
 	r->trace.writer = trace_writer_create(&origin, &r->catalog);
 }
 
@@ -181,7 +189,7 @@ static void inform_experiments(struct recorder *recorder)
 		experiments->fixed_site = fixed->id;
 	}
 	if (!experiments_are_settled(experiments))
-		experiments->subjects.by_function =
+		experiments->site_times.by_function =
 			settings->by == BY_FUNCTION ||
 			(settings->by == BY_DEFAULT && !recorder->placing.saw_line_tables &&
 			 !settings->placing.fixed_line);
@@ -203,11 +211,19 @@ void recorder_tick(struct recorder *recorder)
 			     experiments_disturb(&recorder->experiments));
 	trace_output_tick(&recorder->trace, stacks_settled_ns(&recorder->stacks));
 	totals_tick(&recorder->totals);
-	experiments_tick(&recorder->experiments, status->now_ns);
+	experiments_tick(&recorder->experiments, status->now_ns,
+			 recorder->threads.paused ||
+				 recorder->pauses.count > recorder->pauses_at_tick);
+	recorder->pauses_at_tick = recorder->pauses.count;
+	shortlist_maker_tick(&recorder->shortlist_maker, status->now_ns);
 	waits_tick(&recorder->waits);
 	if (!recorder->settings->no_pause)
 		pauses_tick(&recorder->pauses);
 	status_line_tick(&recorder->status_line);
+	if (recorder->settings->until_sure && experiments_are_sure(&recorder->experiments)) {
+		say("the top findings are settled");
+		status->finishing = true;
+	}
 	status->finishing |= status->begun &&
 			     status->now_ns - status->started_ns >= recorder->settings->duration_ns;
 }
@@ -217,6 +233,7 @@ void recorder_deinit(struct recorder *r)
 	output_divert_messages(&r->output);
 	worker_stop(&r->reader);
 	survey_deinit(&r->survey);
+	shortlist_maker_deinit(&r->shortlist_maker);
 	guess_end(&r->guess);
 	while (r->threads.all)
 		stops_forget(&r->stops, r->threads.all);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/shortlist_maker.h"
 #include "record/status_line.h"
 #include "record/stops.h"
 #include "record/totals.h"
@@ -28,12 +29,15 @@ struct recorder {
 	struct catalog catalog;
 	struct ledger ledger;
 	struct experiments experiments;
+	struct shortlist_maker shortlist_maker;
 
 	/* Those that act on the program. */
 	struct target target;
 	struct stops stops;
 	struct pauses pauses;
 	struct freezes freezes;
+
+	uint64_t pauses_at_tick;
 
 	/* Those that find and count its points. */
 	int doorbell; /* the reader's eventfd */

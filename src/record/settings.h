@@ -22,7 +22,9 @@ struct record_settings {
 	ARRAY(unsigned) fixed_percents;
 	enum granularity by;
 	bool waits;
-	bool no_pause;
+	bool no_pause, until_sure;
+	double budget; /* a share of real time; 1 is no limit */
+	int64_t longest_pause_ns;
 	struct scope_rules scope;
 
 	const char *output;

@@ -18,19 +18,19 @@ static void tell_granularity(struct status_line *line)
 	if (line->told_granularity || !experiments_are_settled(line->experiments))
 		return;
 	line->told_granularity = true;
-	if (line->experiments->subjects.by_function && line->settings->by == BY_DEFAULT)
+	if (line->experiments->site_times.by_function && line->settings->by == BY_DEFAULT)
 		say("the program has no line tables, so whole functions are sped up; build it with "
 		    "-g for lines");
 }
 
 static void tell_scope(struct status_line *line)
 {
-	struct subjects *subjects = &line->experiments->subjects;
-	if (line->told_scope || !line->told_granularity || subjects->total < SAMPLES_FOR_SCOPE)
+	struct site_times *site_times = &line->experiments->site_times;
+	if (line->told_scope || !line->told_granularity || site_times->total < SAMPLES_FOR_SCOPE)
 		return;
 	line->told_scope = true;
-	AUTO_FREE char *text = subjects_describe_scope(subjects);
-	if (2 * subjects->in_scope >= subjects->total)
+	AUTO_FREE char *text = site_times_describe_scope(site_times);
+	if (2 * site_times->in_scope >= site_times->total)
 		say("%s", text);
 	else
 		say_warning("%s\nto take in a library, give it to --binary-scope, with debug "
@@ -74,11 +74,10 @@ static void show(const struct status_line *line, double visits_per_second)
 {
 	const struct experiments *experiments = line->experiments;
 	const struct run_status *status = line->points->status;
-	struct planner_leader leader;
+	const struct shortlist_entry *leader = shortlist_leader(&experiments->agenda.shortlist);
 	AUTO_FREE char *best = NULL;
-	if (planner_leader(experiments->planner, &leader)) {
-		const struct catalog_site *site =
-			&experiments->catalog->sites.items[subject_site(leader.subject)];
+	if (leader) {
+		const struct catalog_site *site = &experiments->catalog->sites.items[leader->site];
 		best = xasprintf(", best so far %s",
 				 site->is_function ? site->function : base_name(site->location));
 	}

@@ -57,12 +57,12 @@ static struct counter_record count_switches(const struct ledger *ledger,
 /* Time in the kernel runs the clock, and yields no sample. */
 static double unseen_kernel_share(const struct totals_writer *totals)
 {
-	const struct subjects *subjects = &totals->experiments->subjects;
+	const struct site_times *site_times = &totals->experiments->site_times;
 	int64_t busy_ns = ledger_busy_ns(totals->experiments->ledger);
-	double seen_ns = (double)subjects->ever * (double)subjects->period_ns;
+	double seen_ns = (double)site_times->ever * (double)site_times->period_ns;
 	if (totals->setup->kernel)
 		return 0;
-	return busy_ns > 100 * subjects->period_ns ? MAX(1 - seen_ns / (double)busy_ns, 0) : -1;
+	return busy_ns > 100 * site_times->period_ns ? MAX(1 - seen_ns / (double)busy_ns, 0) : -1;
 }
 
 static double unattributed_wait_share(const struct experiments *experiments)
@@ -75,11 +75,11 @@ static struct runtime_record sum_up(const struct totals_writer *totals)
 {
 	const struct run_status *status = totals->points->status;
 	const struct experiments *experiments = totals->experiments;
-	const struct subjects *subjects = &experiments->subjects;
+	const struct site_times *site_times = &experiments->site_times;
 	return (struct runtime_record){
-		.time_ns = status->now_ns - (subjects->since_ns ?: status->started_ns),
-		.samples = subjects->total,
-		.samples_in_scope = subjects->in_scope,
+		.time_ns = status->now_ns - (site_times->since_ns ?: status->started_ns),
+		.samples = site_times->total,
+		.samples_in_scope = site_times->in_scope,
 		.lost_samples = lost_samples(totals->setup),
 		.dropped_experiments = experiments->dropped,
 		.abandoned_delay_ns = experiments_abandoned_delay_ns(experiments),
@@ -120,7 +120,7 @@ void totals_write(const struct totals_writer *totals)
 	runtime.notices = notices;
 
 	struct samples_records samples = {0};
-	subjects_list(&totals->experiments->subjects, &samples);
+	site_times_list(&totals->experiments->site_times, &samples);
 	output_write(totals->output, profile_format_totals(totals->output->run, samples.items,
 							   samples.count, &runtime));
 	ARRAY_FREE(&samples);

@@ -79,11 +79,9 @@ static void look_after_threads(struct recorder *recorder)
 /* Whether something is under way that only a tick sees to. */
 static bool needs_watching(const struct recorder *recorder)
 {
-	return recorder->status.finishing ||
-	       (recorder->experiments.window.state == WINDOW_IDLE &&
-		!recorder->settings->no_pause) ||
-	       recorder->settings->waits || recorder->freezes.processes.count > 0 ||
-	       recorder->threads.restarting || images_need_every_tick(&recorder->images);
+	return recorder->status.finishing || !recorder->status.begun || recorder->settings->waits ||
+	       recorder->freezes.processes.count > 0 || recorder->threads.restarting ||
+	       images_need_every_tick(&recorder->images);
 }
 
 /*
@@ -95,9 +93,9 @@ static void schedule_tick(struct tracer *tracer)
 	const struct recorder *recorder = tracer->recorder;
 	const struct plan *plan = &recorder->experiments.plan;
 	bool planned = recorder->experiments.planned;
-	bool delay_grows = (planned && planner_has_trials(recorder->experiments.planner)) ||
-			   10 * (recorder->ledger.delay_ns - tracer->last_delay_ns) >
-				   recorder->status.now_ns - tracer->last_tick_ns;
+	bool delay_grows = planned && (planner_has_trials(recorder->experiments.planner) ||
+				       10 * (recorder->ledger.delay_ns - tracer->last_delay_ns) >
+					       recorder->status.now_ns - tracer->last_tick_ns);
 	bool debts_grow = (planned && plan->kind == PLAN_PROBE) ||
 			  (delay_grows && recorder->threads.active_count > 1);
 	tracer->last_tick_ns = recorder->status.now_ns;

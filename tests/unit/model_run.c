@@ -127,7 +127,7 @@ static void run_experiment(struct recording *recording, struct plan plan)
 		.cost_ns = cost_ns * (model->latency ? point.mean_in_flight : 1),
 		.real_cost_ns =
 			(double)(record.duration_ns + record.delay_ns) / (double)point.visits,
-		.latency = model->latency};
+		.has_pace = !model->latency};
 	planner_report(recording->planner, &outcome, 1);
 	recording->speed =
 		pow(recording->speed, 0.98) * exp(model->drift / 3 * normal(&recording->random));
@@ -184,7 +184,6 @@ void model_run_init(struct model_run *run, const struct model *model)
 	fclose(recording.out);
 
 	*run = (struct model_run){0};
-	run->has_leader = planner_leader(recording.planner, &run->leader);
 	planner_destroy(recording.planner);
 	AUTO_FCLOSE FILE *in = fmemopen(text, size, "r");
 	assert_null(profile_read(&run->profile, in, "model"));

@@ -31,8 +31,6 @@ struct model {
 struct model_run {
 	struct profile profile;
 	struct analysis analysis;
-	bool has_leader;
-	struct planner_leader leader;
 };
 
 void model_run_init(struct model_run *run, const struct model *model);

@@ -87,7 +87,7 @@ static void experiment(struct machine *machine, struct trial trial, struct total
 	machine->virtual_speedup = trial.speedup;
 	machine->held_share = trial.held_share;
 	ledger_forgive(&machine->ledger);
-	window_start(window, machine->now_ns);
+	window_start(window, 0, machine->now_ns);
 	while (window->state != WINDOW_CLOSED && !window_is_stalled(window, machine->now_ns))
 		machine_advance(machine);
 	if (window->state == WINDOW_CLOSED)

@@ -281,17 +281,17 @@ TEST(a_point_lapses_only_while_the_program_is_busy_with_something_else)
 	const struct candidate chosen = {.busy_ns_per_visit = MILLISECOND};
 	const int64_t patience_ns = SECOND / 2;
 	assert_int_equal(
-		candidate_review(&chosen, (struct stretch){SECOND, SECOND / 4, 0}, patience_ns),
+		candidate_review(&chosen, (struct tenure_span){SECOND, SECOND / 4, 0}, patience_ns),
 		TENURE_UNDECIDED);
 	assert_int_equal(
-		candidate_review(&chosen, (struct stretch){SECOND, SECOND, 400}, patience_ns),
+		candidate_review(&chosen, (struct tenure_span){SECOND, SECOND, 400}, patience_ns),
 		TENURE_RENEWED);
 	assert_int_equal(
-		candidate_review(&chosen, (struct stretch){SECOND, SECOND, 10}, patience_ns),
+		candidate_review(&chosen, (struct tenure_span){SECOND, SECOND, 10}, patience_ns),
 		TENURE_LAPSED);
-	assert_int_equal(
-		candidate_review(&chosen, (struct stretch){900 * SECOND, SECOND, 0}, patience_ns),
-		TENURE_RENEWED);
+	assert_int_equal(candidate_review(&chosen, (struct tenure_span){900 * SECOND, SECOND, 0},
+					  patience_ns),
+			 TENURE_RENEWED);
 }
 
 static void add_stacks(struct census *census, int count, uint64_t lineage, uint64_t leaf)

@@ -16,7 +16,7 @@ static const struct model_line lone[] = {{0.6, 0.6, 0, 0}};
 /* Sums over the seeds. `first` is line 0. */
 struct outcome {
 	double points, points_covered, slopes, slopes_covered;
-	double first_leads, first_leads_planner, first_narrow, first_levelled, first_corrected;
+	double first_leads, first_narrow, first_levelled, first_corrected;
 	double first_error, first_absolute_error;
 	double any_finding, any_contention, paced, maybe_paced;
 };
@@ -53,7 +53,6 @@ static void check_first(struct outcome *outcome, const struct model_run *run,
 	outcome->first_absolute_error += fabs(error) / SEEDS;
 	outcome->first_leads +=
 		first == run->analysis.results.items && first->verdict == VERDICT_GAIN;
-	outcome->first_leads_planner += run->has_leader && run->leader.subject == 0;
 	outcome->first_narrow +=
 		quoted->line_speedup == 0.5 && quoted->gain.high - quoted->gain.low <= 0.1;
 	outcome->first_levelled += !isnan(first->level_gain);
@@ -102,7 +101,6 @@ TEST(ten_seconds_find_the_first_line)
 	struct outcome outcome = simulate((struct model){LINES(few), .seconds = 10, NOISY_MACHINE});
 	assert_covered(outcome);
 	assert_true(outcome.first_leads >= 0.97 * SEEDS);
-	assert_true(outcome.first_leads_planner >= 0.95 * SEEDS);
 	assert_true(outcome.first_narrow >= 0.9 * SEEDS);
 	assert_true(outcome.first_levelled + outcome.first_corrected <= 0.03 * SEEDS);
 	assert_true(outcome.any_contention + outcome.paced <= 0.01 * SEEDS);
@@ -220,7 +218,6 @@ TEST(paced_work_shows_no_gain)
 	assert_true(outcome.paced >= 0.95 * SEEDS);
 	assert_true(outcome.paced + outcome.maybe_paced == SEEDS);
 	assert_true(outcome.any_finding <= outcome.maybe_paced);
-	assert_true(outcome.first_leads_planner <= 0.05 * SEEDS);
 }
 
 TEST(a_level_and_contention_are_seen)

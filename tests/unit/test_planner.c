@@ -23,7 +23,9 @@ static struct tally run_plans(struct planner *planner, uint32_t subject, unsigne
 		tally.longest_gap = MAX(tally.longest_gap, gap);
 		struct plan_outcome outcomes[] = {
 			{.cost_ns = NAN, .real_cost_ns = NAN},
-			{.cost_ns = 1000, .real_cost_ns = 1000 / (1 - plan.percent / 101.0)}};
+			{.cost_ns = 1000,
+			 .real_cost_ns = 1000 / (1 - plan.percent / 101.0),
+			 .has_pace = true}};
 		planner_report(planner, outcomes, COUNT_OF(outcomes));
 	}
 	return tally;
@@ -33,8 +35,6 @@ static struct tally tally_with(struct planner_config config, unsigned count)
 {
 	struct planner *planner = planner_create(&config);
 	struct tally tally = run_plans(planner, 0, count);
-	struct planner_leader leader;
-	assert_false(planner_leader(planner, &leader));
 	planner_destroy(planner);
 	return tally;
 }

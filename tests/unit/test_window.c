@@ -22,7 +22,7 @@ static void start(size_t points)
 	for (size_t i = 0; i < points; i++)
 		window_add_point(&window);
 	now = (struct moment){0};
-	window_start(&window, now.real_ns);
+	window_start(&window, window_choose_pacemaker(&window, 0), now.real_ns);
 }
 
 static void visit_after(size_t point, int64_t real_ns, int64_t virtual_ns)
@@ -64,17 +64,17 @@ TEST(the_lead_in_lasts_longer_when_virtual_time_is_slow)
 TEST(the_slowest_live_point_sets_the_pace)
 {
 	start(3);
-	assert_false(window_has_beat(&window));
+	assert_false(window_has_beat(&window, 2));
 	window_visit(&window, 1, VISIT_PROGRESS, 500, now);
 	window_visit(&window, 2, VISIT_PROGRESS, 5, now);
-	assert_true(window_has_beat(&window));
-	window_start(&window, 0);
+	assert_true(window_has_beat(&window, 2));
+	window_start(&window, window_choose_pacemaker(&window, 0), 0);
 	assert_int_equal(window.pacemaker, 2);
 }
 
 static int64_t length_after(int64_t period_ns, bool baseline)
 {
-	window_start(&window, now.real_ns);
+	window_start(&window, window_choose_pacemaker(&window, 0), now.real_ns);
 	visit_until(WINDOW_CLOSED, period_ns, period_ns);
 	window_finish(&window, baseline);
 	return window.length_ns;
@@ -96,7 +96,7 @@ TEST(a_stalled_baseline_makes_the_next_more_patient)
 	assert_false(window_is_stalled(&window, MS(900)));
 	assert_true(window_is_stalled(&window, MS(1100)));
 	window_finish(&window, true);
-	window_start(&window, 0);
+	window_start(&window, window_choose_pacemaker(&window, 0), 0);
 	assert_false(window_is_stalled(&window, MS(1100)));
 }
 

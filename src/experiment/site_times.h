@@ -20,12 +20,12 @@ struct binary_tally {
 	uint64_t samples;
 };
 
-struct subjects {
+struct site_times {
 	const struct catalog *catalog;
 	int64_t period_ns;
 	bool by_function; /* the sites that are counted */
 
-	ARRAY(struct subject_times) times;
+	ARRAY(struct subject_times) subjects;
 	ARRAY(struct binary_tally) out_of_scope;
 	int64_t since_ns; /* the counts cover the time from here; 0 until they are restarted */
 	uint64_t total, in_scope;
@@ -51,15 +51,15 @@ static inline enum experiment_kind subject_kind(uint32_t subject)
 	return subject % 2 ? EXPERIMENT_WAIT : EXPERIMENT_CPU;
 }
 
-void subjects_deinit(struct subjects *subjects);
+void site_times_deinit(struct site_times *site_times);
 /* Forgets what came before the program's real work. */
-void subjects_restart(struct subjects *subjects, int64_t now_ns);
+void site_times_restart(struct site_times *site_times, int64_t now_ns);
 
 /* NO_SITE for a stack with no frame in scope. */
-uint32_t subjects_innermost(const struct subjects *subjects, uint32_t stack);
-void subjects_count_sample(struct subjects *subjects, uint32_t stack);
-void subjects_count_wait(struct subjects *subjects, uint32_t stack, int64_t waited_ns);
+uint32_t site_times_innermost(const struct site_times *site_times, uint32_t stack);
+void site_times_count_sample(struct site_times *site_times, uint32_t stack);
+void site_times_count_wait(struct site_times *site_times, uint32_t stack, int64_t waited_ns);
 
-void subjects_list(const struct subjects *subjects, struct samples_records *records);
+void site_times_list(const struct site_times *site_times, struct samples_records *records);
 /* "97% of the samples are in scope; ...", for the caller to free. */
-char *subjects_describe_scope(struct subjects *subjects);
+char *site_times_describe_scope(struct site_times *site_times);

@@ -1,0 +1,78 @@
+#include "experiment/recent_trace.h"
+
+#include <string.h>
+
+/* These bound the time that a replay takes. */
+enum {
+	MOST_EVENTS = 200000,
+	MOST_IN_STRETCH = MOST_EVENTS / 4,
+	MOST_STRETCHES = 64,
+};
+
+static void drop_oldest(struct trace *trace)
+{
+	size_t events = 0, first = trace->stretches.count;
+	while (first > 0 && events < MOST_EVENTS - MOST_IN_STRETCH &&
+	       trace->stretches.count - first < MOST_STRETCHES)
+		events += trace->stretches.items[--first].events.count;
+	if (first == 0)
+		return;
+	for (size_t i = 0; i < first; i++)
+		packed_events_deinit(&trace->stretches.items[i].events);
+	trace->stretches.count -= first;
+	memmove(trace->stretches.items, trace->stretches.items + first,
+		trace->stretches.count * sizeof *trace->stretches.items);
+}
+
+static struct stretch *last_stretch(const struct recent_trace *recent)
+{
+	return &recent->trace.stretches.items[recent->trace.stretches.count - 1];
+}
+
+static void open_stretch(struct recent_trace *recent, const struct ledger *ledger, int64_t now_ns)
+{
+	drop_oldest(&recent->trace);
+	ARRAY_PUSH(&recent->trace.stretches, (struct stretch){.time = {now_ns, now_ns}});
+	for (uint32_t i = 0; i < ledger->processor_count; i++) {
+		const struct account *holder = ledger->processors[i].holder;
+		if (holder)
+			packed_events_add(&last_stretch(recent)->events,
+					  &(struct event){now_ns, EVENT_SWITCH_IN,
+							  (uint32_t)holder->serial,
+							  .processor = i});
+	}
+}
+
+void recent_trace_tick(struct recent_trace *recent, const struct ledger *ledger, int64_t now_ns,
+		       bool wanted)
+{
+	if (recent->open) {
+		last_stretch(recent)->time.end_ns = now_ns;
+		recent->open = wanted && last_stretch(recent)->events.count < MOST_IN_STRETCH;
+	} else if (wanted) {
+		open_stretch(recent, ledger, now_ns);
+		recent->open = true;
+	}
+}
+
+void recent_trace_take(struct recent_trace *recent, const struct event *event)
+{
+	if (recent->open && event->time_ns >= last_stretch(recent)->time.start_ns)
+		packed_events_add(&last_stretch(recent)->events, event);
+}
+
+struct trace recent_trace_copy(const struct recent_trace *recent)
+{
+	struct trace copy = {.facts = recent->trace.facts};
+	ARRAY_EACH(stretch, &recent->trace.stretches) {
+		struct stretch twin = *stretch;
+		if (twin.time.end_ns == twin.time.start_ns)
+			continue;
+		twin.events.bytes = xmemdup(twin.events.bytes, twin.events.size);
+		twin.events.capacity = twin.events.size;
+		ARRAY_PUSH(&copy.stretches, twin);
+		copy.time = (struct time_range){copy.stretches.items[0].time.start_ns,
+						twin.time.end_ns};
+	}
+	return copy;
+}

@@ -1,0 +1,86 @@
+#include "record/shortlist_maker.h"
+
+#include "base/clock.h"
+
+#define SHORTEST_GAP_NS (200 * MILLISECOND)
+#define LONGEST_GAP_NS (2 * SECOND)
+/* Work has no steady state, so its estimates are of the present phase alone. */
+#define PHASE_NS SECOND
+
+/* Replays may take a hundredth of one processor. */
+enum {
+	GAP_PER_COST = 100
+};
+
+struct shortlist_job {
+	struct job job;
+	struct shortlist_maker *maker;
+	struct trace trace;
+	struct catalog catalog;
+	unsigned kinds;
+	struct shortlist shortlist;
+	int64_t cost_ns;
+};
+
+static void run_shortlist(struct job *job)
+{
+	struct shortlist_job *order = (struct shortlist_job *)job;
+	int64_t start_ns = clock_thread_ns(), end_ns = order->trace.time.end_ns;
+	struct time_ranges phase = {&(struct time_range){end_ns - PHASE_NS, end_ns}, 1, 1};
+	struct objective objective = order->shortlist.objective;
+	objective.within = objective.kind == OBJECTIVE_WORK ? &phase : NULL;
+	order->shortlist = shortlist_make(&order->trace, &order->catalog, objective, order->kinds);
+	order->shortlist.objective.within = NULL;
+	trace_deinit(&order->trace);
+	catalog_deinit(&order->catalog);
+	order->cost_ns = clock_thread_ns() - start_ns;
+}
+
+static void finish_shortlist(struct job *job)
+{
+	AUTO_FREE struct shortlist_job *order = (struct shortlist_job *)job;
+	struct shortlist_maker *maker = order->maker;
+	int64_t now_ns = maker->experiments->now_ns;
+	int64_t gap_ns = CLAMP((now_ns - maker->first_ns) / 2, SHORTEST_GAP_NS, LONGEST_GAP_NS);
+	if (order->shortlist.count > 0) {
+		experiments_set_shortlist(maker->experiments, &order->shortlist);
+		gap_ns = MAX(gap_ns, GAP_PER_COST * order->cost_ns);
+	}
+	maker->due_ns = now_ns + gap_ns;
+}
+
+static void start_shortlist(struct shortlist_maker *maker, int64_t now_ns)
+{
+	const struct experiments *experiments = maker->experiments;
+	struct shortlist_job order = {
+		.job = {.run = run_shortlist, .finish = finish_shortlist},
+		.maker = maker,
+		.trace = recent_trace_copy(&maker->recent),
+		.catalog = catalog_snapshot(experiments->catalog),
+		.kinds = experiments->site_times.by_function ? SHORTLIST_FUNCTIONS
+			 : maker->lines_only                 ? SHORTLIST_LINES
+					     : SHORTLIST_LINES | SHORTLIST_FUNCTIONS,
+		.shortlist.objective = agenda_objective(&experiments->agenda, now_ns),
+	};
+	maker->due_ns = NEVER;
+	worker_submit(&maker->worker, xmemdup(&order, sizeof order));
+}
+
+void shortlist_maker_tick(struct shortlist_maker *maker, int64_t now_ns)
+{
+	const struct experiments *experiments = maker->experiments;
+	if (!maker->wanted || !experiments_are_settled(experiments))
+		return;
+	recent_trace_tick(&maker->recent, experiments->ledger, now_ns,
+			  !experiments_disturb(experiments));
+	worker_collect(&maker->worker);
+	maker->first_ns = maker->first_ns ?: now_ns;
+	if (now_ns >= MAX(maker->due_ns, maker->first_ns + SHORTEST_GAP_NS))
+		start_shortlist(maker, now_ns);
+}
+
+void shortlist_maker_deinit(struct shortlist_maker *maker)
+{
+	worker_stop(&maker->worker);
+	trace_deinit(&maker->recent.trace);
+}

@@ -1,0 +1,19 @@
+/* Replays the recent trace now and then, on a thread of its own, to guide the experiments. */
+#pragma once
+
+#include "base/worker.h"
+#include "experiment/experiments.h"
+#include "experiment/recent_trace.h"
+
+struct shortlist_maker {
+	struct experiments *experiments;
+	bool wanted;
+	bool lines_only; /* otherwise functions too, or only those where the experiments say so */
+
+	struct worker worker;
+	struct recent_trace recent;
+	int64_t first_ns, due_ns;
+};
+
+void shortlist_maker_tick(struct shortlist_maker *maker, int64_t now_ns);
+void shortlist_maker_deinit(struct shortlist_maker *maker);

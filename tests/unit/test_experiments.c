@@ -1,0 +1,246 @@
+/* The experiments, driven by a stream of events with no process behind it. */
+#include <string.h>
+
+#include "experiment/experiments.h"
+#include "experiment/recent_trace.h"
+#include "stats/random.h"
+#include "unit.h"
+
+#define PERIOD_NS (512 * MICROSECOND)
+#define START_NS (2048 * PERIOD_NS)
+
+enum {
+	HOT,
+	WARM,
+	IDLE_SITE,
+	SITES
+};
+
+/* One thread runs HOT and WARM, three to two, and visits. Another runs IDLE_SITE for nobody. */
+struct program {
+	unsigned samples_per_visit; /* 0 for no point */
+	bool has_bystander;
+	int64_t length_ns;
+};
+
+struct outcome {
+	unsigned trials[SITES], baselines, by_work, by_visits;
+	int64_t delay_ns, last_trial_ns;
+	double gain_of_hot; /* for each unit of speedup, in its last trial */
+	uint64_t digest;
+	uint32_t leader;
+	bool sure;
+};
+
+static const char *const locations[SITES] = {"hot.c:1", "warm.c:1", "idle.c:1"};
+
+static void name_everything(struct catalog *catalog, const struct program *program)
+{
+	catalog_init(catalog);
+	catalog_add_thread(catalog, (struct catalog_thread){0});
+	catalog_add_thread(catalog, (struct catalog_thread){0});
+	if (program->samples_per_visit)
+		catalog_point(catalog, "done", false);
+	for (uint32_t site = 0; site < SITES; site++) {
+		catalog_set_site(catalog, site, (struct catalog_site){.location = locations[site]});
+		catalog_stack(catalog, &(struct catalog_stack){
+					       .lines = &site, .line_count = 1, .binary = "app"});
+	}
+}
+
+static void run_program(const struct program *program, const struct event_sink *sink)
+{
+	struct random random = random_seeded(1);
+	for (uint32_t thread = 1; thread <= 1U + program->has_bystander; thread++) {
+		event_emit(sink, (struct event){START_NS, EVENT_START, .thread = thread});
+		event_emit(sink, (struct event){START_NS, EVENT_SWITCH_IN, thread,
+						.processor = thread - 1});
+	}
+	for (int64_t step = 1; step * PERIOD_NS < program->length_ns; step++) {
+		int64_t now_ns = START_NS + step * PERIOD_NS;
+		event_emit(sink,
+			   (struct event){now_ns, EVENT_SAMPLE, 1,
+					  .stack = random_below(&random, 5) < 3 ? HOT : WARM});
+		if (program->has_bystander)
+			event_emit(sink,
+				   (struct event){now_ns, EVENT_SAMPLE, 2, .stack = IDLE_SITE});
+		if (program->samples_per_visit && step % program->samples_per_visit == 0)
+			event_emit(sink, (struct event){now_ns, EVENT_VISIT, 1,
+							.visit = {0, VISIT_PROGRESS, 1}});
+	}
+}
+
+struct supervisor {
+	struct catalog catalog;
+	struct ledger ledger;
+	struct experiments experiments;
+	struct recent_trace recent;
+	bool pauses;
+	int64_t tick_ns, shortlist_ns;
+	struct outcome outcome;
+};
+
+static void note_experiment(void *context, const struct experiment_record *record)
+{
+	struct outcome *outcome = &((struct supervisor *)context)->outcome;
+	*(strcmp(record->points[0].name, WORK_POINT) == 0 ? &outcome->by_work
+							  : &outcome->by_visits) += 1;
+	outcome->digest = 31 * outcome->digest +
+			  (uint64_t)(record->duration_ns ^ record->start_ns) +
+			  record->points[0].visits;
+	outcome->baselines += record->speedup == 0 && record->kind != EXPERIMENT_PROBE;
+	if (record->speedup == 0)
+		return;
+	for (size_t site = 0; site < SITES; site++)
+		outcome->trials[site] += strcmp(record->selected, locations[site]) == 0;
+	outcome->last_trial_ns = record->start_ns;
+	if (strcmp(record->selected, locations[HOT]) == 0)
+		outcome->gain_of_hot = (double)record->delay_ns /
+				       (double)(record->delay_ns + record->duration_ns) /
+				       record->speedup;
+}
+
+static void tick(struct supervisor *supervisor, int64_t now_ns)
+{
+	struct experiments *experiments = &supervisor->experiments;
+	experiments_tick(experiments, now_ns, supervisor->pauses);
+	recent_trace_tick(&supervisor->recent, &supervisor->ledger, now_ns,
+			  !experiments_disturb(experiments));
+	if (now_ns < supervisor->shortlist_ns)
+		return;
+	struct trace trace = recent_trace_copy(&supervisor->recent);
+	struct shortlist shortlist =
+		shortlist_make(&trace, &supervisor->catalog,
+			       agenda_objective(&experiments->agenda, now_ns), SHORTLIST_LINES);
+	experiments_set_shortlist(experiments, &shortlist);
+	trace_deinit(&trace);
+	supervisor->shortlist_ns = now_ns + SECOND;
+}
+
+static void take(void *context, const struct event *event)
+{
+	struct supervisor *supervisor = context;
+	if (event->time_ns > supervisor->tick_ns + MILLISECOND)
+		tick(supervisor, supervisor->tick_ns = event->time_ns);
+	ledger_take(&supervisor->ledger, event);
+	experiments_take(&supervisor->experiments, event);
+	recent_trace_take(&supervisor->recent, event);
+}
+
+static void save(void *packed, const struct event *event)
+{
+	packed_events_add(packed, event);
+}
+
+/* From `saved` if that is not NULL. */
+static struct outcome record(struct program program, struct experiment_settings settings,
+			     const struct packed_events *saved)
+{
+	struct supervisor s = {.pauses = program.has_bystander,
+			       .tick_ns = START_NS,
+			       .shortlist_ns = START_NS + SECOND / 4,
+			       .recent.trace.facts = {WAKERS_EXACT, 2, .period_ns = PERIOD_NS}};
+	name_everything(&s.catalog, &program);
+	ledger_init(&s.ledger, WAKERS_EXACT, 2);
+	settings.period_ns = PERIOD_NS;
+	experiments_init(&s.experiments, settings, &s.catalog, &s.ledger,
+			 (struct experiment_listener){note_experiment, &s});
+	s.experiments.started_ns = START_NS;
+	s.experiments.may_start = true;
+
+	struct unpacker unpacker =
+		saved ? unpacker_over(saved->bytes, saved->size) : (struct unpacker){0};
+	for (struct event event; unpacker_next(&unpacker, &event);)
+		take(&s, &event);
+	if (!saved)
+		run_program(&program, &(struct event_sink){take, &s});
+
+	s.outcome.delay_ns = s.ledger.delay_ns;
+	s.outcome.sure = experiments_are_sure(&s.experiments);
+	s.outcome.leader = shortlist_leader(&s.experiments.agenda.shortlist)->site;
+	trace_deinit(&s.recent.trace);
+	experiments_deinit(&s.experiments);
+	ledger_deinit(&s.ledger);
+	catalog_deinit(&s.catalog);
+	return s.outcome;
+}
+
+static const struct experiment_settings unlimited = {.budget = 1};
+
+TEST(a_saved_stream_gives_the_same_experiments)
+{
+	struct program program = {4, true, 5 * SECOND};
+	struct packed_events saved = {0};
+	run_program(&program, &(struct event_sink){save, &saved});
+	struct outcome live = record(program, unlimited, NULL),
+		       fed = record(program, unlimited, &saved);
+	assert_true(live.by_visits > 10);
+	assert_int_equal(live.digest, fed.digest);
+	packed_events_deinit(&saved);
+}
+
+TEST(the_leading_and_the_hot_are_checked_and_then_trials_become_rare)
+{
+	struct outcome outcome = record((struct program){4, true, 60 * SECOND}, unlimited, NULL);
+	assert_int_equal(outcome.leader, HOT);
+	for (size_t site = 0; site < SITES; site++)
+		assert_in_range(outcome.trials[site], 3, 30);
+	assert_float_equal(outcome.gain_of_hot, 0.6, 0.12);
+	assert_true(outcome.last_trial_ns > 20 * SECOND);
+	assert_true(outcome.sure);
+}
+
+TEST(work_is_the_clock_with_a_slow_point_or_none)
+{
+	const unsigned samples_per_visit[] = {0, 400};
+	for (size_t i = 0; i < COUNT_OF(samples_per_visit); i++) {
+		struct outcome outcome = record(
+			(struct program){samples_per_visit[i], false, 4 * SECOND}, unlimited, NULL);
+		assert_true(outcome.by_work > 10 && outcome.by_work > 5 * outcome.by_visits);
+		assert_true(outcome.trials[HOT] >= 3);
+	}
+}
+
+TEST(pauses_keep_to_the_budget)
+{
+	static const unsigned half = 50;
+	for (double share = 0.04; share < 0.2; share *= 2) {
+		struct experiment_settings settings = {
+			.planner = {.fixed_percents = &half, .fixed_percent_count = 1},
+			.budget = share};
+		struct outcome outcome =
+			record((struct program){4, true, 30 * SECOND}, settings, NULL);
+		assert_in_range(outcome.delay_ns, share * 10 * SECOND, share * 30 * SECOND);
+	}
+}
+
+TEST(no_pause_runs_no_experiment_and_still_becomes_sure)
+{
+	struct experiment_settings settings = {.budget = 1, .no_pause = true};
+	struct outcome outcome = record((struct program){4, true, 5 * SECOND}, settings, NULL);
+	assert_int_equal(outcome.by_work + outcome.by_visits, 0);
+	assert_true(outcome.sure);
+}
+
+TEST(a_budget_forgets_what_was_spent_long_ago)
+{
+	struct budget budget = {.share = 0.1};
+	budget_spend(&budget, 10 * SECOND, 200 * MILLISECOND);
+	budget_spend(&budget, 10 * SECOND + BUDGET_SPAN_NS - 1, 0);
+	assert_int_equal(budget_left_ns(&budget), 100 * MILLISECOND);
+	budget_spend(&budget, 11 * SECOND + BUDGET_SPAN_NS, 0);
+	assert_int_equal(budget_left_ns(&budget), 300 * MILLISECOND);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_saved_stream_gives_the_same_experiments),
+		cmocka_unit_test(the_leading_and_the_hot_are_checked_and_then_trials_become_rare),
+		cmocka_unit_test(work_is_the_clock_with_a_slow_point_or_none),
+		cmocka_unit_test(pauses_keep_to_the_budget),
+		cmocka_unit_test(no_pause_runs_no_experiment_and_still_becomes_sure),
+		cmocka_unit_test(a_budget_forgets_what_was_spent_long_ago),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
