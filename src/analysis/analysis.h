@@ -71,6 +71,11 @@ const struct results *analysis_view(const struct analysis *analysis, enum view v
 /* Groups the cells when a view is first asked for. */
 const struct grouping *analysis_subjects(struct analysis *analysis, enum view view);
 
+static inline bool leads_with_whole_run(const struct analysis *analysis)
+{
+	return analysis->results.count > 0 && analysis->results.items[0].point->whole_run;
+}
+
 /* A warning that repeats an earlier one is left out. */
 PRINTF_LIKE(3) void warn(struct analysis *analysis, const char *kind, const char *format, ...);
 

@@ -46,12 +46,24 @@ static void find_main_callee(struct result *result, const struct grouping *subje
 {
 	ARRAY_EACH(cell, &result->subject->cells)
 		parts_add(parts, subjects_of_cell(subjects, *cell).items[0], *cell);
-	const struct part *most = parts->items;
-	ARRAY_EACH(part, parts)
-		if (work_of(part, result) > work_of(most, result))
-			most = part;
-	if (most && most->subject != result->subject)
-		result->main_callee = most->subject;
+	double all = 0, own = 0, most = 0;
+	const struct subject *callee = NULL;
+	ARRAY_EACH(part, parts) {
+		double work = MAX(work_of(part, result), 0);
+		all += work;
+		if (part->subject == result->subject) {
+			own = work;
+		} else if (work > most) {
+			most = work;
+			callee = part->subject;
+		}
+	}
+	if (most > own) {
+		result->main_callee = callee;
+	} else if (callee) {
+		result->next_callee = callee;
+		result->next_callee_share = most / all;
+	}
 	parts_clear(parts);
 }
 

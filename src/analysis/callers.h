@@ -7,6 +7,6 @@
 
 #include "analysis/result.h"
 
-/* Sets `main_callee` and `callers` of the results that have a subject. They have their verdicts. */
+/* Sets the callees and the callers of the results that have a subject. They have their verdicts. */
 void callers_relate(struct results *results, const struct grouping *subjects,
 		    const struct replays *replays);

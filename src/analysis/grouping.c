@@ -4,6 +4,7 @@
 
 #include "analysis/thread_names.h"
 #include "base/table.h"
+#include "base/text.h"
 
 /* The key is the parent's address, then the location and the function, each with its final 0. */
 struct subject_entry {
@@ -220,4 +221,16 @@ char *subject_path(const struct subject *subject)
 			*--at = ';';
 	}
 	return text;
+}
+
+char *bare_function_name(const char *function)
+{
+	const char *at = strrchr(function, ')');
+	if (!at || (at[1] && at[1] != ' ') || ends_with(function, "operator()"))
+		return xstrdup(function);
+	for (int depth = 1; depth > 0 && at > function;) {
+		at--;
+		depth += (*at == ')') - (*at == '(');
+	}
+	return at > function ? xstrndup(function, (size_t)(at - function)) : xstrdup(function);
 }

@@ -58,3 +58,5 @@ static inline struct cell_set subject_cells(const struct subject *subject)
 
 /* A path's functions from the outermost, joined by ';'. */
 MUST_USE char *subject_path(const struct subject *subject);
+/* A function's name without its parameters, if it has any. */
+MUST_USE char *bare_function_name(const char *function);

@@ -67,9 +67,12 @@ static int descending(double a, double b)
 	return ORDER(isnan(b) ? -INFINITY : b, isnan(a) ? -INFINITY : a);
 }
 
-static uint32_t index_of(const struct result *result)
+/* Lines and functions are numbered from the inside of a stack, and paths from the outside. */
+static double outwardness(const struct result *result)
 {
-	return result->subject ? result->subject->index : 0;
+	if (!result->subject)
+		return -INFINITY;
+	return result->subject->is_path ? -(double)result->subject->index : result->subject->index;
 }
 
 static int best_first(const void *left, const void *right)
@@ -82,13 +85,14 @@ static int best_first(const void *left, const void *right)
 		descending(!a->main_callee, !b->main_callee),
 		descending(worth_of(a).low, worth_of(b).low),
 		descending(a->sample_share, b->sample_share),
+		ORDER(outwardness(a), outwardness(b)),
+		strcmp(a->site->location, b->site->location),
+		ORDER(a->point, b->point),
 	};
 	for (size_t i = 0; i < COUNT_OF(orders); i++)
 		if (orders[i])
 			return orders[i];
-	return strcmp(a->site->location, b->site->location)
-		       ?: ORDER(a->point, b->point)
-				  ?: ORDER(index_of(a), index_of(b)) ?: ORDER(a->site, b->site);
+	return ORDER(a->site, b->site);
 }
 
 void results_sort(struct results *results)
@@ -101,20 +105,30 @@ bool result_is_own_finding(const struct result *result)
 	return result->verdict == VERDICT_GAIN && !result->main_callee;
 }
 
-bool result_looks_useless(const struct result *result)
+/*
+ * If the program waited for all of it, its slope would be its share of the run's time, or with
+ * several busy threads its share of the samples.
+ */
+static bool is_little_waited_for(const struct result *result)
 {
-	return result->sample_share >= HOT_SHARE && result->point->pace != PACE_EXTERNAL &&
-	       result->verdict != VERDICT_GAIN && !result->main_callee &&
-	       (result->verdict == VERDICT_NO_GAIN || result->doubt);
+	double share = fmin(result->busy_share, result->sample_share);
+	return result->support != SUPPORT_INSUFFICIENT && result->slope.high < NEGLIGIBLE_SLOPE &&
+	       result->slope.high < share / 2;
 }
 
-/*
- * If the program waited for all of it, its slope would be its share of the run's time. Coz's files
- * do not give that share, and the share of the samples stands in.
- */
+static bool is_hot(const struct result *result)
+{
+	return result->sample_share >= HOT_SHARE && result->point->pace != PACE_EXTERNAL &&
+	       !result->main_callee;
+}
+
+bool result_looks_useless(const struct result *result)
+{
+	return is_hot(result) && (result->verdict == VERDICT_NO_GAIN ||
+				  (result->verdict == VERDICT_UNCLEAR && result->doubt));
+}
+
 bool result_is_hot_but_useless(const struct result *result)
 {
-	double share = isnan(result->busy_share) ? result->sample_share : result->busy_share;
-	return result_looks_useless(result) && result->verdict == VERDICT_NO_GAIN &&
-	       result->slope.high < share / 2;
+	return is_hot(result) && !result->doubt && is_little_waited_for(result);
 }

@@ -11,5 +11,5 @@ void results_sort(struct results *results);
 bool result_is_own_finding(const struct result *result);
 /* It has a large share of the samples, and is worth little or cannot be shown to be worth more. */
 bool result_looks_useless(const struct result *result);
-/* The same, and the evidence shows that the program does not wait for it. */
+/* It has a large share, and the evidence shows that the program waits for little of that. */
 bool result_is_hot_but_useless(const struct result *result);

@@ -118,6 +118,10 @@ struct result {
 	double level_gain, level_from; /* the gain stops growing at this line speedup; or NAN */
 	/* What it calls that does more of the work than it does itself, or NULL. */
 	const struct subject *main_callee;
+	/* Without a main callee: what does the next most, and its share of the work. May be NULL.
+	 */
+	const struct subject *next_callee;
+	double next_callee_share;
 	struct caller callers[MOST_CALLERS]; /* if there are several; most important first */
 	size_t caller_count;
 };

@@ -1,5 +1,7 @@
 #include "analysis/warnings.h"
 
+#include <string.h>
+
 #include "analysis/emptiness.h"
 #include "analysis/measured_curve.h"
 #include "analysis/ranking.h"
@@ -28,12 +30,19 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 	else if (point_is_traced(summary) &&
 		 summary->goals.baseline.running_share < LEAST_RUNNING_SHARE)
 		warn(analysis, "mostly-waiting",
-		     "%.0f%% of the time of %s goes to waits for the outside, such as timers, "
-		     "disks "
-		     "and other programs, which faster code does not shorten. Record with --waits "
-		     "to rank them.",
-		     100 * (1 - summary->goals.baseline.running_share), name);
-	if (summary->point.guessed)
+		     "%.0f%% of the critical path of %s is waits for the outside, such as timers, "
+		     "disks and other programs, which faster code does not shorten. Record with "
+		     "--waits to rank them%s.",
+		     100 * (1 - summary->goals.baseline.running_share), name,
+		     summary->whole_run || summary->point.latency
+			     ? ""
+			     : ", or measure a latency scope (--begin and --end)");
+	if (summary->point.guessed && leads_with_whole_run(analysis))
+		warn(analysis, "guessed-progress-point",
+		     "The progress point %s was guessed as well. If that is your unit of work, see "
+		     "'coztrace report --point %s'.",
+		     name, name);
+	else if (summary->point.guessed)
 		warn(analysis, "guessed-progress-point",
 		     "The progress point %s was guessed. If it is not your unit of work, name one "
 		     "with --progress.",
@@ -236,7 +245,9 @@ void warnings_collect(struct analysis *analysis)
 	warn_of_host(analysis);
 	ARRAY_EACH(run, &analysis->runs)
 		ARRAY_EACH(notice, &(*run)->totals.notices)
-			warn(analysis, notice->kind, "%s", notice->message);
+			if (!leads_with_whole_run(analysis) ||
+			    strcmp(notice->kind, "no-progress-point") != 0)
+				warn(analysis, notice->kind, "%s", notice->message);
 	warn_of_spread_cost(analysis);
 	if (analysis->results.count > 0)
 		warn_of_thin_support(analysis);

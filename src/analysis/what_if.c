@@ -14,9 +14,7 @@ static bool ends_with_part(const char *text, const char *end, const char *separa
 /* A name needs neither its namespace nor its parameters. */
 static bool is_function(const char *function, const char *name)
 {
-	const char *parameters = strrchr(function, '(');
-	AUTO_FREE char *bare =
-		xstrndup(function, parameters ? (size_t)(parameters - function) : strlen(function));
+	AUTO_FREE char *bare = bare_function_name(function);
 	return ends_with_part(function, name, ":.") || ends_with_part(bare, name, ":.");
 }
 

@@ -54,14 +54,9 @@ static bool is_known_by_function(const struct profile_site *site)
 /* The end of a qualified name says most, and its parameters least. */
 static int print_function(FILE *out, const char *function, int width)
 {
-	const char *parameters = ends_with(function, ")") || ends_with(function, ") const")
-					 ? strrchr(function, '(')
-					 : NULL;
-	if (strlen(function) <= (size_t)width || !parameters || parameters == function)
-		return print_cut(out, function, width,
-				 strstr(function, "::") ? CUT_START : CUT_END);
-	AUTO_FREE char *name = xstrndup(function, (size_t)(parameters - function));
-	return print_cut(out, name, width, CUT_START);
+	AUTO_FREE char *bare = bare_function_name(function);
+	return print_cut(out, strlen(function) <= (size_t)width ? function : bare, width,
+			 strstr(bare, "::") ? CUT_START : CUT_END);
 }
 
 static void print_place(const struct table *table, const struct profile_site *site)

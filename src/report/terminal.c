@@ -25,7 +25,8 @@ static double full_gain_of(const struct analysis *analysis, const struct point_s
 /* These rank low by their nature, and are worth seeing all the same. */
 static bool is_aside(const struct result *result)
 {
-	return result->verdict == VERDICT_CONTENTION || result_looks_useless(result);
+	return (result->verdict == VERDICT_CONTENTION && !result->main_callee) ||
+	       result_looks_useless(result);
 }
 
 /* What a table has shown and left out so far. */
@@ -41,8 +42,10 @@ static bool takes_row(struct listing *listing, const struct result *result,
 	bool fits = listing->rows < options.top;
 	if (!options.digest)
 		return fits;
-	bool worth_a_row = !result->subject || result_is_own_finding(result) ||
-			   (!listing->has_findings && listing->rows < LEAST_ROWS);
+	bool fills_in =
+		!listing->has_findings && listing->rows < LEAST_ROWS && !result->main_callee;
+	bool worth_a_row =
+		!result->subject || result_is_own_finding(result) || fills_in || listing->rows == 0;
 	return (fits && worth_a_row) || (is_aside(result) && listing->asides++ < MOST_ASIDES);
 }
 
@@ -139,8 +142,13 @@ static void print_point(const struct screen *screen, const struct analysis *anal
 	print_table(table, summary);
 }
 
-static bool has_results(const struct analysis *analysis, const struct point_summary *summary)
+/* A guess adds little to the whole run, so a digest leaves it to its warning. */
+static bool has_tables(const struct analysis *analysis, const struct point_summary *summary,
+		       struct report_options options)
 {
+	if (analysis->joint_gains.count > 0 ||
+	    (options.digest && summary->point.guessed && leads_with_whole_run(analysis)))
+		return false;
 	ARRAY_EACH(result, &analysis->results)
 		if (result->point == summary)
 			return true;
@@ -183,7 +191,7 @@ void report_terminal(FILE *out, const struct analysis *analysis, struct report_o
 	if (analysis->runs.count > 0)
 		paragraph(&screen, DIM, 0, basis);
 	ARRAY_EACH(summary, &analysis->points)
-		if (analysis->joint_gains.count == 0 && has_results(analysis, summary))
+		if (has_tables(analysis, summary, options))
 			print_point(&screen, analysis, summary);
 	if (analysis->results.count == 0 && analysis->hot.count > 0)
 		print_hot_sites(&screen, analysis);

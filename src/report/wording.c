@@ -5,7 +5,7 @@
 #include "analysis/ranking.h"
 #include "base/text.h"
 
-#define NOTABLE_DIFFERENCE 0.15
+#define NOTABLE_SHARE 0.15
 #define STEEP_SLOPE 0.1
 
 const char *kind_name(const struct profile_site *site)
@@ -82,15 +82,21 @@ static char *subject_text(const struct result *result, enum view view)
 		return xasprintf("%s (%s)", site->function, binary ?: place);
 	if (view == VIEW_THREAD || view == VIEW_PROCESS || view == VIEW_BINARY)
 		return xasprintf("the %s %s", view_name(view), site->location);
+	if (result->subject && site->function && !ends_with(place, site->function))
+		return xasprintf("%s (in %s)", place, site->function);
 	return xstrdup(place);
 }
 
-/* A point that is named after its place needs no folders. */
+static bool is_named_after_line(const struct profile_point *point)
+{
+	const char *colon = strrchr(base_name(point->name), ':');
+	uint64_t line;
+	return colon && parse_u64(colon + 1, &line);
+}
+
 static const char *short_name(const struct profile_point *point)
 {
-	const char *name = base_name(point->name), *colon = strrchr(name, ':');
-	uint64_t line;
-	return colon && parse_u64(colon + 1, &line) ? name : point->name;
+	return is_named_after_line(point) ? base_name(point->name) : point->name;
 }
 
 /* A scope that was given no name is called after its metric. */
@@ -106,7 +112,10 @@ static char *effect_text(const struct point_summary *summary, const char *cause,
 			 struct interval gain, const char *doubt)
 {
 	const struct profile_point *point = &summary->point;
-	const char *name = strstr(cause, short_name(point)) ? "the program" : short_name(point);
+	AUTO_FREE char *name = strstr(cause, short_name(point)) ? xstrdup("the program")
+			       : is_named_after_line(point)
+				       ? xasprintf("progress at %s", short_name(point))
+				       : xstrdup(point->name);
 	AUTO_FREE char *latency = metric_of("the latency", point);
 	bool loss = gain.value <= -0.0005;
 	if (loss)
@@ -246,8 +255,9 @@ static char *verdict_note(const struct result *result)
 	if (result->verdict == VERDICT_NO_GAIN && result->slope.low >= STEEP_SLOPE)
 		return xstrdup("the program waits for it, but another thread would limit at once");
 	if (result_is_hot_but_useless(result))
-		return xasprintf("%s, but the program does not wait for it",
-				 result->site->wait ? "long" : "hot");
+		return xasprintf(
+			"%s, but the program %s for it", result->site->wait ? "long" : "hot",
+			result->verdict == VERDICT_GAIN ? "seldom waits" : "does not wait");
 	if (result_looks_useless(result) && result->doubt)
 		return xstrdup("hot, and it may be worth more than the trace shows");
 	if (!isnan(result->level_gain))
@@ -255,6 +265,14 @@ static char *verdict_note(const struct result *result)
 			"gains up to about %.0f%%, at %.0f%% faster; then another thread limits",
 			100 * result->level_gain, 100 * result->level_from);
 	return xstrdup("");
+}
+
+static char *callee_note(const struct result *result)
+{
+	if (result->verdict != VERDICT_GAIN || result->next_callee_share < NOTABLE_SHARE)
+		return xstrdup("");
+	return xasprintf("%.0f%% of this is in %s, which it calls", 100 * result->next_callee_share,
+			 site_name(&result->next_callee->site));
 }
 
 static char *basis_note(const struct result *result)
@@ -269,8 +287,13 @@ static char *basis_note(const struct result *result)
 
 char *result_note(const struct result *result)
 {
-	AUTO_FREE char *verdict = verdict_note(result), *basis = basis_note(result);
-	return xasprintf("%s%s%s", verdict, *verdict && *basis ? "; " : "", basis);
+	char *parts[] = {callee_note(result), verdict_note(result), basis_note(result)};
+	char *note = xstrdup("");
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		AUTO_FREE char *before = note, *part = parts[i];
+		note = xasprintf("%s%s%s", before, *before && *part ? "; " : "", part);
+	}
+	return note;
 }
 
 /* A caller's share of the samples is given where it would mislead. */
@@ -280,11 +303,10 @@ char *callers_note(const struct result *result)
 	for (size_t i = 0; i < result->caller_count; i++) {
 		const struct caller *caller = &result->callers[i];
 		AUTO_FREE char *before = note;
-		AUTO_FREE char *samples =
-			caller->time_share - caller->slope_share < NOTABLE_DIFFERENCE
-				? xstrdup("")
-				: xasprintf(" (with %.0f%% of the samples)",
-					    100 * caller->time_share);
+		AUTO_FREE char *samples = caller->time_share - caller->slope_share < NOTABLE_SHARE
+						  ? xstrdup("")
+						  : xasprintf(" (with %.0f%% of the samples)",
+							      100 * caller->time_share);
 		note = xasprintf("%s%s %.40s %.0f%%%s", before,
 				 i ? "," : "gain by caller:", site_name(&caller->subject->site),
 				 100 * caller->slope_share, samples);

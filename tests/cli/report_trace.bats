@@ -72,6 +72,7 @@ with_experiments() {
 
 @test "trace: callers are listed after the code that does the work" {
 	assert_equal "$(query '[.results[] | select(.verdict == "gain") | .main_callee != null] | . == sort and any' --by function)" true
+	assert_regex "$(of app.c:60 .note --by function)" '^33% of this is in checksum'
 	assert_equal "$(of app.c:50 .main_callee --by function)" app.c:60
 	assert_equal "$(of sum.c:10 '[.callers[] | "\(.function) \(.slope_share | pct) \(.sample_share | pct)"] | join(", ")' --by function)" \
 		"encode 80 44.5, reply 20 11, log_loop 0 44.5"
@@ -80,7 +81,7 @@ with_experiments() {
 @test "trace: the table has functions beside lines, and no row for a caller" {
 	LC_ALL=C run -0 ./coztrace report --point request
 	assert_fits_80_columns
-	assert_line --index 0 --partial 'If app.c:61 were 50% faster, the latency of request would fall by 25'
+	assert_output --regexp '^If app.c:61 .in encode. were 50% faster, the latency of request would fall by.25'
 	assert_line --regexp '^  1 encode .* trace$'
 	assert_line --regexp '^  1 app.c:61 .* trace$'
 	assert_line --partial 'gain by caller: encode 100%, log_loop 0% (with 44% of the samples)'
@@ -103,7 +104,9 @@ with_experiments() {
 	assert_equal "$(query '[.points[].name] | sort | join(" ")')" "frame request"
 	edit 'if .trace == "point" then .guessed = true else . end' >guessed
 	assert_equal "$(query '.results[0] | "\(.point) \(.location) \(.slope | pct)"' guessed)" "end-to-end app.c:61 40"
-	assert_regex "$(query .summary guessed)" 'the whole run would shorten by 20'
+	run -0 ./coztrace report guessed
+	assert_line --index 0 --partial 'the whole run would shorten by 20'
+	refute_line --partial Throughput
 	jq -c 'if .trace == "end" then .with_program = false else . end' guessed >interrupted
 	assert_equal "$(query '[.points[].name] | sort | join(" ")' interrupted)" "frame request"
 }
