@@ -3,6 +3,8 @@
 #include "report/row.h"
 #include "report/wording.h"
 
+#define SAME_TIME 0.03
+
 enum {
 	FOOTNOTE_INDENT = 2,
 	MOST_ASIDES = 3,
@@ -49,13 +51,15 @@ static bool takes_row(struct listing *listing, const struct result *result,
 	return (fits && worth_a_row) || (is_aside(result) && listing->asides++ < MOST_ASIDES);
 }
 
-/* Of callers with the same time, as in a chain from main, the innermost stands for all. */
+/* Of callers with about the same time, as in a chain from main, the innermost stands for all. */
 static void note_caller(struct shown *callers, const struct result *result)
 {
 	ARRAY_EACH(caller, callers) {
-		if ((*caller)->subject->time_ns != result->subject->time_ns)
+		double difference =
+			relative_difference(result->subject->time_ns, (*caller)->subject->time_ns);
+		if (fabs(difference) > SAME_TIME)
 			continue;
-		if (result->subject->index < (*caller)->subject->index)
+		if (difference < 0)
 			*caller = result;
 		return;
 	}
