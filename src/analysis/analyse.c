@@ -67,10 +67,13 @@ static void measure(struct analysis *analysis, const struct series *series,
 	struct sample_totals totals;
 	sample_totals_init(&totals, analysis);
 	list_hot_sites(&totals, analysis);
-	ARRAY_EACH(summary, &analysis->points)
-		for (size_t i = 0; i < analysis->profile->points.count; i++)
+	for (size_t i = 0; i < analysis->profile->points.count; i++) {
+		ARRAY_EACH(summary, &analysis->points)
 			if (point_is(summary, series[i].point))
 				measure_sites(analysis, &totals, &series[i], summary, measured);
+		if (point_is_traced(&analysis->work) && point_is(&analysis->work, series[i].point))
+			measure_sites(analysis, &totals, &series[i], &analysis->work, measured);
+	}
 	sample_totals_deinit(&totals);
 }
 

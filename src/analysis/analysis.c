@@ -14,6 +14,7 @@ void analysis_deinit(struct analysis *analysis)
 	}
 	ARRAY_EACH(summary, &analysis->points)
 		goals_deinit(&summary->goals);
+	goals_deinit(&analysis->work.goals);
 	replays_deinit(&analysis->replays);
 	ARRAY_EACH(warning, &analysis->warnings) {
 		free(warning->kind);

@@ -54,7 +54,8 @@ struct analysis {
 	struct replays replays;
 	struct grouping subjects[VIEW_COUNT]; /* of the views that were needed */
 	ARRAY(struct point_summary) points;
-	const char *fixed_site; /* one of those to which the results were narrowed, or NULL */
+	struct point_summary work; /* it checks the points that are too slow for experiments */
+	const char *fixed_site;    /* one of those to which the results were narrowed, or NULL */
 
 	enum view view;
 	struct results results;             /* best first */

@@ -1,5 +1,7 @@
 #include "analysis/measured.h"
 
+#include <string.h>
+
 #include "analysis/measured_curve.h"
 #include "analysis/pace.h"
 #include "analysis/paired.h"
@@ -32,15 +34,29 @@ struct estimator {
 	struct spread pooled_noise;
 };
 
+/* The trace's gains are for the time in which a point is visited, so those of experiments are too.
+ */
+static double active_ns(const struct analysis *analysis, const struct point_summary *summary)
+{
+	double visits = 0;
+	ARRAY_EACH(run, &analysis->runs)
+		ARRAY_EACH(total, &(*run)->totals.visits)
+			visits += strcmp(total->name, summary->point.name) == 0
+					  ? (double)total->count
+					  : 0;
+	bool known = point_is_traced(summary) && !summary->point.latency && visits > 0;
+	return known ? visits * summary->baseline_cost_ns : INFINITY;
+}
+
 static void estimator_init(struct estimator *estimator, const struct analysis *analysis,
-			   const struct series *series)
+			   const struct series *series, const struct point_summary *summary)
 {
 	*estimator = (struct estimator){.is_paired = analysis->paired, .has_phases = true};
 	ARRAY_EACH(run, &analysis->runs)
 		estimator->has_phases &= !(*run)->end_to_end;
 	if (analysis->paired) {
 		paired_init(&estimator->paired, series);
-		phases_init(&estimator->phases, series);
+		phases_init(&estimator->phases, series, active_ns(analysis, summary));
 	} else {
 		estimator->pooled_noise = pooled_noise(series);
 	}
@@ -62,7 +78,7 @@ void measure_sites(const struct analysis *analysis, const struct sample_totals *
 		   struct results *results)
 {
 	struct estimator estimator;
-	estimator_init(&estimator, analysis, series);
+	estimator_init(&estimator, analysis, series, summary);
 	struct site_walk walk;
 	site_walk_init(&walk, series);
 	for (struct site_cells *site; (site = site_walk_next(&walk));) {

@@ -30,16 +30,48 @@ static bool is_counted(const struct series *series, const struct observation *wi
 	       totals->experiments_before;
 }
 
-void phases_init(struct phases *phases, const struct series *series)
+struct unpaused_time {
+	double real_ns, unpaused_ns;
+};
+
+static double unpaused_share(struct unpaused_time time)
 {
-	double all_ns = 0, all_unpaused_ns = 0, uncounted_ns = 0;
+	return time.real_ns > 0 ? time.unpaused_ns / time.real_ns : 1;
+}
+
+/* Of the runs' time. Without a trace, experiments followed each other with no rest between. */
+static double share_in_trials(const struct series *series, double without_trace)
+{
+	double run_ns = 0, trial_ns = 0;
 	for (size_t i = 0; i < series->count; i++) {
-		double time_ns = unpaused_ns(&series->windows[i]);
-		all_ns += real_ns(&series->windows[i]);
-		all_unpaused_ns += time_ns;
-		uncounted_ns += is_counted(series, &series->windows[i]) ? 0 : time_ns;
+		uint32_t run = series->windows[i].experiment->run;
+		const struct trace *trace = &series->profile->runs.items[run].trace;
+		if (i > 0 && run == series->windows[i - 1].experiment->run)
+			continue;
+		run_ns += time_range_length(trace->time);
+		ARRAY_EACH(range, &trace->disturbed)
+			trial_ns += time_range_length(*range);
 	}
-	*phases = (struct phases){series, all_unpaused_ns / all_ns, uncounted_ns};
+	return trial_ns > 0 && trial_ns < run_ns ? trial_ns / run_ns : without_trace;
+}
+
+void phases_init(struct phases *phases, const struct series *series, double active_ns)
+{
+	struct unpaused_time baselines = {0}, trials = {0};
+	double uncounted_ns = 0;
+	for (const struct observation *window = series->windows;
+	     window < series->windows + series->count; window++) {
+		struct unpaused_time *sum = is_baseline(window) ? &baselines : &trials;
+		sum->real_ns += real_ns(window);
+		sum->unpaused_ns += unpaused_ns(window);
+		uncounted_ns += is_counted(series, window) ? 0 : unpaused_ns(window);
+	}
+	double in_trials =
+		share_in_trials(series, trials.real_ns / (trials.real_ns + baselines.real_ns));
+	*phases = (struct phases){series,
+				  in_trials * unpaused_share(trials) +
+					  (1 - in_trials) * unpaused_share(baselines),
+				  active_ns, uncounted_ns};
 }
 
 struct exposure {
@@ -93,7 +125,8 @@ static double run_rate(const struct phases *phases, const struct site_total *tot
 		       struct exposure uncounted)
 {
 	return (total->sampled_ns + rate_of(uncounted) * phases->uncounted_ns) /
-	       (total->run_ns * phases->unpaused_share + phases->uncounted_ns);
+	       (MIN(total->run_ns * phases->unpaused_share, phases->active_ns) +
+		phases->uncounted_ns);
 }
 
 static void scale_cell(const struct series *series, struct cell *cell, double rate)

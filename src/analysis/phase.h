@@ -11,10 +11,11 @@
 struct phases {
 	const struct series *series;
 	double unpaused_share; /* of real time */
-	double uncounted_ns;   /* windows after the last totals of their run, as in a killed one */
+	double active_ns;    /* without pauses, in which the point was being visited; or INFINITY */
+	double uncounted_ns; /* windows after the last totals of their run, as in a killed one */
 };
 
-void phases_init(struct phases *phases, const struct series *series);
+void phases_init(struct phases *phases, const struct series *series, double active_ns);
 /*
  * Scales the cells of a site that has phases, and removes those that missed it. Returns the share
  * of the run in which the site is active: 1 if nothing was changed.

@@ -92,20 +92,57 @@ static struct error *keep_only(struct analysis *analysis, const char *name)
 			    "name one that the report shows without --point, such as %s", example);
 }
 
+static void add_goals(const struct analysis *analysis, struct point_summary *summary)
+{
+	goals_init(&summary->goals, &analysis->replays,
+		   summary->whole_run ? NULL : &summary->point);
+	if (point_is_traced(summary))
+		summary->baseline_cost_ns = summary->goals.baseline.time_ns;
+}
+
+/* A named point that was never reached is a mistake to be told of, not a reason to fall back. */
+static bool needs_work_instead(const struct analysis *analysis)
+{
+	bool named = false, visited = false;
+	ARRAY_EACH(summary, &analysis->points) {
+		if (point_is_traced(summary) || summary->visits > 0)
+			return false;
+		named |= !summary->point.guessed;
+	}
+	ARRAY_EACH(run, &analysis->runs) {
+		ARRAY_EACH(visits, &(*run)->totals.visits) {
+			visited |= visits->count > 0;
+			named |= !analysis->question.point && !is_unnamed(analysis, visits->name);
+		}
+	}
+	return analysis->replays.cell_time_ns.count > 0 && (visited || !named);
+}
+
 struct error *points_collect(struct analysis *analysis, const struct series *series)
 {
+	struct point_summary *work = &analysis->work;
+	*work = (struct point_summary){
+		.point.name = WORK_POINT, .baseline_cost_ns = NAN, .probe_response = NAN};
 	for (size_t i = 0; i < analysis->profile->points.count; i++)
 		if (series[i].count > 0)
-			measure_point(&series[i], find_or_add(analysis, *series[i].point));
+			measure_point(&series[i],
+				      point_is(work, series[i].point)
+					      ? work
+					      : find_or_add(analysis, *series[i].point));
 	add_traced_points(analysis);
 	put_whole_run_first(analysis);
-	if (analysis->question.point)
+	if (analysis->question.point && strcmp(analysis->question.point, WORK_POINT) == 0)
+		analysis->points.count = 0;
+	else if (analysis->question.point)
 		TRY(keep_only(analysis, analysis->question.point));
-	ARRAY_EACH(summary, &analysis->points) {
-		goals_init(&summary->goals, &analysis->replays,
-			   summary->whole_run ? NULL : &summary->point);
-		if (point_is_traced(summary))
-			summary->baseline_cost_ns = summary->goals.baseline.time_ns;
+	ARRAY_EACH(summary, &analysis->points)
+		add_goals(analysis, summary);
+	if (needs_work_instead(analysis)) {
+		ARRAY_PUSH(&analysis->points, *work);
+		add_goals(analysis, &analysis->points.items[analysis->points.count - 1]);
+		*work = (struct point_summary){0};
+	} else if (work->experiments > 0) {
+		add_goals(analysis, work);
 	}
 	return NULL;
 }

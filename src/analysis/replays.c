@@ -33,6 +33,8 @@ static struct goal *goal_in(const struct replayed_run *run, const struct profile
 			       ? goal_create(run->replay,
 					     &(struct objective){.kind = OBJECTIVE_WHOLE_RUN})
 			       : NULL;
+	if (strcmp(point->name, WORK_POINT) == 0)
+		return goal_create(run->replay, &(struct objective){.kind = OBJECTIVE_WORK});
 	const struct catalog *catalog = &run->run->catalog;
 	ARRAY_EACH(known, &catalog->points) {
 		struct objective objective = {.kind = point->latency ? OBJECTIVE_LATENCY

@@ -4,6 +4,9 @@
 
 #define CONTRADICTION_RISK 0.01
 #define LEAST_ERROR 1e-4
+/* Pauses distort a slope by about this much however many there are; more if it had to be scaled. */
+#define PAUSE_ERROR 0.02
+#define PHASE_ERROR 0.15
 /* Two subjects that have this much of their time in common are the same code. */
 #define SAME_CODE_SHARE 0.9
 
@@ -28,8 +31,10 @@ static bool compare(struct check *check, const struct curve *predicted)
 	}
 	if (!(xx > 0) || isnan(measured->slope.low))
 		return false;
-	check->residual =
-		(struct estimate){xy / xx, 1 / sqrt(xx), measured->slope_estimate.freedom};
+	double model_error = PAUSE_ERROR + (measured->phase_share < 1) * PHASE_ERROR *
+						   fabs(measured->slope.value);
+	check->residual = (struct estimate){xy / xx, hypot(1 / sqrt(xx), model_error),
+					    measured->slope_estimate.freedom};
 	struct estimate both = check->residual;
 	both.error = hypot(both.error, trace_error / xx);
 	check->contradicts = !(fabs(both.value) <= estimate_margin(both, CONTRADICTION_RISK));
@@ -37,20 +42,42 @@ static bool compare(struct check *check, const struct curve *predicted)
 	return true;
 }
 
-static void compare_all(struct checks *checks, const struct goals *goals)
+static bool is_checked(const struct checks *checks, const struct subject *subject)
 {
-	AUTO_FREE struct cell_set *sets = xcalloc(checks->count, sizeof *sets);
-	for (size_t i = 0; i < checks->count; i++)
-		sets[i] = subject_cells(checks->items[i].subject);
-	AUTO_FREE struct forecast *forecasts = goals_forecast(goals, sets, checks->count);
-	size_t kept = 0;
-	for (size_t i = 0; i < checks->count; i++) {
+	ARRAY_EACH(check, checks)
+		if (check->subject == subject)
+			return true;
+	return false;
+}
+
+/* Adds the sites that were tried at `clock`, each compared with the trace's word on that point. */
+static void add_checks(struct checks *checks, struct analysis *analysis,
+		       const struct point_summary *clock, const struct results *measured)
+{
+	size_t first = checks->count;
+	ARRAY_EACH(result, measured) {
+		if (result->point != clock || result->site->wait || !point_is_traced(clock))
+			continue;
+		enum view view = result->site->whole_function ? VIEW_FUNCTION : VIEW_LINE;
+		const struct subject *subject =
+			grouping_find(analysis_subjects(analysis, view), result->site);
+		if (subject && !is_checked(checks, subject))
+			ARRAY_PUSH(checks, (struct check){.measured = result, .subject = subject});
+	}
+	size_t count = checks->count - first;
+	if (count == 0)
+		return;
+	AUTO_FREE struct cell_set *sets = xcalloc(count, sizeof *sets);
+	for (size_t i = 0; i < count; i++)
+		sets[i] = subject_cells(checks->items[first + i].subject);
+	AUTO_FREE struct forecast *forecasts = goals_forecast(&clock->goals, sets, count);
+	checks->count = first;
+	for (size_t i = 0; i < count; i++) {
 		struct curve predicted = predicted_curve(&forecasts[i]);
-		if (compare(&checks->items[i], &predicted))
-			checks->items[kept++] = checks->items[i];
+		if (compare(&checks->items[first + i], &predicted))
+			checks->items[checks->count++] = checks->items[first + i];
 		ARRAY_FREE(&predicted);
 	}
-	checks->count = kept;
 }
 
 static void doubt_threads(struct checks *checks, const struct replayed_run *run)
@@ -71,17 +98,9 @@ void checks_init(struct checks *checks, struct analysis *analysis,
 	*checks = (struct checks){.replays = replays,
 				  .doubted_cells =
 					  xcalloc(replays->cell_time_ns.count, sizeof(bool))};
-	ARRAY_EACH(result, measured) {
-		if (result->point != summary || result->site->wait || !point_is_traced(summary))
-			continue;
-		enum view view = result->site->whole_function ? VIEW_FUNCTION : VIEW_LINE;
-		const struct subject *subject =
-			grouping_find(analysis_subjects(analysis, view), result->site);
-		if (subject)
-			ARRAY_PUSH(checks, (struct check){.measured = result, .subject = subject});
-	}
-	if (checks->count > 0)
-		compare_all(checks, &summary->goals);
+	add_checks(checks, analysis, summary, measured);
+	if (!summary->point.latency)
+		add_checks(checks, analysis, &analysis->work, measured);
 	ARRAY_EACH(run, &replays->runs)
 		doubt_threads(checks, run);
 }
@@ -158,6 +177,12 @@ static void correct(struct result *result, struct match match)
 		result->level_from = NAN;
 }
 
+/* A rate over a tenth of a second does not show who will have to wait for whom in the end. */
+static bool is_about_the_long_run(const char *doubt)
+{
+	return doubt == doubt_reason(DOUBT_UNSEEN_WAITS) || doubt == doubt_reason(DOUBT_GAPS);
+}
+
 /* The curve gains the speedups that were tried. What overrules the trace there is taken as it is.
  */
 static void credit_experiments(struct result *result, const struct check *check)
@@ -168,8 +193,8 @@ static void credit_experiments(struct result *result, const struct check *check)
 			continue;
 		struct estimate between = curve_at(&result->curve, tried->line_speedup);
 		struct curve_point *point = curve_point_at(&result->curve, tried->line_speedup);
-		if (result->subject == check->subject && check->contradicts &&
-		    !isnan(tried->gain.low))
+		if (result->subject == check->subject && result->point == measured->point &&
+		    check->contradicts && !isnan(tried->gain.low))
 			*point = *tried;
 		else if (isnan(point->gain.low))
 			curve_point_set(point, between);
@@ -181,7 +206,8 @@ static void credit_experiments(struct result *result, const struct check *check)
 	if (check->contradicts && !isnan(measured->level_from))
 		result->level_from = measured->level_from;
 	/* Experiments that are less precise than a doubtful trace have not settled the doubt. */
-	if (check->weight >= 0.5)
+	if (check->weight >= 0.5 &&
+	    (result->point == measured->point || !is_about_the_long_run(result->doubt)))
 		result->doubt = NULL;
 }
 

@@ -2,6 +2,9 @@
  * Sets what the trace predicts against what experiments measured. Where they agree, each counts by
  * its precision. Where they do not, the experiments win: the correction passes to whatever shares
  * samples with the tested site, and the rest of its threads is doubted.
+ *
+ * A whole run or a slow point has no experiments of its own. Those that counted work stand in: they
+ * are compared with what the trace predicts for work, and the difference is carried over.
  */
 #pragma once
 

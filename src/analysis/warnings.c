@@ -37,6 +37,11 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 		     summary->whole_run || summary->point.latency
 			     ? ""
 			     : ", or measure a latency scope (--begin and --end)");
+	if (strcmp(name, WORK_POINT) == 0)
+		warn(analysis, "total-work",
+		     "No progress point was reached often enough, so the gains are in the rate of "
+		     "all the work that the threads do, which includes any that nobody waits for. "
+		     "Name a busier point with --progress.");
 	if (summary->point.guessed && leads_with_whole_run(analysis))
 		warn(analysis, "guessed-progress-point",
 		     "The progress point %s was guessed as well. If that is your unit of work, see "

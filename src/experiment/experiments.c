@@ -112,6 +112,8 @@ static struct experiment_record describe(struct experiments *experiments)
 	const struct window *window = &experiments->window;
 	uint32_t subject = experiments->plan.subject;
 	const struct catalog_site *site = &experiments->catalog->sites.items[subject_site(subject)];
+	struct subject_times *times = ARRAY_AT(&experiments->site_times.subjects, subject);
+	times->tested = true;
 	int64_t duration_ns = window_duration_ns(window),
 		period_ns = experiments->settings.period_ns;
 	return (struct experiment_record){
@@ -119,7 +121,7 @@ static struct experiment_record describe(struct experiments *experiments)
 							     : subject_kind(subject),
 		.selected = site->location,
 		.function = site->function,
-		.call = ARRAY_AT(&experiments->site_times.subjects, subject)->call,
+		.call = times->call,
 		.whole_function = site->is_function,
 		.speedup = planned_share(experiments, PLAN_SPEEDUP),
 		.start_ns = window->opened.real_ns - experiments->started_ns,

@@ -19,18 +19,12 @@ void site_times_restart(struct site_times *site_times, int64_t now_ns)
 	site_times->since_ns = now_ns;
 }
 
-static uint32_t sites_of(const struct site_times *site_times, uint32_t stack,
-			 const uint32_t **sites)
-{
-	const struct catalog_stack *frames = &site_times->catalog->stacks.items[stack];
-	*sites = site_times->by_function ? frames->functions : frames->lines;
-	return site_times->by_function ? frames->function_count : frames->line_count;
-}
-
 uint32_t site_times_innermost(const struct site_times *site_times, uint32_t stack)
 {
-	const uint32_t *sites;
-	return sites_of(site_times, stack, &sites) > 0 ? sites[0] : NO_SITE;
+	const struct catalog_stack *frames = &site_times->catalog->stacks.items[stack];
+	if (site_times->by_function)
+		return frames->function_count ? frames->functions[0] : NO_SITE;
+	return frames->line_count ? frames->lines[0] : NO_SITE;
 }
 
 static struct subject_times *times_of(struct site_times *site_times, uint32_t site,
@@ -50,20 +44,25 @@ static void count_out_of_scope(struct site_times *site_times, const char *binary
 	ARRAY_PUSH(&site_times->out_of_scope, (struct binary_tally){binary, 1});
 }
 
-void site_times_count_sample(struct site_times *site_times, uint32_t stack)
+static void count_inclusive(struct site_times *site_times, const uint32_t *sites, uint32_t count)
 {
-	const uint32_t *sites;
-	uint32_t count = sites_of(site_times, stack, &sites);
-	site_times->ever++;
-	site_times->total++;
-	if (count == 0)
-		return count_out_of_scope(site_times,
-					  site_times->catalog->stacks.items[stack].binary);
-	site_times->in_scope++;
-	times_of(site_times, sites[0], EXPERIMENT_CPU)->own_ns += site_times->period_ns;
 	for (uint32_t i = 0; i < count; i++)
 		times_of(site_times, sites[i], EXPERIMENT_CPU)->inclusive_ns +=
 			site_times->period_ns;
+}
+
+void site_times_count_sample(struct site_times *site_times, uint32_t stack)
+{
+	uint32_t innermost = site_times_innermost(site_times, stack);
+	site_times->ever++;
+	site_times->total++;
+	const struct catalog_stack *frames = &site_times->catalog->stacks.items[stack];
+	count_inclusive(site_times, frames->lines, frames->line_count);
+	count_inclusive(site_times, frames->functions, frames->function_count);
+	if (innermost == NO_SITE)
+		return count_out_of_scope(site_times, frames->binary);
+	site_times->in_scope++;
+	times_of(site_times, innermost, EXPERIMENT_CPU)->own_ns += site_times->period_ns;
 }
 
 void site_times_count_wait(struct site_times *site_times, uint32_t stack, int64_t waited_ns)
@@ -83,6 +82,8 @@ void site_times_list(const struct site_times *site_times, struct samples_records
 			continue;
 		const struct catalog_site *site =
 			&site_times->catalog->sites.items[subject_site(subject)];
+		if (site->is_function != site_times->by_function && !times->tested)
+			continue;
 		ARRAY_PUSH(records,
 			   (struct samples_record){
 				   .kind = subject_kind(subject),

@@ -13,6 +13,7 @@ struct subject_times {
 	const char *call; /* of a wait */
 	int64_t own_ns;   /* as the innermost frame in scope */
 	int64_t inclusive_ns;
+	bool tested; /* so it is listed, although it may not be of the kind that is counted */
 };
 
 struct binary_tally {

@@ -49,7 +49,7 @@ enum experiment_kind {
 };
 
 /* The point of an experiment that counted work: samples that are not spins. */
-#define WORK_POINT "(work)"
+#define WORK_POINT "total-work"
 
 struct point_record {
 	const char *name;
