@@ -48,6 +48,8 @@ MUST_USE bool arch_get_call(pid_t tid, struct call_state *call);
 bool arch_set_call_result(pid_t tid, int64_t result);
 /* Makes the result final: nothing restarts the call after this. */
 bool arch_forget_call(pid_t tid);
+/* Steps back over the breakpoint instruction or the system call that has just raised a signal. */
+bool arch_repeat_trap(pid_t tid, bool is_call);
 
 /* The time stamp counter, as the events of coztrace.h record it, and its relation to our clock. */
 
@@ -90,6 +92,7 @@ struct effect {
 	uint8_t length;
 	uint8_t copied_reg; /* what the written register gets, or ARCH_REG_NONE */
 	bool sets_constant;
+	bool is_system_call;
 };
 
 /* False if no instruction is there. */

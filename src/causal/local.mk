@@ -12,6 +12,7 @@ libcoztrace_a_SOURCES += \
 
 check_PROGRAMS += \
 	tests/unit/test_ledger \
+	tests/unit/test_pause_policy \
 	tests/unit/test_simulation \
 	tests/unit/test_steal \
 	tests/unit/test_wakers

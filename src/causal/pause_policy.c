@@ -5,20 +5,22 @@
 #define OVERDUE_NS (10 * LEDGER_THRESHOLD_NS)
 /* A plain sleep gets its alarm this long before it ends. */
 #define NOTICE_NS (8 * TICK_NS)
+/* A thread that has run for less than this has done little but leave one stop for the next. */
+#define HEADWAY_NS (100 * MICROSECOND)
 
 static int64_t debt_of(const struct ledger *ledger, const struct account *account)
 {
 	return ledger->delay_ns - ledger_credit_of(ledger, account);
 }
 
-static bool is_asleep(const struct account *account)
+bool pause_policy_is_asleep(const struct account *account)
 {
 	return account->activity == ACTIVITY_WAITING && !account->released_ns;
 }
 
 bool pause_policy_needs_clue(const struct account *account)
 {
-	return is_asleep(account) && !account->described;
+	return pause_policy_is_asleep(account) && !account->described;
 }
 
 bool pause_policy_is_overdue(const struct ledger *ledger, const struct account *account)
@@ -40,21 +42,38 @@ static enum alarm_order for_sleeper(const struct account *account, struct alarm_
 enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct account *account,
 				    struct alarm_state alarm, int64_t now_ns)
 {
-	if (is_asleep(account) && now_ns - account->since_ns > IDLE_NS)
+	if (pause_policy_is_asleep(account) && now_ns - account->since_ns > IDLE_NS)
 		return ALARM_FORGET;
 	if (!ledger_wants_stop(ledger, account, now_ns))
 		return alarm.on_clock || alarm.at_return ? ALARM_CLEAR : ALARM_KEEP;
-	if (is_asleep(account))
+	if (pause_policy_is_asleep(account))
 		return for_sleeper(account, alarm, now_ns);
 	/* An alarm that goes unanswered may have a signal that the thread has blocked since. */
 	return !alarm.on_clock || pause_policy_is_overdue(ledger, account) ? ALARM_ON_CLOCK
 									   : ALARM_KEEP;
 }
 
+struct pause_start pause_policy_start(const struct account *account, struct pause_start last,
+				      int64_t now_ns)
+{
+	if (account->activity != ACTIVITY_WAITING)
+		return (struct pause_start){now_ns, account->burst_ns};
+	bool goes_on = last.time_ns > account->last_wait_end_ns &&
+		       account->burst_ns < last.burst_ns + HEADWAY_NS;
+	return goes_on ? last : (struct pause_start){account->since_ns, account->burst_ns};
+}
+
+/* The rest is for the supervisor to get round to the thread, and the thread to a processor. */
+int64_t pause_policy_latest_release(const struct ledger *ledger, int64_t held_ns)
+{
+	(void)ledger;
+	return held_ns + LEDGER_LONGEST_PAUSE_NS * 4 / 5;
+}
+
 /* The ledger's own cap rests on a switch record, which may have been lost. */
 struct pause_order pause_policy_hold(const struct ledger *ledger, const struct account *account,
 				     int64_t held_ns, int64_t now_ns)
 {
-	int64_t left_ns = MAX(held_ns + LEDGER_LONGEST_PAUSE_NS - now_ns, 0);
+	int64_t left_ns = MAX(pause_policy_latest_release(ledger, held_ns) - now_ns, 0);
 	return (struct pause_order){MIN(ledger_settle(ledger, account, now_ns).length_ns, left_ns)};
 }

@@ -25,6 +25,8 @@ enum alarm_order {
 	ALARM_FORGET,    /* do not ask again until the thread has run */
 };
 
+/* Waiting, and not just let go from a stop. */
+bool pause_policy_is_asleep(const struct account *account);
 /* Whether the policy needs an EVENT_WAIT to decide about this thread. */
 bool pause_policy_needs_clue(const struct account *account);
 /* For a thread that is not held. */
@@ -32,6 +34,16 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 				    struct alarm_state alarm, int64_t now_ns);
 /* Whether a debt is so large that an experiment is worthless unless it is collected. */
 bool pause_policy_is_overdue(const struct ledger *ledger, const struct account *account);
+
+struct pause_start {
+	int64_t time_ns, burst_ns;
+};
+
+/* For a thread that an alarm has stopped. Pauses with no headway between them count as one. */
+struct pause_start pause_policy_start(const struct account *account, struct pause_start last,
+				      int64_t now_ns);
+/* When a thread that stopped at `held_ns` must be let go, for any reason that we hold it. */
+int64_t pause_policy_latest_release(const struct ledger *ledger, int64_t held_ns);
 /* For a thread that has been held since `held_ns`. Ask again when the time is up. */
 struct pause_order pause_policy_hold(const struct ledger *ledger, const struct account *account,
 				     int64_t held_ns, int64_t now_ns);

@@ -11,6 +11,7 @@
 #include "process/guardian.h"
 #include "process/launch.h"
 #include "record/record.h"
+#include "symbols/symbols.h"
 
 enum {
 	STATUS_FAILED = 125,
@@ -24,6 +25,8 @@ struct session {
 	struct inheritance inheritance;
 	struct supervisor_link link;
 	struct guardian guardian;
+	uint64_t failed_run; /* that kept further runs from being made, or 0 */
+	struct error *launch_error;
 };
 
 static int fail(struct error *error, int status)
@@ -33,11 +36,25 @@ static int fail(struct error *error, int status)
 	return status;
 }
 
-static int fail_to_run(struct error *error)
+static int status_for(const struct error *launch_error)
 {
-	return fail(error, error->kind == ERROR_NOT_FOUND ? STATUS_NOT_FOUND
-			   : error->kind == ERROR_INPUT   ? STATUS_CANNOT_RUN
-							  : STATUS_FAILED);
+	return launch_error->kind == ERROR_NOT_FOUND ? STATUS_NOT_FOUND
+	       : launch_error->kind == ERROR_INPUT   ? STATUS_CANNOT_RUN
+						     : STATUS_FAILED;
+}
+
+/* LeakSanitizer traces the program's threads at exit, and ends it with status 1 if it cannot. */
+static void turn_off_leak_check(const char *path)
+{
+	const char *options = getenv("LSAN_OPTIONS") ?: "";
+	if (!file_has_leak_checker(path) || strstr(options, LEAK_CHECK_OFF) ||
+	    strstr(getenv("ASAN_OPTIONS") ?: "", LEAK_CHECK_OFF))
+		return;
+	AUTO_FREE char *more = xasprintf("%s%s" LEAK_CHECK_OFF, options, *options ? ":" : "");
+	setenv("LSAN_OPTIONS", more, true);
+	say_warning("LeakSanitizer cannot work in a traced program, so %s runs with "
+		    "LSAN_OPTIONS=" LEAK_CHECK_OFF,
+		    path);
 }
 
 static struct error *find_program(const char *name, char **path)
@@ -69,13 +86,14 @@ static void drop_descriptors(const struct session *session)
 	drop_inherited_descriptors();
 }
 
-static void end_recording(struct session *session)
+static void say_last_words(void *context)
 {
-	struct guardian *guardian = &session->guardian;
+	const struct session *session = context;
+	const struct guardian *guardian = &session->guardian;
 	const struct shared_state *shared = session->link.shared;
-	link_ask_to_finish(&session->link);
-	while (!guardian->supervisor_ended)
-		guardian_wait(guardian);
+	if (session->failed_run && !shared->refused)
+		say_warning("run %lu of the command failed, so no more are made",
+			    session->failed_run);
 	if (WIFSIGNALED(guardian->supervisor_status))
 		say_warning(
 			"the supervisor was ended by a signal (%s); the program was let go, and "
@@ -83,6 +101,18 @@ static void end_recording(struct session *session)
 			strsignal(WTERMSIG(guardian->supervisor_status)));
 	if (!shared->refused && *shared->build_id && say_wanted())
 		report_closing(shared->profile_path, shared->build_id);
+	if (session->launch_error)
+		say_error(session->launch_error);
+}
+
+static void end_recording(struct session *session)
+{
+	struct guardian *guardian = &session->guardian;
+	link_ask_to_finish(&session->link);
+	while (!guardian->supervisor_ended)
+		guardian_wait(guardian);
+	if (!guardian->supervisor_dismissed)
+		guardian_speak(guardian, say_last_words, session);
 }
 
 static int attach(struct session *session)
@@ -90,26 +120,28 @@ static int attach(struct session *session)
 	guardian_wait(&session->guardian);
 	end_recording(session);
 	group_watch_end(&session->guardian.group_watch);
-	return session->guardian.supervisor_status == 0 ? 0 : STATUS_FAILED;
+	const struct guardian *guardian = &session->guardian;
+	return guardian->supervisor_status == 0 || guardian->supervisor_dismissed ? 0
+										  : STATUS_FAILED;
 }
 
-static bool wants_another_run(const struct session *session, uint64_t done)
+static bool wants_another_run(struct session *session, uint64_t done)
 {
 	const struct guardian *guardian = &session->guardian;
 	if (done == session->settings->runs || guardian->supervisor_ended || guardian->interrupted)
 		return false;
-	if (guardian->program_status != 0 && !session->link.shared->refused)
-		say_warning("run %lu of the command failed, so no more are made", done);
+	if (guardian->program_status != 0)
+		session->failed_run = done;
 	return guardian->program_status == 0;
 }
 
 static int launch(struct session *session)
 {
 	struct guardian *guardian = &session->guardian;
-	struct error *error;
 	uint64_t done = 0;
 	do {
-		error = launch_start(&session->link, &session->inheritance, session->path,
+		session->launch_error =
+			launch_start(&session->link, &session->inheritance, session->path,
 				     session->settings->command, &guardian->program);
 		if (!guardian->program)
 			break;
@@ -122,8 +154,9 @@ static int launch(struct session *session)
 	while (guardian->program)
 		guardian_wait(guardian);
 	group_watch_end(&guardian->group_watch);
+	AUTO_ERROR struct error *error = session->launch_error;
 	if (error)
-		return fail_to_run(error);
+		return status_for(error);
 	if (done == 0 || session->link.shared->refused)
 		return STATUS_FAILED;
 	guardian_exit_like(guardian->program_status);
@@ -134,7 +167,9 @@ static int run(const struct record_settings *settings)
 	AUTO_FREE char *path = NULL;
 	struct error *error = settings->command ? find_program(settings->command[0], &path) : NULL;
 	if (error)
-		return fail_to_run(error);
+		return fail(error, status_for(error));
+	if (path)
+		turn_off_leak_check(path);
 
 	struct session session = {
 		.settings = settings, .path = path, .guardian.link = &session.link};

@@ -205,7 +205,7 @@ static struct error *pause_spinner(void)
 	TRY(start_traced_spinner(&spinner));
 	struct alarm alarm;
 	alarm_init(&alarm, spinner);
-	if (!alarm_set_clock(&alarm, alarm_choose_signal(&alarm, false)))
+	if (!alarm_set_clock(&alarm, alarm_choose_signal(&alarm, SIGNALS_UNINSPECTED, false)))
 		return diagnose_perf_refusal(errno);
 	struct stop stop;
 	while (!ptrace_next_stop(0, &stop))

@@ -57,7 +57,7 @@ static struct image *add_image(struct images *images, struct process *process,
 
 void images_begin(struct images *images, struct process *process)
 {
-	process->inspects_signals = false;
+	process->signal_use = SIGNALS_UNINSPECTED;
 	add_image(images, process, NULL);
 }
 

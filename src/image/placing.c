@@ -260,7 +260,7 @@ struct error *placing_apply(struct placing *placing, struct image *image, struct
 	if (!placing->build_id || (image->facts.has_lines && !placing->saw_line_tables))
 		placing->build_id = image->facts.build_id;
 	placing->saw_line_tables |= image->facts.has_lines;
-	image->process->inspects_signals = image->facts.inspects_signals;
+	image->process->signal_use = image->facts.signal_use;
 	threads_set_program(placing->threads, image->process, base_name(image->facts.path));
 
 	AUTO_MAPPINGS struct mappings maps = maps_read(process_live_thread(image->process));

@@ -47,6 +47,23 @@ static void let_start(struct scans *scans, const struct scan *scan, struct error
 			threads_resume(scans->pauses->threads, held, 0);
 }
 
+static void warn_of_own_tracing(struct run_status *status, const struct image *image)
+{
+	const struct program_facts *facts = &image->facts;
+	if (facts->has_leak_checker &&
+	    !proc_environment_has(process_live_thread(image->process), LEAK_CHECK_OFF))
+		run_notice(
+			status, "leak-checker",
+			"%s has LeakSanitizer, which fails if the program ends while it is traced: "
+			"start it with LSAN_OPTIONS=" LEAK_CHECK_OFF,
+			facts->path);
+	else if (facts->uses_ptrace)
+		run_notice(status, "own-tracer",
+			   "%s uses ptrace, which fails on a thread that coztrace traces: "
+			   "--no-follow-forks leaves its children to it",
+			   facts->path);
+}
+
 static void finish_scan(struct job *job)
 {
 	AUTO_FREE struct scan *scan = (struct scan *)job;
@@ -62,6 +79,8 @@ static void finish_scan(struct job *job)
 		images_set_stale(image->images, image, true);
 	if (alive && image_request_writes(image))
 		freezes_step(image->images->freezes, image->process);
+	if (alive)
+		warn_of_own_tracing(scans->pauses->status, image);
 
 	if (scan->occasion == SCAN_ON_ATTACH && !finishing) {
 		scans->listener.ready(scans->listener.context, image, scan->occasion, error);

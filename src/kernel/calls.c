@@ -1,6 +1,7 @@
 #include "kernel/calls.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <sys/select.h>
@@ -12,88 +13,111 @@
 #include "kernel/remote.h"
 
 enum timeout_form {
-	NO_TIMEOUT,
-	MILLISECONDS,
 	TIMESPEC,
+	MILLISECONDS,
 	TIMEVAL
 };
 
-enum {
-	MASK = 1,
-	RESTART = 2,
-	EXPIRES_AS_EAGAIN = 4,
-	RECEIVES = 8,
-	SENDS = 16,
-};
-
+/* Arguments are counted from 1, and 0 is none. */
 struct call_row {
 	const char *name;
 	enum call_object object;
-	unsigned flags;
+	enum call_damage damage;
 	enum timeout_form form;
-	unsigned timeout_argument;
+	uint8_t timeout, mask;
+	uint8_t receiver, sender; /* a socket whose SO_RCVTIMEO or SO_SNDTIMEO applies */
+	int expiry_errno;         /* 0 for a call that then succeeds */
 };
 
-#define CALL(name, ...) [SYS_##name] = {#name, __VA_ARGS__}
-#define UNTIMED(name, object, flags) CALL(name, object, flags, NO_TIMEOUT, 0)
+#define CALL(call, ...) [SYS_##call] = {#call, .object = __VA_ARGS__}
+#define TIMEOUT(its_form, argument) .form = (its_form), .timeout = (argument)
+/* Without a timeout on the socket, the kernel makes these again by itself. */
+#define ON_SOCKET(call, object, ...) \
+	CALL(call, object, .damage = CALL_FAILS, .expiry_errno = EAGAIN, __VA_ARGS__)
 
-/* signal(7) lists the calls marked RESTART. Those on sockets need it only under SO_RCVTIMEO or
- * SO_SNDTIMEO. A connect cannot be made again. */
+/* A call with no `damage` is made again by the kernel, and keeps its deadline. */
 static const struct call_row rows[] = {
-	CALL(nanosleep, CALL_ON_TIME, 0, TIMESPEC, 0),
-	CALL(clock_nanosleep, CALL_ON_TIME, 0, TIMESPEC, 2),
-	CALL(futex, CALL_ON_FUTEX, 0, TIMESPEC, 3),
-	CALL(semtimedop, CALL_ON_FUTEX, RESTART | EXPIRES_AS_EAGAIN, TIMESPEC, 3),
-	CALL(epoll_wait, CALL_ON_DESCRIPTOR, RESTART, MILLISECONDS, 3),
-	CALL(epoll_pwait, CALL_ON_DESCRIPTOR, RESTART | MASK, MILLISECONDS, 3),
-	CALL(epoll_pwait2, CALL_ON_DESCRIPTOR, RESTART | MASK, TIMESPEC, 3),
-	CALL(poll, CALL_ON_DESCRIPTOR, 0, MILLISECONDS, 2),
-	CALL(ppoll, CALL_ON_DESCRIPTOR, MASK, TIMESPEC, 2),
-	CALL(select, CALL_ON_DESCRIPTOR, 0, TIMEVAL, 4),
-	CALL(pselect6, CALL_ON_DESCRIPTOR, MASK, TIMESPEC, 4),
-	CALL(io_getevents, CALL_ON_DEVICE, RESTART, TIMESPEC, 4),
-	CALL(rt_sigtimedwait, CALL_ON_SIGNAL, RESTART | MASK | EXPIRES_AS_EAGAIN, TIMESPEC, 2),
-	UNTIMED(semop, CALL_ON_FUTEX, RESTART),
-	UNTIMED(rt_sigsuspend, CALL_ON_SIGNAL, MASK),
-	UNTIMED(pause, CALL_ON_SIGNAL, 0),
-	UNTIMED(wait4, CALL_ON_CHILD, 0),
-	UNTIMED(waitid, CALL_ON_CHILD, 0),
-	UNTIMED(vfork, CALL_ON_CHILD, 0),
-	UNTIMED(read, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(readv, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(write, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
-	UNTIMED(writev, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
-	UNTIMED(recvfrom, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(recvmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(recvmmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(sendto, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
-	UNTIMED(sendmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
-	UNTIMED(sendmmsg, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | SENDS),
-	UNTIMED(accept, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(accept4, CALL_ON_DESCRIPTOR, RESTART | EXPIRES_AS_EAGAIN | RECEIVES),
-	UNTIMED(connect, CALL_ON_DESCRIPTOR, 0),
-	UNTIMED(sendfile, CALL_ON_DESCRIPTOR, 0),
-	UNTIMED(pread64, CALL_ON_DEVICE, 0),
-	UNTIMED(pwrite64, CALL_ON_DEVICE, 0),
-	UNTIMED(preadv, CALL_ON_DEVICE, 0),
-	UNTIMED(pwritev, CALL_ON_DEVICE, 0),
-	UNTIMED(fsync, CALL_ON_DEVICE, 0),
-	UNTIMED(fdatasync, CALL_ON_DEVICE, 0),
-	UNTIMED(msync, CALL_ON_DEVICE, 0),
-	UNTIMED(sync_file_range, CALL_ON_DEVICE, 0),
-	UNTIMED(openat, CALL_ON_DEVICE, 0),
-	UNTIMED(io_pgetevents, CALL_ON_DEVICE, MASK),
-	UNTIMED(io_uring_enter, CALL_ON_UNKNOWN, MASK),
-	UNTIMED(restart_syscall, CALL_ON_UNKNOWN, 0),
+	CALL(nanosleep, CALL_ON_TIME, CALL_CONTINUES, TIMEOUT(TIMESPEC, 1)),
+	CALL(clock_nanosleep, CALL_ON_TIME, CALL_CONTINUES, TIMEOUT(TIMESPEC, 3)),
+	CALL(futex, CALL_ON_FUTEX, CALL_CONTINUES, TIMEOUT(TIMESPEC, 4), .expiry_errno = ETIMEDOUT),
+
+	CALL(semop, CALL_ON_FUTEX, CALL_FAILS),
+	CALL(semtimedop, CALL_ON_FUTEX, CALL_FAILS, TIMEOUT(TIMESPEC, 4), .expiry_errno = EAGAIN),
+	CALL(epoll_pwait, CALL_ON_DESCRIPTOR, CALL_FAILS, TIMEOUT(MILLISECONDS, 4), .mask = 5),
+	CALL(epoll_pwait2, CALL_ON_DESCRIPTOR, CALL_FAILS, TIMEOUT(TIMESPEC, 4), .mask = 5),
+	CALL(rt_sigtimedwait, CALL_ON_SIGNAL, CALL_FAILS, TIMEOUT(TIMESPEC, 3), .mask = 1,
+	     .expiry_errno = EAGAIN),
+	CALL(io_getevents, CALL_ON_DEVICE, CALL_FAILS, TIMEOUT(TIMESPEC, 5)),
+	CALL(io_pgetevents, CALL_ON_DEVICE, CALL_STARTS_OVER, TIMEOUT(TIMESPEC, 5), .mask = 6),
+	CALL(io_uring_enter, CALL_ON_UNKNOWN, CALL_FAILS, .mask = 5, .expiry_errno = ETIME),
+	/* Only on tmpfs, and ppoll only if it cannot write the remaining time back. */
+	CALL(fallocate, CALL_ON_DEVICE, CALL_FAILS),
+	CALL(ppoll, CALL_ON_DESCRIPTOR, CALL_FAILS, TIMEOUT(TIMESPEC, 3), .mask = 4),
+
+	ON_SOCKET(read, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(readv, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(preadv2, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(recvfrom, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(recvmsg, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(recvmmsg, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(accept, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(accept4, CALL_ON_DESCRIPTOR, .receiver = 1),
+	ON_SOCKET(write, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(writev, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(pwritev2, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(sendto, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(sendmsg, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(sendmmsg, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(connect, CALL_ON_DESCRIPTOR, .sender = 1),
+	ON_SOCKET(sendfile, CALL_ON_DESCRIPTOR, .receiver = 2, .sender = 1),
+	ON_SOCKET(splice, CALL_ON_DESCRIPTOR, .receiver = 1, .sender = 3),
+
+	CALL(pselect6, CALL_ON_DESCRIPTOR, TIMEOUT(TIMESPEC, 5), .mask = 6),
+	CALL(rt_sigsuspend, CALL_ON_SIGNAL, .mask = 1),
+	CALL(wait4, CALL_ON_CHILD),
+	CALL(waitid, CALL_ON_CHILD),
+	CALL(pread64, CALL_ON_DEVICE),
+	CALL(pwrite64, CALL_ON_DEVICE),
+	CALL(preadv, CALL_ON_DEVICE),
+	CALL(pwritev, CALL_ON_DEVICE),
+	CALL(fsync, CALL_ON_DEVICE),
+	CALL(fdatasync, CALL_ON_DEVICE),
+	CALL(msync, CALL_ON_DEVICE),
+	CALL(sync_file_range, CALL_ON_DEVICE),
+	CALL(openat, CALL_ON_DEVICE),
+	CALL(restart_syscall, CALL_ON_UNKNOWN),
+
+#ifdef SYS_poll /* Newer processors have only the successors of these. */
+	CALL(poll, CALL_ON_DESCRIPTOR, CALL_CONTINUES, TIMEOUT(MILLISECONDS, 3)),
+	CALL(epoll_wait, CALL_ON_DESCRIPTOR, CALL_FAILS, TIMEOUT(MILLISECONDS, 4)),
+	CALL(select, CALL_ON_DESCRIPTOR, TIMEOUT(TIMEVAL, 5)),
+	CALL(pause, CALL_ON_SIGNAL),
+	CALL(vfork, CALL_ON_CHILD),
+#endif
 };
 
-static int64_t read_timeout(pid_t tid, enum timeout_form form, uint64_t argument)
+/* The flags of io_uring_enter, of which older headers lack some. */
+enum {
+	RING_EXTENDED = 1 << 3,   /* the fifth argument leads to a struct ring_wait */
+	RING_ABSOLUTE = 1 << 5,   /* so the call keeps its deadline when it is made again */
+	RING_REGISTERED = 1 << 6, /* the timeout is where we cannot find it */
+};
+
+struct ring_wait {
+	uint64_t mask, sizes, timeout;
+};
+
+static uint64_t argument(const struct call_state *call, uint8_t position)
+{
+	return position ? call->arguments[position - 1] : 0;
+}
+
+static int64_t read_timeout(pid_t tid, enum timeout_form form, uint64_t value)
 {
 	if (form == MILLISECONDS)
-		return (int)argument < 0 ? NEVER : (int)argument * MILLISECOND;
+		return (int)value < 0 ? NEVER : (int)value * MILLISECOND;
 	struct timespec time;
-	if (form == NO_TIMEOUT || !argument ||
-	    !remote_read(tid, (struct live_addr){argument}, &time, sizeof time))
+	if (!value || !remote_read(tid, (struct live_addr){value}, &time, sizeof time))
 		return NEVER;
 	if (form == TIMEVAL)
 		time.tv_nsec = CLAMP(time.tv_nsec, 0, SECOND) * MICROSECOND;
@@ -125,23 +149,53 @@ static void find_selected(const uint64_t *arguments, struct call_wait *wait)
 	wait->key = arguments[0] - 1;
 }
 
+static void find_ring_wait(pid_t tid, const uint64_t *arguments, struct call_wait *wait)
+{
+	struct ring_wait extended;
+	if ((arguments[3] & (RING_EXTENDED | RING_REGISTERED)) != RING_EXTENDED ||
+	    !remote_read(tid, (struct live_addr){arguments[4]}, &extended, sizeof extended))
+		return;
+	wait->changes_mask = extended.mask != 0;
+	if (!(arguments[3] & RING_ABSOLUTE))
+		wait->timeout_ns = read_timeout(tid, TIMESPEC, extended.timeout);
+}
+
+static bool counts_processor_time(clockid_t clock)
+{
+	return clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID;
+}
+
 static void refine(pid_t tid, const struct call_state *call, struct call_wait *wait)
 {
 	const uint64_t *arguments = call->arguments;
 	switch (call->number) {
 	case SYS_clock_nanosleep:
-		if (arguments[1] & TIMER_ABSTIME)
+		if (counts_processor_time((clockid_t)arguments[0]))
+			wait->timeout_ns = NEVER;
+		else if (arguments[1] & TIMER_ABSTIME)
 			make_absolute(wait, (clockid_t)arguments[0] == CLOCK_REALTIME);
 		break;
+	case SYS_io_uring_enter:
+		find_ring_wait(tid, arguments, wait);
+		break;
+	case SYS_semop:
+	case SYS_semtimedop:
+		wait->scope = KEY_OF_SYSTEM;
+		break;
 	case SYS_futex:
+		wait->scope = arguments[1] & FUTEX_PRIVATE_FLAG ? KEY_OF_PROCESS : KEY_OF_MAPPING;
 		if (((int)arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT)
 			make_absolute(wait, arguments[1] & FUTEX_CLOCK_REALTIME);
 		break;
+#ifdef SYS_poll
 	case SYS_poll:
+#endif
 	case SYS_ppoll:
 		find_polled(tid, arguments, wait);
 		break;
+#ifdef SYS_select
 	case SYS_select:
+#endif
 	case SYS_pselect6:
 		find_selected(arguments, wait);
 		break;
@@ -157,20 +211,6 @@ static const struct call_row *row_of(long number)
 	return number < 0 ? &fault : (size_t)number < COUNT_OF(rows) ? &rows[number] : &unlisted;
 }
 
-int64_t call_socket_timeout_ns(pid_t tid, const struct call_state *call)
-{
-	unsigned flags = row_of(call->number)->flags;
-	if (!(flags & (RECEIVES | SENDS)))
-		return NEVER;
-	AUTO_CLOSE int fd = process_copy_descriptor(tid, (int)call->arguments[0]);
-	struct timeval time;
-	socklen_t size = sizeof time;
-	if (getsockopt(fd, SOL_SOCKET, flags & SENDS ? SO_SNDTIMEO : SO_RCVTIMEO, &time, &size) !=
-	    0)
-		return NEVER;
-	return timespec_to_ns((struct timespec){time.tv_sec, time.tv_usec * MICROSECOND}) ?: NEVER;
-}
-
 struct call_wait call_describe(pid_t tid, const struct call_state *call)
 {
 	const struct call_row *row = row_of(call->number);
@@ -178,12 +218,80 @@ struct call_wait call_describe(pid_t tid, const struct call_state *call)
 		.name = row->name,
 		.object = row->object,
 		.key = call->arguments[0],
-		.timeout_ns = read_timeout(tid, row->form, call->arguments[row->timeout_argument]),
+		.timeout_ns = read_timeout(tid, row->form, argument(call, row->timeout)),
 		.deadline_ns = NEVER,
-		.changes_mask = row->flags & MASK,
-		.needs_restart = row->flags & RESTART,
-		.timeout_result = row->flags & EXPIRES_AS_EAGAIN ? -EAGAIN : 0,
+		.changes_mask = argument(call, row->mask) != 0,
 	};
 	refine(tid, call, &wait);
 	return wait;
+}
+
+enum call_damage call_damage(const struct call_state *call)
+{
+	static const int64_t results[] = {[CALL_FAILS] = -EINTR,
+					  [CALL_STARTS_OVER] = -ERESTARTNOHAND,
+					  [CALL_CONTINUES] = -ERESTART_RESTARTBLOCK};
+	if (call->number == SYS_io_uring_enter && call->arguments[3] & RING_REGISTERED)
+		return CALL_UNDAMAGED;
+	enum call_damage damage = row_of(call->number)->damage;
+	return call->result == results[damage] ? damage : CALL_UNDAMAGED;
+}
+
+static int64_t socket_timeout_ns(int socket, int option)
+{
+	struct timeval time;
+	if (getsockopt(socket, SOL_SOCKET, option, &time, &(socklen_t){sizeof time}) != 0)
+		return NEVER;
+	return timespec_to_ns((struct timespec){time.tv_sec, time.tv_usec * MICROSECOND}) ?: NEVER;
+}
+
+static int copy_argument(pid_t tid, const struct call_state *call, uint8_t position)
+{
+	return position ? process_copy_descriptor(tid, (int)argument(call, position)) : -1;
+}
+
+bool call_is_short(pid_t tid, const struct call_state *call)
+{
+	uint64_t flags = call->number == SYS_write ? 0 : call->arguments[3];
+	bool wants_all = call->number == SYS_write || call->number == SYS_sendto ||
+			 (call->number == SYS_recvfrom && flags & MSG_WAITALL);
+	if (!wants_all || flags & MSG_DONTWAIT || call->result <= 0 ||
+	    (uint64_t)call->result >= call->arguments[2])
+		return false;
+	AUTO_CLOSE int fd = copy_argument(tid, call, 1);
+	return !(fcntl(fd, F_GETFL) & O_NONBLOCK);
+}
+
+static bool is_local_socket(int socket)
+{
+	int domain = 0;
+	getsockopt(socket, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
+	return domain == AF_UNIX;
+}
+
+/* Where an interrupted sleep has written the time that is left, or 0. */
+static uint64_t remainder_address(const struct call_state *call)
+{
+	bool is_sleep = row_of(call->number)->object == CALL_ON_TIME;
+	return is_sleep ? argument(call, row_of(call->number)->timeout + 1) : 0;
+}
+
+struct call_expiry call_expiry(pid_t tid, const struct call_state *call, int64_t started_ns,
+			       int64_t now_ns)
+{
+	const struct call_row *row = row_of(call->number);
+	struct call_wait wait = call_describe(tid, call);
+	AUTO_CLOSE int receiver = copy_argument(tid, call, row->receiver);
+	AUTO_CLOSE int sender = copy_argument(tid, call, row->sender);
+	int64_t timeout_ns = MIN(wait.timeout_ns, socket_timeout_ns(receiver, SO_RCVTIMEO));
+	timeout_ns = MIN(timeout_ns, socket_timeout_ns(sender, SO_SNDTIMEO));
+
+	uint64_t remainder = timeout_ns == NEVER ? 0 : remainder_address(call);
+	if (remainder)
+		timeout_ns = read_timeout(tid, TIMESPEC, remainder);
+	/* A call that unblocks signals may have found one that was pending long before it began. */
+	int64_t from_ns = remainder || wait.changes_mask ? now_ns : started_ns;
+	bool connects_on = call->number == SYS_connect && !is_local_socket(sender);
+	return (struct call_expiry){timeout_ns == NEVER ? NEVER : from_ns + timeout_ns,
+				    connects_on ? -EINPROGRESS : -row->expiry_errno};
 }

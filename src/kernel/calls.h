@@ -7,25 +7,66 @@ enum call_object {
 	CALL_ON_UNKNOWN,
 	CALL_ON_TIME,       /* a sleep */
 	CALL_ON_DEVICE,     /* a disk, or a page fault */
-	CALL_ON_FUTEX,      /* `key` is its address */
+	CALL_ON_FUTEX,      /* `key` is its address, or the id of a set of semaphores */
 	CALL_ON_DESCRIPTOR, /* `key` is the descriptor; of several, the first */
 	CALL_ON_CHILD,
 	CALL_ON_SIGNAL,
+};
+
+/* Where a key means the same thing. */
+enum key_scope {
+	KEY_OF_PROCESS,
+	KEY_OF_MAPPING, /* an address, which may be in memory that processes share */
+	KEY_OF_SYSTEM,
 };
 
 struct call_wait {
 	const char *name; /* NULL for a call that is not listed */
 	enum call_object object;
 	uint64_t key;
+	enum key_scope scope;
 	int64_t timeout_ns;  /* from the start of the call; or NEVER */
 	int64_t deadline_ns; /* on clock_now_ns(), for a call that takes one instead; or NEVER */
 	bool changes_mask;   /* so /proc does not show the mask that the thread will return to */
-	/* Fails with EINTR even when no handler runs, and can be made again as it was. */
-	bool needs_restart;
-	int64_t timeout_result; /* of such a call */
 };
 
 /* Reads the thread's memory for arguments that are pointers. */
 struct call_wait call_describe(pid_t tid, const struct call_state *call);
-/* The timeout that the call has from its socket, or NEVER. Too slow for call_describe(). */
-int64_t call_socket_timeout_ns(pid_t tid, const struct call_state *call);
+
+/* The kernel's results for a call that a signal has ended. A handler makes both into EINTR. */
+enum {
+	ERESTARTNOHAND = 514,        /* otherwise the call is made again */
+	ERESTART_RESTARTBLOCK = 516, /* otherwise restart_syscall continues it */
+};
+
+/* What a signal with no handler has done to a call. */
+enum call_damage {
+	CALL_UNDAMAGED,
+	CALL_FAILS,       /* with EINTR, and can be made again as it was */
+	CALL_STARTS_OVER, /* with its whole timeout */
+	CALL_CONTINUES,   /* as restart_syscall, and can be made again instead */
+};
+
+/* For a call that is returning. */
+enum call_damage call_damage(const struct call_state *call);
+
+/* Whether a blocking write, send or MSG_WAITALL recv is returning with only some of its bytes. */
+bool call_is_short(pid_t tid, const struct call_state *call);
+
+/* When a damaged call is to end, and how. */
+struct call_expiry {
+	int64_t deadline_ns; /* or NEVER */
+	int64_t result;
+};
+
+/* The call was in progress at `started_ns`, and has been interrupted by `now_ns`. */
+struct call_expiry call_expiry(pid_t tid, const struct call_state *call, int64_t started_ns,
+			       int64_t now_ns);
+
+/* How a program could find a signal that is pending while it is blocked. */
+enum signal_use {
+	SIGNALS_UNINSPECTED,
+	SIGNALS_INSPECTED,     /* it uses sigpending, sigwait*, sigtimedwait or signalfd */
+	SIGNALS_INSPECTED_RAW, /* and sets masks without the C library, so it can block any signal
+				*/
+};

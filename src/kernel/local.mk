@@ -18,4 +18,5 @@ check_PROGRAMS += \
 	tests/unit/test_calls \
 	tests/unit/test_diagnose \
 	tests/unit/test_machine_times \
+	tests/unit/test_proc \
 	tests/unit/test_ring

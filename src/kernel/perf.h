@@ -59,4 +59,6 @@ int perf_open_clock_alarm(pid_t tid);
 int perf_open_address_alarm(pid_t tid, struct live_addr address);
 MUST_USE bool perf_move_alarm(int fd, struct live_addr address);
 MUST_USE bool perf_set_alarm_signal(int fd, pid_t tid, int signo);
+/* Switches it on for one more firing. Those that have not happened add up. */
+MUST_USE bool perf_arm_alarm(int fd);
 bool perf_switch(int fd, bool on);

@@ -9,12 +9,13 @@
 
 #include "base/text.h"
 
-static char *read_rest(int fd, size_t *size)
+/* From the start, so that a file of /proc that is kept open gives the present state. */
+static char *read_whole(int fd, size_t *size)
 {
 	size_t room = 4096;
-	char *bytes = xcalloc(1, room + 1);
+	char *bytes = xreallocarray(NULL, 1, room + 1);
 	*size = 0;
-	for (ssize_t got; (got = read(fd, bytes + *size, room - *size)) > 0;) {
+	for (ssize_t got; (got = pread(fd, bytes + *size, room - *size, (off_t)*size)) > 0;) {
 		*size += (size_t)got;
 		if (*size == room)
 			bytes = xreallocarray(bytes, 1, (room *= 2) + 1);
@@ -27,7 +28,7 @@ char *read_text_at(int folder, const char *path)
 {
 	size_t size;
 	AUTO_CLOSE int fd = openat(folder, path, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? NULL : read_rest(fd, &size);
+	return fd < 0 ? NULL : read_whole(fd, &size);
 }
 
 int proc_open(pid_t tid, const char *name)
@@ -37,33 +38,42 @@ int proc_open(pid_t tid, const char *name)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static const char *status_field(const char *text, const char *label)
+/* The line has the process's id in each namespace, the innermost last. */
+static bool is_namespace_init(const char *text)
 {
-	const char *at = strstr(text, label);
-	return at ? at + strlen(label) : "";
+	const char *ids = label_text(text, "\nNStgid:");
+	size_t length = strcspn(ids, "\n");
+	return length >= 2 && starts_with(ids + length - 2, "\t1");
+}
+
+/* "QUEUED/LIMIT" */
+static uint64_t queue_room(const char *text)
+{
+	const char *queue = label_text(text, "\nSigQ:");
+	uint64_t queued = strtoull(queue, NULL, 10), limit = label_number(queue, "/", 10);
+	return limit - MIN(queued, limit);
 }
 
 bool proc_status_from(int fd, struct proc_status *status)
 {
-	/* Room for a long list of groups, which comes before the signals. */
-	char text[16384];
-	ssize_t size = pread(fd, text, sizeof text - 1, 0);
-	if (size <= 0)
-		return false;
-	text[size] = '\0';
+	size_t size;
+	AUTO_FREE char *text = read_whole(fd, &size);
 	*status = (struct proc_status){
-		.state = *status_field(text, "\nState:\t"),
-		.pid = (pid_t)strtol(status_field(text, "\nTgid:"), NULL, 10),
-		.parent = (pid_t)strtol(status_field(text, "\nPPid:"), NULL, 10),
-		.tracer = (pid_t)strtol(status_field(text, "\nTracerPid:"), NULL, 10),
-		.threads = strtoul(status_field(text, "\nThreads:"), NULL, 10),
-		.pending = strtoull(status_field(text, "\nSigPnd:"), NULL, 16),
-		.shared_pending = strtoull(status_field(text, "\nShdPnd:"), NULL, 16),
-		.blocked = strtoull(status_field(text, "\nSigBlk:"), NULL, 16),
-		.ignored = strtoull(status_field(text, "\nSigIgn:"), NULL, 16),
-		.caught = strtoull(status_field(text, "\nSigCgt:"), NULL, 16),
+		.state = *label_text(text, "\nState:\t"),
+		.is_namespace_init = is_namespace_init(text),
+		.pid = (pid_t)label_number(text, "\nTgid:", 10),
+		.parent = (pid_t)label_number(text, "\nPPid:", 10),
+		.tracer = (pid_t)label_number(text, "\nTracerPid:", 10),
+		.threads = label_number(text, "\nThreads:", 10),
+		.seccomp_filters = label_number(text, "\nSeccomp_filters:", 10),
+		.queue_room = queue_room(text),
+		.pending = label_number(text, "\nSigPnd:", 16),
+		.shared_pending = label_number(text, "\nShdPnd:", 16),
+		.blocked = label_number(text, "\nSigBlk:", 16),
+		.ignored = label_number(text, "\nSigIgn:", 16),
+		.caught = label_number(text, "\nSigCgt:", 16),
 	};
-	return *status_field(text, "\nSigCgt:") != '\0';
+	return *label_text(text, "\nSigCgt:") != '\0';
 }
 
 bool proc_status(pid_t tid, struct proc_status *status)
@@ -92,7 +102,7 @@ int64_t proc_run_time_ns(pid_t tid)
 {
 	AUTO_CLOSE int fd = proc_open(tid, "schedstat");
 	size_t size;
-	AUTO_FREE char *text = read_rest(fd, &size);
+	AUTO_FREE char *text = read_whole(fd, &size);
 	return strtoll(text, NULL, 10);
 }
 
@@ -123,7 +133,7 @@ bool proc_entry_point(pid_t pid, struct live_addr *entry)
 {
 	AUTO_CLOSE int fd = proc_open(pid, "auxv");
 	size_t size;
-	AUTO_FREE char *bytes = read_rest(fd, &size);
+	AUTO_FREE char *bytes = read_whole(fd, &size);
 	for (struct cursor pairs = cursor_over(bytes, size); !pairs.overrun;) {
 		uint64_t type = cursor_u64(&pairs);
 		entry->value = cursor_u64(&pairs);
@@ -137,10 +147,18 @@ void proc_command(pid_t pid, struct words *words)
 {
 	AUTO_CLOSE int fd = proc_open(pid, "cmdline");
 	size_t size;
-	AUTO_FREE char *bytes = read_rest(fd, &size);
+	AUTO_FREE char *bytes = read_whole(fd, &size);
 	for (size_t at = 0; at < size; at += strlen(bytes + at) + 1)
 		if (bytes[at])
 			ARRAY_PUSH(words, xstrdup(bytes + at));
+}
+
+bool proc_environment_has(pid_t tid, const char *text)
+{
+	AUTO_CLOSE int fd = proc_open(tid, "environ");
+	size_t size;
+	AUTO_FREE char *bytes = read_whole(fd, &size);
+	return memmem(bytes, size, text, strlen(text)) != NULL;
 }
 
 int process_open(pid_t pid)
@@ -156,6 +174,15 @@ int process_copy_descriptor(pid_t tid, int fd)
 	if (owner < 0 && proc_status(tid, &status))
 		owner = process_open(status.pid);
 	return (int)syscall(SYS_pidfd_getfd, owner, fd, 0);
+}
+
+void grow_descriptor_table(size_t limit)
+{
+	enum {
+		MOST_DESCRIPTORS = 65536
+	};
+	close_fd(&(int){
+		fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(limit, MOST_DESCRIPTORS) - 1)});
 }
 
 void drop_inherited_descriptors(void)

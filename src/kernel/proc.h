@@ -15,8 +15,10 @@ int proc_open(pid_t tid, const char *name);
 
 struct proc_status {
 	char state;
+	bool is_namespace_init; /* its process has the id 1 in a PID namespace */
 	pid_t pid, parent, tracer;
-	size_t threads;
+	size_t threads, seccomp_filters;
+	uint64_t queue_room;                                        /* for more real-time signals */
 	uint64_t pending, shared_pending, blocked, ignored, caught; /* sets of SIGNAL_BIT */
 };
 
@@ -41,10 +43,15 @@ MUST_USE bool proc_entry_point(pid_t pid, struct live_addr *entry);
 /* The words of the command line, each for the caller to free. */
 void proc_command(pid_t pid, struct words *words);
 
+/* Whether the text is anywhere in the environment that the program started with. */
+bool proc_environment_has(pid_t tid, const char *text);
+
 /* A descriptor that becomes readable when the process has ended, or -1. */
 int process_open(pid_t pid);
 /* A copy of one of a traced thread's descriptors, or -1. */
 int process_copy_descriptor(pid_t tid, int fd);
+/* Once a process has threads, each doubling of its table stalls it for 10 ms or more. */
+void grow_descriptor_table(size_t limit);
 /*
  * Puts /dev/null in place of all that this process was started with, but for standard error, so
  * that whoever is at their other ends does not wait for us. Ours are those that close at exec.

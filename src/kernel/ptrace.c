@@ -38,10 +38,12 @@ static enum stop_kind classify(int status)
 	}
 }
 
-static bool is_from_descriptor(pid_t tid)
+static void read_origin(struct stop *stop)
 {
-	siginfo_t info;
-	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 && info.si_code == POLL_IN;
+	siginfo_t info = {0};
+	ptrace(PTRACE_GETSIGINFO, stop->tid, NULL, &info);
+	stop->code = info.si_code;
+	stop->other = info.si_code <= 0 ? info.si_pid : 0;
 }
 
 static pid_t event_thread(pid_t tid)
@@ -69,7 +71,7 @@ bool ptrace_next_stop(pid_t tid, struct stop *stop)
 			return false;
 		*stop = decode(&info);
 		if (stop->kind == STOP_SIGNAL)
-			stop->from_descriptor = is_from_descriptor(stop->tid);
+			read_origin(stop);
 		if (stop->kind == STOP_SIGNAL || stop->kind == STOP_GONE)
 			return true;
 	} while (!next_report(P_PID, stop->tid, WSTOPPED, &info));
@@ -103,6 +105,11 @@ void ptrace_resume_until_call(pid_t tid, int signo)
 void ptrace_listen(pid_t tid)
 {
 	ptrace(PTRACE_LISTEN, tid, NULL, NULL);
+}
+
+void ptrace_detach(pid_t tid)
+{
+	ptrace(PTRACE_DETACH, tid, NULL, NULL);
 }
 
 void ptrace_interrupt(pid_t tid)

@@ -7,7 +7,7 @@
 #include "base/common.h"
 
 enum stop_kind {
-	STOP_SIGNAL,  /* a signal is about to be delivered */
+	STOP_SIGNAL,  /* a signal is about to be delivered, from `other` as the thread sees it */
 	STOP_GROUP,   /* stopped by job control */
 	STOP_TRAP,    /* a new thread, a SIGCONT, or ptrace_interrupt() */
 	STOP_CALL,    /* entering or leaving a system call */
@@ -21,7 +21,7 @@ struct stop {
 	enum stop_kind kind;
 	pid_t tid, other;
 	int signo;
-	bool from_descriptor; /* F_SETSIG chose the signal */
+	int code; /* the si_code of a STOP_SIGNAL */
 };
 
 /* Leaves the reason for a failure in errno. */
@@ -41,5 +41,7 @@ void ptrace_resume(pid_t tid, int signo);
 void ptrace_resume_until_call(pid_t tid, int signo);
 /* Leaves it in its group stop, to be continued by SIGCONT. */
 void ptrace_listen(pid_t tid);
+/* Ends the stop, without its signal, and the tracing of this thread. */
+void ptrace_detach(pid_t tid);
 /* This breaks the system call that the thread is in. */
 void ptrace_interrupt(pid_t tid);

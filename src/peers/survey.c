@@ -14,6 +14,7 @@ struct survey_job {
 	struct survey *survey;
 	struct ids pids;
 	struct descriptor_map *map;
+	struct shared_mappings shared;
 	int64_t cost_ns;
 };
 
@@ -27,6 +28,7 @@ void survey_deinit(struct survey *survey)
 {
 	worker_stop(&survey->worker);
 	descriptor_map_free(survey->map);
+	ARRAY_FREE(&survey->shared);
 }
 
 static void run_survey(struct job *job)
@@ -34,6 +36,8 @@ static void run_survey(struct job *job)
 	struct survey_job *order = (struct survey_job *)job;
 	int64_t start_ns = clock_thread_ns();
 	order->map = descriptor_map_scan(order->pids.items, order->pids.count);
+	for (size_t i = 0; order->pids.count > 1 && i < order->pids.count; i++)
+		shared_mappings_add(&order->shared, order->pids.items[i]);
 	order->cost_ns = clock_thread_ns() - start_ns;
 }
 
@@ -43,16 +47,17 @@ static void finish_survey(struct job *job)
 	struct survey *survey = order->survey;
 	descriptor_map_free(survey->map);
 	survey->map = order->map;
+	ARRAY_FREE(&survey->shared);
+	survey->shared = order->shared;
 	survey->made_ns = clock_now_ns();
 	survey->next_ns = survey->made_ns + MAX(SHORTEST_GAP_NS, GAP_PER_COST * order->cost_ns);
 	ARRAY_FREE(&order->pids);
 }
 
-bool survey_is_due(struct survey *survey, struct descriptor found, int64_t now_ns)
+bool survey_is_due(struct survey *survey, bool lacking, int64_t now_ns)
 {
 	worker_collect(&survey->worker);
-	return now_ns >= survey->next_ns &&
-	       (found.kind == DESCRIPTOR_UNKNOWN || now_ns > survey->made_ns + MAP_LIFE_NS);
+	return now_ns >= survey->next_ns && (lacking || now_ns > survey->made_ns + MAP_LIFE_NS);
 }
 
 void survey_start(struct survey *survey, struct ids pids)

@@ -19,8 +19,8 @@ enum {
 };
 
 struct request {
-	int signo;     /* take one of these, and answer with its sender; or 0 */
-	pid_t watched; /* from now on */
+	int signo;      /* take one of these, and answer with its sender; or 0 */
+	pid_t followed; /* from now on */
 };
 
 static bool await(int fd, int timeout_ms)
@@ -56,8 +56,8 @@ static void serve(int socket, pid_t guardian)
 {
 	struct request request = {0};
 	for (;;) {
-		while (!await(socket, request.watched ? LOOK_EVERY_MS : -1))
-			if (request.watched && !is_stopped(request.watched))
+		while (!await(socket, request.followed ? LOOK_EVERY_MS : -1))
+			if (request.followed && !is_stopped(request.followed))
 				kill(guardian, SIGCONT);
 		if (recv(socket, &request, sizeof request, 0) != sizeof request)
 			return;
@@ -80,7 +80,7 @@ static void change_name(void)
 	prctl(PR_SET_NAME, NAME);
 }
 
-static _Noreturn void stand_by(int socket, int supervisor_fd, const struct supervisor_link *link)
+static _Noreturn void run_watch(int socket, int supervisor_fd, const struct supervisor_link *link)
 {
 	close(STDERR_FILENO);
 	close(link->socket);
@@ -93,7 +93,7 @@ static _Noreturn void stand_by(int socket, int supervisor_fd, const struct super
 	_exit(0);
 }
 
-struct error *group_watch_start(struct group_watch *group_watch, const struct supervisor_link *link)
+struct error *group_watch_start(struct group_watch *watch, const struct supervisor_link *link)
 {
 	AUTO_CLOSE int supervisor_fd = process_open(link->supervisor);
 	int ends[2];
@@ -105,58 +105,58 @@ struct error *group_watch_start(struct group_watch *group_watch, const struct su
 			"check the limits on processes and descriptors: 'ulimit -u -n'");
 	close(ends[child != 0]);
 	if (child == 0)
-		stand_by(ends[1], supervisor_fd, link);
-	*group_watch = (struct group_watch){child, ends[0]};
+		run_watch(ends[1], supervisor_fd, link);
+	*watch = (struct group_watch){child, ends[0]};
 	return NULL;
 }
 
-void group_watch_end(struct group_watch *group_watch)
+void group_watch_end(struct group_watch *watch)
 {
-	if (!group_watch->pid)
+	if (!watch->pid)
 		return;
-	kill(group_watch->pid, SIGKILL);
-	waitpid(group_watch->pid, NULL, 0);
-	close_fd(&group_watch->socket);
-	group_watch->pid = 0;
+	kill(watch->pid, SIGKILL);
+	waitpid(watch->pid, NULL, 0);
+	close_fd(&watch->socket);
+	watch->pid = 0;
 }
 
-static bool tell(const struct group_watch *group_watch, struct request request)
+static bool tell(const struct group_watch *watch, struct request request)
 {
-	return send(group_watch->socket, &request, sizeof request, MSG_NOSIGNAL) > 0;
+	return send(watch->socket, &request, sizeof request, MSG_NOSIGNAL) > 0;
 }
 
 /* The group may have been stopped, and the guardian alone continued. */
-static pid_t ask(const struct group_watch *group_watch, int signo)
+static pid_t ask(const struct group_watch *watch, int signo)
 {
-	if (!tell(group_watch, (struct request){.signo = signo}))
+	if (!tell(watch, (struct request){.signo = signo}))
 		return NO_ANSWER;
 	bool continued = false;
 	struct proc_status status;
-	while (!await(group_watch->socket, LOOK_EVERY_MS))
-		if (proc_status(group_watch->pid, &status) && status.state == 'T')
-			continued = kill(group_watch->pid, SIGCONT) == 0;
+	while (!await(watch->socket, LOOK_EVERY_MS))
+		if (proc_status(watch->pid, &status) && status.state == 'T')
+			continued = kill(watch->pid, SIGCONT) == 0;
 	pid_t sender;
-	if (recv(group_watch->socket, &sender, sizeof sender, 0) != sizeof sender)
+	if (recv(watch->socket, &sender, sizeof sender, 0) != sizeof sender)
 		return NO_ANSWER;
 	if (continued)
-		ask(group_watch, SIGCONT);
+		ask(watch, SIGCONT);
 	return sender;
 }
 
-bool group_watch_saw(const struct group_watch *group_watch, const siginfo_t *info)
+bool group_watch_got(const struct group_watch *watch, const siginfo_t *info)
 {
-	pid_t sender = ask(group_watch, info->si_signo);
+	pid_t sender = ask(watch, info->si_signo);
 	if (sender == NO_ANSWER)
 		return info->si_code == SI_KERNEL;
 	if (sender != info->si_pid)
 		return false;
 	/* A repeat may have merged with the first in this process, and not here. */
 	while (info->si_signo < SIGRTMIN && take_pending(info->si_signo) != NOT_PENDING)
-		ask(group_watch, info->si_signo);
+		ask(watch, info->si_signo);
 	return true;
 }
 
-void group_watch_watch(const struct group_watch *group_watch, pid_t program)
+void group_watch_follow(const struct group_watch *watch, pid_t program)
 {
-	tell(group_watch, (struct request){.watched = program});
+	tell(watch, (struct request){.followed = program});
 }

@@ -14,11 +14,11 @@ struct group_watch {
 	int socket;
 };
 
-MUST_USE struct error *group_watch_start(struct group_watch *group_watch,
+MUST_USE struct error *group_watch_start(struct group_watch *watch,
 					 const struct supervisor_link *link);
-void group_watch_end(struct group_watch *group_watch);
+void group_watch_end(struct group_watch *watch);
 
 /* Whether a signal that the guardian has taken came to the whole group. Ask once for each. */
-bool group_watch_saw(const struct group_watch *group_watch, const siginfo_t *info);
+bool group_watch_got(const struct group_watch *watch, const siginfo_t *info);
 /* Until it is told 0, this process sends the guardian SIGCONT whenever `program` is not stopped. */
-void group_watch_watch(const struct group_watch *group_watch, pid_t program);
+void group_watch_follow(const struct group_watch *watch, pid_t program);

@@ -1,15 +1,21 @@
 #include "process/guardian.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/interruption.h"
 #include "kernel/proc.h"
 
-static void suffer(int signo)
+/* After a request to end, a full standard error is waited for this long. */
+#define PATIENCE_NS (2 * SECOND)
+#define LOOK_EVERY_NS (100 * MILLISECOND)
+
+static void take_default_action(int signo)
 {
 	sigset_t only;
 	sigemptyset(&only);
@@ -27,7 +33,7 @@ void guardian_exit_like(int status)
 	fflush(NULL);
 	/* A core of ours would overwrite the program's. */
 	prctl(PR_SET_DUMPABLE, 0L);
-	suffer(WTERMSIG(status));
+	take_default_action(WTERMSIG(status));
 	_exit(128 + WTERMSIG(status));
 }
 
@@ -70,9 +76,9 @@ static bool should_stop(const struct guardian *guardian)
 
 static void stop_like_program(struct guardian *guardian)
 {
-	group_watch_watch(&guardian->group_watch, guardian->program);
-	suffer(guardian->stop_signal);
-	group_watch_watch(&guardian->group_watch, 0);
+	group_watch_follow(&guardian->group_watch, guardian->program);
+	take_default_action(guardian->stop_signal);
+	group_watch_follow(&guardian->group_watch, 0);
 	guardian->stop_signal = 0;
 }
 
@@ -111,32 +117,74 @@ static bool asks_for_end(int signo)
 	return signo == SIGINT || signo == SIGTERM || signo == SIGQUIT;
 }
 
+static void give_up_on_full_stderr(struct guardian *guardian)
+{
+	int64_t now_ns = clock_now_ns();
+	if (!guardian->stderr_free_ns ||
+	    poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) != 0)
+		guardian->stderr_free_ns = now_ns;
+	if (now_ns < guardian->stderr_free_ns + PATIENCE_NS)
+		return;
+	if (guardian->speaker)
+		kill(guardian->speaker, SIGKILL);
+	if (!guardian->supervisor_ended && guardian->link->shared->only_messages_left)
+		guardian->supervisor_dismissed = kill(guardian->link->supervisor, SIGKILL) == 0;
+}
+
 static void take_signal(struct guardian *guardian)
 {
 	sigset_t all;
 	sigfillset(&all);
 	siginfo_t info;
-	int signo = sigwaitinfo(&all, &info);
+	if (guardian->interrupted)
+		give_up_on_full_stderr(guardian);
+	struct timespec timeout = timespec_from_ns(LOOK_EVERY_NS);
+	int signo = sigtimedwait(&all, &info, guardian->interrupted ? &timeout : NULL);
 	if (signo < 0 || (signo == SIGCHLD && info.si_code > 0))
 		return;
-	bool to_group = group_watch_saw(&guardian->group_watch, &info);
+	bool to_group = group_watch_got(&guardian->group_watch, &info);
 	guardian->interrupted |= asks_for_end(signo);
 	if (guardian->interrupted)
 		interruption_note();
 	if (guardian->program)
 		pass_on(guardian, &info, to_group);
+	else if (asks_for_end(signo) && guardian->speaker)
+		kill(guardian->speaker, SIGKILL);
 	else if (asks_for_end(signo))
 		link_ask_to_finish(guardian->link);
 	else if (signo == SIGTSTP)
-		suffer(signo);
+		take_default_action(signo);
+}
+
+static void follow_program(struct guardian *guardian)
+{
+	if (should_stop(guardian))
+		stop_like_program(guardian);
+	else
+		take_signal(guardian);
 }
 
 void guardian_wait(struct guardian *guardian)
 {
-	while (!reap_supervisor(guardian) && !reap_program(guardian)) {
-		if (should_stop(guardian))
-			stop_like_program(guardian);
-		else
-			take_signal(guardian);
+	while (!reap_supervisor(guardian) && !reap_program(guardian))
+		follow_program(guardian);
+}
+
+void guardian_speak(struct guardian *guardian, void (*speak)(void *), void *context)
+{
+	fflush(NULL);
+	pid_t child = fork();
+	if (child < 0)
+		return speak(context);
+	if (child == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		speak(context);
+		fflush(NULL);
+		_exit(0);
 	}
+	guardian->speaker = child;
+	while (waitpid(child, NULL, WNOHANG) == 0)
+		if (!reap_program(guardian))
+			follow_program(guardian);
+	guardian->speaker = 0;
 }

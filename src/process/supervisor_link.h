@@ -22,6 +22,7 @@ struct shared_state {
 	/* Processes in which a SIGSTOP of ours may be pending; 0 is a free slot. */
 	_Atomic pid_t at_risk[LINK_MOST_PROCESSES];
 	bool refused; /* the supervisor said why it cannot record, and the program has not run */
+	_Atomic bool only_messages_left; /* the program is let go, and the profile is written */
 	char profile_path[PATH_MAX];
 	char build_id[256];
 };
@@ -35,8 +36,7 @@ struct supervisor_link {
 /* Forks. In the child, `supervisor` is its own id. */
 MUST_USE struct error *link_split(struct supervisor_link *link);
 
-/* The guardian hands over a program that has yet to exec. False if the supervisor did not take it.
- */
+/* Gives the supervisor a program that has yet to exec. False if it did not take it. */
 MUST_USE bool link_hand_over(const struct supervisor_link *link, pid_t program);
 void link_ask_to_finish(const struct supervisor_link *link);
 /* The next program. False when the guardian asks to finish, or has died. */

@@ -2,7 +2,6 @@ libcoztrace_a_SOURCES += \
 	src/record/event_source.c src/record/event_source.h \
 	src/record/output.c src/record/output.h \
 	src/record/perf_setup.c src/record/perf_setup.h \
-	src/record/reaping.c src/record/reaping.h \
 	src/record/record.c src/record/record.h \
 	src/record/recorder.c src/record/recorder.h \
 	src/record/settings.h \

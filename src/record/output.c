@@ -45,6 +45,7 @@ void output_deinit(struct output *output)
 	if (output->created && fstat(output->fd, &file) == 0 && file.st_size == 0)
 		unlink(output->path);
 	close_fd(&output->fd);
+	output->shared->only_messages_left = true;
 	message_divert(NULL, NULL);
 	worker_stop(&output->message_writer);
 	ARRAY_EACH(word, &output->command)

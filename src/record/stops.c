@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "causal/pause_policy.h"
 #include "process/launch.h"
-#include "record/reaping.h"
+#include "tracee/namespace_init.h"
 
 #define ORPHAN_NS (200 * MILLISECOND)
 #define SWEEP_NS (20 * MILLISECOND)
+#define REAPING_STEP_NS (50 * MICROSECOND)
 
 enum {
 	STOPS_AT_ONCE = 32, /* so that a storm of stops cannot keep the ticks from coming */
@@ -23,7 +25,7 @@ static void dispatch(struct stops *stops, struct thread *thread, const struct st
 static int64_t call_start_bound(const struct stops *stops, const struct thread *thread, int signo)
 {
 	const struct account *account = thread->account;
-	int64_t reaped_ns = stops->last_reaped_ns;
+	int64_t reaped_ns = stops->reaping.reaped_ns;
 	bool woke_it = signo == SIGCHLD && account->last_wait_start_ns < reaped_ns &&
 		       reaped_ns < account->last_wait_end_ns;
 	return woke_it ? account->last_wait_start_ns : stops->status->now_ns;
@@ -31,8 +33,13 @@ static int64_t call_start_bound(const struct stops *stops, const struct thread *
 
 static void forward_signal(struct stops *stops, struct thread *thread, int signo)
 {
-	restart_at_signal(&thread->restart, thread->tid, signo,
-			  call_start_bound(stops, thread, signo));
+	int64_t started_ns = call_start_bound(stops, thread, signo);
+	if (!restart_at_signal(&thread->restart, thread->tid, signo, started_ns) && signo)
+		run_notice(
+			stops->status, "short-transfer",
+			"signal %d, which thread %d does not handle, has cut short its write or "
+			"read, as it does only under a tracer: the program must do the rest itself",
+			signo, thread->tid);
 	threads_resume(stops->threads, thread, signo);
 }
 
@@ -174,9 +181,25 @@ static void let_exit(struct stops *stops, struct thread *thread)
 
 static void retire(struct stops *stops, struct thread *thread)
 {
-	reaping_collect(stops->source, thread, &stops->last_reaped_ns);
 	stops->status->finishing |= stops->target->kind->ended(stops->target, thread);
 	stops_forget(stops, thread);
+}
+
+static void take_signal(struct stops *stops, struct thread *thread, const struct stop *stop)
+{
+	if (alarm_owns(&thread->alarm, stop))
+		return answer_alarm(stops, thread);
+	switch (namespace_init_signal_fate(stop)) {
+	case SIGNAL_DELIVERED:
+		return forward_signal(stops, thread, stop->signo);
+	case SIGNAL_DROPPED:
+		ptrace_discard_signal(thread->tid);
+		return forward_signal(stops, thread, 0);
+	case SIGNAL_FATAL:
+		alarm_close(&thread->alarm);
+		namespace_init_let_crash(stop);
+		return retire(stops, thread);
+	}
 }
 
 static void dispatch(struct stops *stops, struct thread *thread, const struct stop *stop)
@@ -190,9 +213,7 @@ static void dispatch(struct stops *stops, struct thread *thread, const struct st
 
 	switch (stop->kind) {
 	case STOP_SIGNAL:
-		if (alarm_owns(&thread->alarm, stop))
-			return answer_alarm(stops, thread);
-		return forward_signal(stops, thread, stop->signo);
+		return take_signal(stops, thread, stop);
 	case STOP_TRAP:
 		if (!first)
 			return forward_signal(stops, thread, 0);
@@ -211,7 +232,9 @@ static void dispatch(struct stops *stops, struct thread *thread, const struct st
 	case STOP_EXITING:
 		return let_exit(stops, thread);
 	case STOP_GONE:
-		return retire(stops, thread);
+		if (reaping_collect(&stops->reaping, stops->threads, thread, stops->status->now_ns))
+			retire(stops, thread);
+		return;
 	}
 }
 
@@ -242,33 +265,54 @@ bool stops_are_overdue(const struct stops *stops)
 }
 
 /*
- * A thread must run to reach a stop, so among many idle ones it is enough to ask the active. A
- * later sweep finds the rest: one that we do not know yet, or whose switch record was lost.
+ * Among many threads, only those that have run are asked. A later sweep finds the rest: one that we
+ * do not know yet, or whose switch record was lost.
  */
 static bool next_stop(struct stops *stops, struct stop *stop)
 {
+	struct threads *threads = stops->threads;
 	stops->sweep_owed = true;
-	if (SWEPT_PER_CALL * (stops->threads->active_count + 1) < HASH_COUNT(stops->threads->all) &&
-	    !stops->status->finishing && !stops_are_overdue(stops)) {
-		THREADS_EACH(thread, stops->threads->active, active)
+	if (SWEPT_PER_CALL * (threads->unasked_count + 1) < HASH_COUNT(threads->all)) {
+		THREADS_EACH(thread, threads->unasked, unasked) {
 			if (ptrace_next_stop(thread->tid, stop))
 				return true;
-		return false;
+			threads_note_no_stop(threads, thread);
+		}
+		if (!stops->status->finishing && !stops_are_overdue(stops))
+			return false;
 	}
 	if (ptrace_next_stop(0, stop))
 		return true;
+	THREADS_EACH(thread, threads->unasked, unasked)
+		threads_note_no_stop(threads, thread);
 	stops->swept_ns = stops->status->now_ns;
 	stops->sweep_owed = false;
 	return false;
 }
 
+/* No stop that is waiting is older than the moment since which there have been some. */
+static bool must_wait_for_reaping(struct stops *stops)
+{
+	struct threads *threads = stops->threads;
+	int64_t now_ns = stops->status->now_ns;
+	if (!stops->next_ns)
+		stops->reaping.deadline_ns = pause_policy_latest_release(threads->ledger, now_ns);
+	threads->resuming_waits = reaping_is_waiting(&stops->reaping, threads, now_ns);
+	stops->next_ns = now_ns + (threads->resuming_waits ? REAPING_STEP_NS : 0);
+	return threads->resuming_waits;
+}
+
 bool stops_serve(struct stops *stops)
 {
 	struct stop stop;
-	for (size_t served = 0; served < STOPS_AT_ONCE; served++) {
+	for (size_t served = 0;; served++) {
 		event_source_catch_up(stops->source);
-		if (!next_stop(stops, &stop))
+		if (must_wait_for_reaping(stops) || served == STOPS_AT_ONCE)
+			return true;
+		if (!next_stop(stops, &stop)) {
+			stops->next_ns = 0;
 			return false;
+		}
 		/* What the thread did before it stopped may have come since the last look. */
 		if (stop.kind != STOP_GONE)
 			event_source_catch_up(stops->source);
@@ -278,5 +322,4 @@ bool stops_serve(struct stops *stops)
 		else
 			serve_unknown(stops, &stop);
 	}
-	return true;
 }

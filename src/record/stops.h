@@ -3,6 +3,7 @@
 
 #include "record/event_source.h"
 #include "record/target.h"
+#include "tracee/reaping.h"
 
 /* The first stop of a new thread, which came before its creator's. */
 struct early_stop {
@@ -19,12 +20,13 @@ struct stops {
 	struct target *target;
 
 	ARRAY(struct early_stop) early;
-	int64_t last_reaped_ns; /* when we last let a parent have its SIGCHLD */
-	int64_t swept_ns;       /* when all threads were last found to have no stop waiting */
-	bool sweep_owed;        /* only the active ones have been asked since */
+	struct reaping reaping;
+	int64_t next_ns;  /* when to serve more; 0 once none are left */
+	int64_t swept_ns; /* when all threads were last found to have no stop waiting */
+	bool sweep_owed;  /* only those that have run have been asked since */
 };
 
-/* Serves the stops that are waiting. True if there may be more. */
+/* Serves the stops that are waiting. True if there may be more, at `next_ns`. */
 bool stops_serve(struct stops *stops);
 /* Whether to serve them although no SIGCHLD has come. */
 bool stops_are_overdue(const struct stops *stops);

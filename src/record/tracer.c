@@ -55,7 +55,8 @@ static void hear_guardian(struct tracer *tracer)
 
 static void await(struct tracer *tracer)
 {
-	int64_t until_ns = tracer->stops_waiting ? 0 : MIN(tracer->tick_ns, tracer->pause_ends_ns);
+	int64_t until_ns = tracer->stops_waiting ? tracer->recorder->stops.next_ns
+						 : MIN(tracer->tick_ns, tracer->pause_ends_ns);
 	struct timespec timeout = timespec_from_ns(until_ns - clock_now_ns());
 	if (ppoll(tracer->sources, SOURCES, &timeout, NULL) <= 0)
 		return;

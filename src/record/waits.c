@@ -8,16 +8,28 @@ enum {
 	LOOKS_PER_TICK = 16, /* so that a crowd of sleepers cannot make a tick long */
 };
 
+static void keep_survey_fresh(struct waits *waits, bool lacking)
+{
+	if (!waits->surveys || !survey_is_due(waits->survey, lacking, waits->status->now_ns))
+		return;
+	struct ids pids = {0};
+	for (const struct process *at = waits->threads->processes; at; at = at->hh.next)
+		ARRAY_PUSH(&pids, at->pid);
+	survey_start(waits->survey, pids);
+}
+
 static struct descriptor find_descriptor(struct waits *waits, pid_t pid, int fd)
 {
 	struct descriptor found = descriptor_map_find(waits->survey->map, pid, fd);
-	if (waits->surveys && survey_is_due(waits->survey, found, waits->status->now_ns)) {
-		struct ids pids = {0};
-		for (const struct process *at = waits->threads->processes; at; at = at->hh.next)
-			ARRAY_PUSH(&pids, at->pid);
-		survey_start(waits->survey, pids);
-	}
+	keep_survey_fresh(waits, found.kind == DESCRIPTOR_UNKNOWN);
 	return found;
+}
+
+static uint64_t find_futex(struct waits *waits, pid_t pid, const struct call_wait *call)
+{
+	if (call->scope == KEY_OF_MAPPING && HASH_COUNT(waits->threads->processes) > 1)
+		keep_survey_fresh(waits, false);
+	return futex_channel(&waits->survey->shared, pid, call);
 }
 
 static void explain_descriptor(struct descriptor descriptor, struct wait_clue *clue)
@@ -51,8 +63,7 @@ static struct wait_clue explain(struct waits *waits, const struct thread *thread
 		clue.cause = WAIT_FOR_OUTSIDE;
 		break;
 	case CALL_ON_FUTEX:
-		/* The words of one lock, barrier or condition lie side by side. */
-		clue.channel = call->key / ARCH_CACHE_LINE;
+		clue.channel = find_futex(waits, thread->process->pid, call);
 		clue.cause = WAIT_FOR_PEER;
 		clue.idle = clue.deadline_ns == NEVER;
 		break;

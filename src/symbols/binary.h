@@ -62,6 +62,8 @@ struct binary {
 	struct code_point *code_points;
 	struct pool missing_functions;
 	int64_t mapped_ns; /* when a space was last seen to map it */
+	bool knows_signal_use;
+	enum signal_use signal_use;
 	UT_hash_handle hh;
 };
 

@@ -101,6 +101,12 @@ static const char *target_name(struct binary *binary, struct file_addr target)
 	return NULL;
 }
 
+const char *code_point_callee(struct binary *binary, const struct effect *call)
+{
+	return call->target.value ? target_name(binary, call->target)
+				  : slot_name(binary, call->slot);
+}
+
 /* The call names what the user wrote; the stack names what that led to, after tail calls. */
 static const char *called_name(struct binary *binary, struct file_addr last_byte)
 {
@@ -111,8 +117,7 @@ static const char *called_name(struct binary *binary, struct file_addr last_byte
 		if (image_effect_at(&binary->image, FILE_ADDR(last_byte.value + 1 - lengths[i]),
 				    &call) &&
 		    call.kind == FLOW_CALL && call.length == lengths[i])
-			name = call.target.value ? target_name(binary, call.target)
-						 : slot_name(binary, call.slot);
+			name = code_point_callee(binary, &call);
 	}
 	return name;
 }

@@ -10,3 +10,6 @@ bool code_point_is_cheap(const struct binary *binary, struct file_addr address);
 /* With `is_return`, the address is the last byte of a call. */
 const struct code_point *code_point_add(struct binary *binary, struct file_addr address,
 					bool is_return);
+
+/* The function that a call or a jump leads to, also through a stub; or NULL. */
+const char *code_point_callee(struct binary *binary, const struct effect *call);

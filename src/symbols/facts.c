@@ -1,6 +1,7 @@
 /* What can be told of a program from its files alone. */
 #include "kernel/maps.h"
 #include "symbols/cache.h"
+#include "symbols/signal_use.h"
 #include "symbols/space.h"
 
 #define USES_ANY(binary, names) uses_any(binary, names, COUNT_OF(names))
@@ -24,6 +25,26 @@ static const char *build_id_of(const struct binary *binary)
 	return pool_take(&binary->symbols->pool, id);
 }
 
+/* The sanitizers' libraries define these, and a program that is built with one exports or imports
+ * it. */
+static bool has_leak_checker(const struct elf_file *image)
+{
+	struct cursor names = image_section_bytes(image, ".dynstr");
+	return names.left > 0 &&
+	       (memmem(names.at, names.left, "__asan_init", sizeof "__asan_init") ||
+		memmem(names.at, names.left, "__lsan_init", sizeof "__lsan_init"));
+}
+
+bool file_has_leak_checker(const char *path)
+{
+	struct elf_file image = {0};
+	AUTO_CLOSE int fd = open_regular_file(path);
+	AUTO_ERROR struct error *error = image_init(&image, fd, path);
+	bool found = !error && has_leak_checker(&image);
+	image_deinit(&image);
+	return found;
+}
+
 static void add_facts(struct binary *binary, struct program_facts *facts)
 {
 	static const char *const loaders[] = {
@@ -32,13 +53,13 @@ static void add_facts(struct binary *binary, struct program_facts *facts)
 		"execvpe",     "execveat",    "fexecve",      "system",
 		"popen",       "posix_spawn", "posix_spawnp", "syscall.forkExec",
 		"syscall.Exec"};
-	static const char *const inspectors[] = {"sigpending", "sigwait", "sigwaitinfo",
-						 "sigtimedwait", "signalfd"};
+	facts->signal_use = MAX(facts->signal_use, binary_signal_use(binary));
+	facts->has_leak_checker |= has_leak_checker(&binary->image);
 	if (binary->origin.owner == OWNER_SYSTEM && !binary->in_scope)
 		return;
 	binary_load(binary);
 	facts->loads_code |= USES_ANY(binary, loaders);
-	facts->inspects_signals |= USES_ANY(binary, inspectors);
+	facts->uses_ptrace |= symtab_imports(&binary->symtab, "ptrace");
 	facts->has_symbols |= binary->in_scope && binary->symtab.symbols.count > 0;
 	if (binary->in_scope && !facts->has_lines) {
 		binary_load_debug(binary);

@@ -25,6 +25,7 @@ libcoztrace_a_SOURCES += \
 	src/symbols/pool.c src/symbols/pool.h \
 	src/symbols/routine.c src/symbols/routine.h \
 	src/symbols/scope.c src/symbols/scope.h \
+	src/symbols/signal_use.c src/symbols/signal_use.h \
 	src/symbols/sites.c src/symbols/sites.h \
 	src/symbols/space.c src/symbols/space.h \
 	src/symbols/span.h \

@@ -10,6 +10,7 @@
 #include "arch/arch.h"
 #include "base/array.h"
 #include "base/error.h"
+#include "kernel/calls.h"
 
 /* Globs, in which Coz's % stands for * and MAIN for the program. Empty lists give the default. */
 struct scope_rules {
@@ -108,6 +109,8 @@ MUST_USE bool space_spot_at(struct space *space, struct live_addr entry, struct 
 MUST_USE struct error *space_find_site(struct space *space, const char *place, bool by_function,
 				       const struct site **site);
 
+#define LEAK_CHECK_OFF "detect_leaks=0"
+
 /* What is known of a process's main program. Strings live as long as `symbols`. */
 struct program_facts {
 	const char *path;
@@ -115,13 +118,17 @@ struct program_facts {
 	bool has_lines;       /* some mapped binary in scope has line tables */
 	bool has_symbols;     /* some mapped binary in scope names its functions */
 	bool is_dynamic;
-	bool loads_code;       /* it uses dlopen, exec*, posix_spawn, system or popen */
-	bool inspects_signals; /* it uses sigpending, sigwait*, sigtimedwait or signalfd */
+	bool loads_code; /* it uses dlopen, exec*, posix_spawn, system or popen */
+	bool uses_ptrace;
+	bool has_leak_checker; /* LeakSanitizer, which traces the threads at exit */
+	enum signal_use signal_use;
 };
 
 /* Fails for a program that cannot be read, such as a 32-bit one. */
 MUST_USE struct error *space_program(struct space *space, struct program_facts *facts);
-/* The same of a file, with no process. */
+/* That one fact of a file, quickly. */
+bool file_has_leak_checker(const char *path);
+/* All the facts of a file, with no process. */
 MUST_USE struct error *symbols_inspect(struct symbols *symbols, const char *path,
 				       struct program_facts *facts);
 

@@ -11,6 +11,14 @@ enum {
 	RESERVE_FOR_CLOCKS = 128,
 };
 
+enum {
+	/* An event is replaced when so many firings have added up, since each may queue a signal.
+	 */
+	MOST_FIRINGS_LEFT = 64,
+	/* If a real-time signal finds the queue full, the kernel sends SIGIO instead. */
+	LEAST_QUEUE_ROOM = 1024,
+};
+
 /* The kernel gives out the lowest free number, so a high one means that few are left. */
 static void close_if_scarce(int *fd, int reserve)
 {
@@ -26,28 +34,37 @@ void alarm_init(struct alarm *alarm, pid_t tid)
 		.tid = tid, .clock_fd = -1, .address_fd = -1, .status_fd = -1, .call_fd = -1};
 }
 
-void alarm_close(struct alarm *alarm)
+static void close_events(struct alarm *alarm)
 {
 	close_fd(&alarm->clock_fd);
 	close_fd(&alarm->address_fd);
-	close_fd(&alarm->status_fd);
-	close_fd(&alarm->call_fd);
 	alarm->clock_on = alarm->address_on = false;
+	alarm->firings_left = 0;
 }
 
-/*
- * Two signals of a kind merge while they are pending on one thread. SIGWINCH will do even with a
- * handler, since it is sent to processes, whose queue is another; SIGURG is sent to threads by Go.
- */
-int alarm_signal_for(const struct proc_status *status, uint64_t unusable)
+void alarm_close(struct alarm *alarm)
 {
-	unusable |= status->blocked;
-	if (!((unusable | status->caught) & SIGNAL_BIT(SIGURG)))
+	close_events(alarm);
+	close_fd(&alarm->status_fd);
+	close_fd(&alarm->call_fd);
+}
+
+int alarm_signal_for(const struct proc_status *status, uint64_t may_block, enum signal_use use)
+{
+	may_block |= status->blocked;
+	if (status->caught & ~status->blocked & SIGNAL_BIT(SIGSETXID) &&
+	    use != SIGNALS_INSPECTED_RAW && status->queue_room >= LEAST_QUEUE_ROOM)
+		return SIGSETXID;
+
+	uint64_t noticed = use == SIGNALS_UNINSPECTED ? status->caught | may_block : UINT64_MAX;
+	if (!(noticed & SIGNAL_BIT(SIGURG)))
 		return SIGURG;
-	if (!(unusable & SIGNAL_BIT(SIGWINCH)))
+	if (!(noticed & SIGNAL_BIT(SIGWINCH)))
 		return SIGWINCH;
-	/* Raising SIGSTOP throws away a pending SIGCONT. */
-	return (status->pending | status->shared_pending) & SIGNAL_BIT(SIGCONT) ? 0 : SIGSTOP;
+
+	uint64_t awaited = status->caught | status->pending | status->shared_pending |
+			   (use == SIGNALS_UNINSPECTED ? 0 : may_block);
+	return awaited & SIGNAL_BIT(SIGCONT) ? 0 : SIGSTOP;
 }
 
 static bool read_status(struct alarm *alarm, struct proc_status *status)
@@ -60,26 +77,34 @@ static bool read_status(struct alarm *alarm, struct proc_status *status)
 	return known;
 }
 
-int alarm_choose_signal(struct alarm *alarm, bool stop_only)
+int alarm_choose_signal(struct alarm *alarm, enum signal_use use, bool mask_is_temporary)
 {
 	struct proc_status status;
-	if (!read_status(alarm, &status))
+	alarm->thread_ended = !read_status(alarm, &status) || status.state == 'Z';
+	if (alarm->thread_ended)
 		return 0;
 	/* glibc blocks everything, its own signals too, for a moment around creating a thread. */
-	if (!(status.blocked & SIGNAL_BIT(SIGRTMIN - 1)))
+	if (!(status.blocked & SIGNAL_BIT(SIGSETXID)) || use == SIGNALS_INSPECTED_RAW)
 		alarm->ever_blocked |= status.blocked;
-	return alarm_signal_for(&status, stop_only ? UINT64_MAX : alarm->ever_blocked);
+	return alarm_signal_for(&status, mask_is_temporary ? UINT64_MAX : alarm->ever_blocked, use);
 }
 
-static bool use_signal(struct alarm *alarm, int signo)
+static void use_signal(struct alarm *alarm, int signo)
 {
-	if (signo == alarm->signo)
-		return true;
+	if (signo != alarm->signo || alarm->firings_left > MOST_FIRINGS_LEFT)
+		close_events(alarm);
 	alarm->signo = signo;
 	alarm->ever_used |= SIGNAL_BIT(signo);
-	return (alarm->clock_fd < 0 || perf_set_alarm_signal(alarm->clock_fd, alarm->tid, signo)) &&
-	       (alarm->address_fd < 0 ||
-		perf_set_alarm_signal(alarm->address_fd, alarm->tid, signo));
+	alarm->may_be_pending = true;
+}
+
+static bool arm(struct alarm *alarm, int fd, bool *on)
+{
+	if (!*on) {
+		*on = perf_arm_alarm(fd);
+		alarm->firings_left += *on;
+	}
+	return *on;
 }
 
 static int with_signal(const struct alarm *alarm, int fd, int reserve)
@@ -92,23 +117,18 @@ static int with_signal(const struct alarm *alarm, int fd, int reserve)
 
 bool alarm_set_clock(struct alarm *alarm, int signo)
 {
-	if (!use_signal(alarm, signo))
-		return false;
+	use_signal(alarm, signo);
 	if (alarm->clock_fd < 0) {
 		int fd = perf_open_clock_alarm(alarm->tid);
 		alarm->thread_ended = fd < 0 && errno == ESRCH;
 		alarm->clock_fd = with_signal(alarm, fd, RESERVE_FOR_TRACING);
 	}
-	alarm->may_be_pending = true;
-	if (!alarm->clock_on)
-		alarm->clock_on = perf_switch(alarm->clock_fd, true);
-	return alarm->clock_on;
+	return arm(alarm, alarm->clock_fd, &alarm->clock_on);
 }
 
 bool alarm_set_address(struct alarm *alarm, int signo, struct live_addr address)
 {
-	if (!use_signal(alarm, signo))
-		return false;
+	use_signal(alarm, signo);
 	if (alarm->address_fd < 0)
 		alarm->address_fd = with_signal(alarm, perf_open_address_alarm(alarm->tid, address),
 						RESERVE_FOR_CLOCKS);
@@ -116,9 +136,7 @@ bool alarm_set_address(struct alarm *alarm, int signo, struct live_addr address)
 		 !perf_move_alarm(alarm->address_fd, address))
 		return false;
 	alarm->address = address;
-	alarm->may_be_pending = true;
-	alarm->address_on = perf_switch(alarm->address_fd, true);
-	return alarm->address_on;
+	return arm(alarm, alarm->address_fd, &alarm->address_on);
 }
 
 void alarm_clear(struct alarm *alarm)
@@ -130,19 +148,30 @@ void alarm_clear(struct alarm *alarm)
 	alarm->clock_on = alarm->address_on = false;
 }
 
-/* The signal's descriptor says nothing: it may have been closed long before the thread ran. */
-bool alarm_owns(const struct alarm *alarm, const struct stop *stop)
+static bool stands_in_for_ours(const struct alarm *alarm, const struct stop *stop)
 {
-	return stop->from_descriptor && alarm->ever_used & SIGNAL_BIT(stop->signo);
+	struct proc_status status;
+	return stop->signo == SIGIO && stop->code == SI_KERNEL && alarm->signo == SIGSETXID &&
+	       alarm->firings_left > 0 && proc_status(alarm->tid, &status) &&
+	       status.queue_room < LEAST_QUEUE_ROOM;
+}
+
+/* The signal's descriptor says nothing: it may have been closed long before the thread ran. */
+bool alarm_owns(struct alarm *alarm, const struct stop *stop)
+{
+	bool from_event = stop->code == POLL_IN || stop->code == POLL_HUP;
+	bool ours = (from_event && alarm->ever_used & SIGNAL_BIT(stop->signo)) ||
+		    stands_in_for_ours(alarm, stop);
+	alarm->firings_left -= ours && alarm->firings_left > 0;
+	return ours;
 }
 
 bool alarm_is_pending(struct alarm *alarm)
 {
 	struct proc_status status;
 	if (alarm->may_be_pending)
-		alarm->may_be_pending =
-			proc_status(alarm->tid, &status) && status.state != 'Z' &&
-			status.pending & alarm->ever_used & (status.caught | ~status.blocked);
+		alarm->may_be_pending = proc_status(alarm->tid, &status) && status.state != 'Z' &&
+					status.pending & alarm->ever_used & ~status.blocked;
 	return alarm->may_be_pending;
 }
 

@@ -2,20 +2,32 @@
  * Making a thread stop itself in user mode, where no system call can be broken.
  *
  * A perf event raises a signal in the thread after a moment of running, or at an address. The
- * signal brings it to a ptrace stop, and is discarded there. Where it can be, the signal is one
- * that is ignored by default, so that one left over by our death does nothing. Otherwise it is
- * SIGSTOP, which cannot be blocked or seen, and the guardian must be told.
+ * signal brings it to a ptrace stop, and is discarded there. It must be one that the program cannot
+ * notice while it is pending, and that does no harm if our death leaves it behind:
+ *
+ *  - SIGSETXID. glibc and Go keep it for themselves: their functions do not block it or wait for
+ *    it, and their handlers ignore one that they did not send. It is queued, so it never merges.
+ *    glibc installs the handler with the second thread, and until then the signal would be fatal.
+ *  - SIGURG or SIGWINCH, which are ignored by default, unless the program could notice them.
+ *  - SIGSTOP, which cannot be blocked or seen. Raising it discards a pending SIGCONT, so the
+ *    program must have no use for that. The guardian must be told, to undo one that is left behind.
  */
 #pragma once
 
+#include "kernel/calls.h"
 #include "kernel/proc.h"
 #include "kernel/ptrace.h"
+
+enum {
+	SIGSETXID = 33
+};
 
 struct alarm {
 	pid_t tid;
 	int clock_fd, address_fd, status_fd, call_fd; /* opened on demand */
 	struct live_addr address;
 	int signo;
+	unsigned firings_left; /* armings that no stop has answered */
 	bool clock_on, address_on;
 	bool may_be_pending;
 	bool thread_ended;                /* that is why it could not be set */
@@ -27,9 +39,9 @@ void alarm_init(struct alarm *alarm, pid_t tid);
 void alarm_close(struct alarm *alarm);
 
 /* The signal for a thread in this state, or 0 if any would do harm. Pure. */
-int alarm_signal_for(const struct proc_status *status, uint64_t unusable);
-/* `stop_only` is for a thread that might block a signal before it arrives, and then find it. */
-MUST_USE int alarm_choose_signal(struct alarm *alarm, bool stop_only);
+int alarm_signal_for(const struct proc_status *status, uint64_t may_block, enum signal_use use);
+/* The same for the thread as it is now, and as it has been seen before. */
+MUST_USE int alarm_choose_signal(struct alarm *alarm, enum signal_use use, bool mask_is_temporary);
 
 MUST_USE bool alarm_set_clock(struct alarm *alarm, int signo);
 /* Needs a free debug register. */
@@ -41,9 +53,9 @@ static inline bool alarm_is_set(const struct alarm *alarm)
 	return alarm->clock_on || alarm->address_on;
 }
 
-/* Whether the stop is for this alarm's signal. */
-bool alarm_owns(const struct alarm *alarm, const struct stop *stop);
-/* Whether a signal of a cleared alarm has yet to reach its stop, and would be noticed. */
+/* Whether the stop is for this alarm's signal. Ask once for each stop. */
+bool alarm_owns(struct alarm *alarm, const struct stop *stop);
+/* Whether a signal of a cleared alarm is on its way to a stop. */
 bool alarm_is_pending(struct alarm *alarm);
 
 /* False unless the thread is asleep. */

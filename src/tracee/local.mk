@@ -1,7 +1,9 @@
 libcoztrace_a_SOURCES += \
 	src/tracee/alarm.c src/tracee/alarm.h \
 	src/tracee/freeze.c src/tracee/freeze.h \
+	src/tracee/namespace_init.c src/tracee/namespace_init.h \
 	src/tracee/pauses.c src/tracee/pauses.h \
+	src/tracee/reaping.c src/tracee/reaping.h \
 	src/tracee/restart.c src/tracee/restart.h \
 	src/tracee/run_status.c src/tracee/run_status.h \
 	src/tracee/threads.c src/tracee/threads.h \

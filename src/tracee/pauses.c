@@ -4,15 +4,16 @@
 
 #include "causal/pause_policy.h"
 
-/* So that a crowd of sleepers cannot make a tick long. The others have their turn at the next. */
 enum {
-	SLEEPERS_PER_TICK = 16
+	/* So that a crowd cannot make a tick long. The others have their turn at the next. */
+	SLEEPERS_PER_TICK = 16,
+	MOST_ESCAPES = 4,
 };
 
-int pauses_signal_for(struct pauses *pauses, struct thread *thread, bool stop_only)
+int pauses_signal_for(struct pauses *pauses, struct thread *thread, bool mask_is_temporary)
 {
 	struct process *process = thread->process;
-	int signo = alarm_choose_signal(&thread->alarm, stop_only);
+	int signo = alarm_choose_signal(&thread->alarm, process->signal_use, mask_is_temporary);
 	if (signo == SIGSTOP && !link_mark_risk(pauses->link, process->pid, &process->at_risk))
 		return 0;
 	return signo;
@@ -20,30 +21,58 @@ int pauses_signal_for(struct pauses *pauses, struct thread *thread, bool stop_on
 
 bool pauses_set_alarm(struct pauses *pauses, struct thread *thread, const struct sleep *asleep)
 {
-	bool stop_only = thread->process->inspects_signals || (asleep && asleep->call.changes_mask);
-	int signo = pauses_signal_for(pauses, thread, stop_only);
+	int signo = pauses_signal_for(pauses, thread, asleep && asleep->call.changes_mask);
+	if (!signo)
+		alarm_clear(&thread->alarm);
 	if (!signo || !alarm_set_clock(&thread->alarm, signo))
 		return false;
 	return !asleep || alarm_set_address(&thread->alarm, signo, asleep->state.ip);
 }
 
+static void say_unheld(struct pauses *pauses, const struct thread *thread)
+{
+	if (thread->alarm.clock_on)
+		run_notice(
+			pauses->status, "unheld-sleeper",
+			"thread %d cannot be held as it wakes, for lack of a debug register or a "
+			"descriptor, so it is held late or the experiment is left out: name fewer "
+			"than %d places, use --fast-count, or raise 'ulimit -n'",
+			thread->tid, ARCH_BREAKPOINT_SLOTS);
+	else
+		run_notice(
+			pauses->status, "unpausable-thread",
+			"thread %d cannot be paused safely, since it could notice each signal that "
+			"would do it, or descriptors have run out; experiments that need it paused "
+			"are left out",
+			thread->tid);
+}
+
+/* The clock soon stops a sleeper that does any work, so only a row of escapes counts. */
+static bool keeps_escaping(const struct ledger *ledger, struct thread *thread)
+{
+	if (thread->escapes_floor_ns != ledger->floor_ns)
+		thread->escapes = 0;
+	thread->escapes_floor_ns = ledger->floor_ns;
+	return ++thread->escapes > MOST_ESCAPES;
+}
+
 static void arm(struct pauses *pauses, struct thread *thread, const struct sleep *asleep)
 {
+	const struct ledger *ledger = pauses->threads->ledger;
 	thread->armed_asleep = asleep != NULL;
 	if (pauses_set_alarm(pauses, thread, asleep) || thread->alarm.thread_ended)
 		return;
-	if (thread->alarm.clock_on) {
-		thread->sleep.clock_only = true;
-	} else if (!asleep && pause_policy_is_overdue(pauses->threads->ledger, thread->account)) {
+	thread->sleep.clock_only = asleep != NULL;
+	if (!pause_policy_is_overdue(ledger, thread->account))
+		return;
+	bool spoils =
+		asleep ? keeps_escaping(ledger, thread) : !pause_policy_is_asleep(thread->account);
+	if (spoils || thread->alarm.clock_on)
+		say_unheld(pauses, thread);
+	if (spoils)
 		event_emit(pauses->threads->events,
 			   (struct event){pauses->status->now_ns, EVENT_DISTURBANCE,
 					  .thread = thread->number});
-		run_notice(pauses->status, "unpausable-thread",
-			   "thread %d cannot be paused safely, since it blocks signals while a "
-			   "SIGCONT is pending, or descriptors have run out; experiments that "
-			   "need it paused are left out",
-			   thread->tid);
-	}
 }
 
 /* Returns whether it made system calls. */
@@ -83,8 +112,7 @@ void pauses_tick(struct pauses *pauses)
 {
 	size_t sleepers = 0;
 	THREADS_EACH(thread, pauses->threads->active, active) {
-		bool asleep = thread->account->activity == ACTIVITY_WAITING &&
-			      !thread->account->released_ns;
+		bool asleep = pause_policy_is_asleep(thread->account);
 		if (pauses_may_stop(thread) && !(asleep && sleepers == SLEEPERS_PER_TICK))
 			sleepers += follow_policy(pauses, thread) && asleep;
 	}
@@ -94,7 +122,7 @@ static void pause_or_resume(struct pauses *pauses, struct thread *thread)
 {
 	int64_t now_ns = pauses->status->now_ns;
 	struct pause_order order = pause_policy_hold(pauses->threads->ledger, thread->account,
-						     thread->held_ns, now_ns);
+						     thread->pause.time_ns, now_ns);
 	if (order.length_ns == 0 || pauses->status->finishing)
 		return threads_resume(pauses->threads, thread, 0);
 	pauses->count += thread->hold != HOLD_PAUSE;
@@ -105,21 +133,29 @@ static void pause_or_resume(struct pauses *pauses, struct thread *thread)
 
 void pauses_begin(struct pauses *pauses, struct thread *thread)
 {
-	thread->held_ns = pauses->status->now_ns;
-	event_emit(pauses->threads->events,
-		   (struct event){thread->held_ns, EVENT_ALARM, thread->number,
-				  .by_clock = !thread->armed_asleep});
+	int64_t now_ns = pauses->status->now_ns;
+	thread->pause = pause_policy_start(thread->account, thread->pause, now_ns);
+	thread->escapes = 0;
+	event_emit(pauses->threads->events, (struct event){now_ns, EVENT_ALARM, thread->number,
+							   .by_clock = !thread->armed_asleep});
 	threads_rest_alarm(pauses->threads, thread);
 	pause_or_resume(pauses, thread);
 }
 
 int64_t pauses_end_due(struct pauses *pauses)
 {
-	bool forgiven = pauses->seen_floor_ns != pauses->threads->ledger->floor_ns;
-	pauses->seen_floor_ns = pauses->threads->ledger->floor_ns;
+	const struct threads *threads = pauses->threads;
+	bool forgiven =
+		!threads->resuming_waits && pauses->seen_floor_ns != threads->ledger->floor_ns;
+	if (forgiven)
+		pauses->seen_floor_ns = threads->ledger->floor_ns;
 	int64_t next_ns = NEVER;
-	THREADS_EACH(thread, pauses->threads->paused, paused) {
-		if (forgiven || thread->resume_ns <= pauses->status->now_ns)
+	THREADS_EACH(thread, threads->paused, paused) {
+		int64_t due_ns = threads->resuming_waits
+					 ? pause_policy_latest_release(threads->ledger,
+								       thread->pause.time_ns)
+					 : thread->resume_ns;
+		if (forgiven || due_ns <= pauses->status->now_ns)
 			pause_or_resume(pauses, thread);
 		if (thread->hold == HOLD_PAUSE)
 			next_ns = MIN(next_ns, thread->resume_ns);

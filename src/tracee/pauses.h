@@ -25,7 +25,7 @@ void pauses_begin(struct pauses *pauses, struct thread *thread);
 int64_t pauses_end_due(struct pauses *pauses);
 
 /* The signal for an alarm in this thread, or 0 if there is none that is safe. */
-int pauses_signal_for(struct pauses *pauses, struct thread *thread, bool stop_only);
+int pauses_signal_for(struct pauses *pauses, struct thread *thread, bool mask_is_temporary);
 /* Sets the thread's alarm. `asleep` is the call that it waits in, or NULL if it is running. */
 MUST_USE bool pauses_set_alarm(struct pauses *pauses, struct thread *thread,
 			       const struct sleep *asleep);

@@ -1,63 +1,65 @@
 #include "tracee/restart.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "kernel/proc.h"
 #include "kernel/ptrace.h"
+#include "tracee/writes.h"
 
-/* The kernel's own code for "again, unless a handler runs; then EINTR". */
-enum {
-	ERESTARTNOHAND = 514
-};
-
-static bool was_interrupted(pid_t tid, struct call_state *call)
+static bool interrupts_untraced_too(const struct proc_status *status, int signo)
 {
-	return arch_get_call(tid, call) && call->number >= 0 && call->result == -EINTR;
+	uint64_t stopping = SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | SIGNAL_BIT(SIGTTOU);
+	stopping = status->is_namespace_init ? 0 : stopping & ~status->ignored;
+	return signo && (status->caught | stopping | SIGNAL_BIT(SIGSTOP)) & SIGNAL_BIT(signo);
 }
 
-static bool interrupts_untraced_too(pid_t tid, int signo)
+/* A filter that we are under too is a container's, and allows what any program needs. */
+static bool may_forbid_restart_syscall(const struct proc_status *status)
 {
-	const uint64_t stopping = SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) |
-				  SIGNAL_BIT(SIGTTOU);
-	struct proc_status status;
-	return signo && proc_status(tid, &status) &&
-	       (status.caught | (stopping & ~status.ignored)) & SIGNAL_BIT(signo);
+	struct proc_status own;
+	return status->seccomp_filters > 0 &&
+	       (!proc_status(getpid(), &own) || status->seccomp_filters != own.seccomp_filters);
 }
 
 static void again_or_expire(struct restart *restart, pid_t tid)
 {
-	bool expired = clock_now_ns() >= restart->deadline_ns;
-	arch_set_call_result(tid, expired ? restart->timeout_result : -ERESTARTNOHAND);
-	restart->state =
-		expired || restart->deadline_ns == NEVER ? RESTART_NONE : RESTART_BEFORE_CALL;
+	int64_t deadline_ns = restart->expiry.deadline_ns;
+	bool expired = clock_now_ns() >= deadline_ns;
+	write_call_result(tid, &restart->call, expired ? restart->expiry.result : -ERESTARTNOHAND);
+	restart->state = expired || deadline_ns == NEVER ? RESTART_NONE : RESTART_BEFORE_CALL;
 }
 
-void restart_at_signal(struct restart *restart, pid_t tid, int signo, int64_t started_ns)
+/* Keeps a later stop from repairing an EINTR that the thread would have had untraced. */
+static void let_fail(pid_t tid, const struct call_state *call)
+{
+	if (call_damage(call) == CALL_FAILS)
+		write_call_final(tid, call);
+}
+
+bool restart_at_signal(struct restart *restart, pid_t tid, int signo, int64_t started_ns)
 {
 	struct call_state call;
-	bool interrupted = was_interrupted(tid, &call);
-	if (!interrupted && restart->state == RESTART_NONE)
-		return;
-	if (interrupts_untraced_too(tid, signo)) {
-		if (interrupted)
-			arch_forget_call(tid);
+	struct proc_status status;
+	if (!arch_get_call(tid, &call))
+		return true;
+	enum call_damage damage = call_damage(&call);
+	bool under_way = restart->state != RESTART_NONE, is_short = call_is_short(tid, &call);
+	if ((damage == CALL_UNDAMAGED && !under_way && !is_short) || !proc_status(tid, &status))
+		return true;
+	if (interrupts_untraced_too(&status, signo)) {
+		let_fail(tid, &call);
 		restart->state = RESTART_NONE;
-		return;
+	} else if (is_short) {
+		return false;
+	} else if (!under_way &&
+		   (damage != CALL_CONTINUES || may_forbid_restart_syscall(&status))) {
+		restart->call = call;
+		restart->expiry = call_expiry(tid, &call, started_ns, clock_now_ns());
+		again_or_expire(restart, tid);
 	}
-	struct call_wait wait = interrupted ? call_describe(tid, &call) : (struct call_wait){0};
-	if (!wait.needs_restart)
-		return;
-	int64_t timeout_ns = MIN(wait.timeout_ns, call_socket_timeout_ns(tid, &call));
-	/* A call that unblocks signals may have found one that was pending long before it began. */
-	if (wait.changes_mask)
-		started_ns = clock_now_ns();
-	*restart = (struct restart){
-		.call = call,
-		.deadline_ns = timeout_ns == NEVER ? NEVER : started_ns + timeout_ns,
-		.timeout_result = wait.timeout_result,
-	};
-	again_or_expire(restart, tid);
+	return true;
 }
 
 static bool is_same_call(const struct call_state *a, const struct call_state *b)
@@ -65,33 +67,38 @@ static bool is_same_call(const struct call_state *a, const struct call_state *b)
 	return a->number == b->number && a->ip.value == b->ip.value && a->sp.value == b->sp.value;
 }
 
-/*
- * The kernel restarts a call only while it looks for signals, and it does not look if another
- * thread has taken the one that woke this. A trap makes it look.
- */
-static void restart_on_leaving(struct restart *restart, pid_t tid)
+static void at_return(struct restart *restart, pid_t tid, const struct call_state *call)
 {
-	ptrace_interrupt(tid);
-	again_or_expire(restart, tid);
+	restart->state = RESTART_NONE;
+	if (call_damage(call) != CALL_UNDAMAGED) {
+		/*
+		 * The kernel restarts a call only while it looks for signals, and it does not look
+		 * if another thread has taken the one that woke this. A trap makes it look.
+		 */
+		ptrace_interrupt(tid);
+		again_or_expire(restart, tid);
+	} else if (call->result == -EALREADY && restart->expiry.result == -EINPROGRESS) {
+		/* The timeout of a connect that was made again. */
+		write_call_result(tid, call, -EINPROGRESS);
+	}
 }
 
 void restart_at_call(struct restart *restart, pid_t tid)
 {
 	struct call_state call;
-	bool same = arch_get_call(tid, &call) && is_same_call(&call, &restart->call);
-	if (same && restart->state == RESTART_BEFORE_CALL)
-		restart->state = RESTART_IN_CALL;
-	else if (same && restart->state == RESTART_IN_CALL && call.result == -EINTR)
-		restart_on_leaving(restart, tid);
-	else
+	if (!arch_get_call(tid, &call) || !is_same_call(&call, &restart->call))
 		restart->state = RESTART_NONE;
+	else if (restart->state == RESTART_BEFORE_CALL)
+		restart->state = RESTART_IN_CALL;
+	else if (restart->state == RESTART_IN_CALL)
+		at_return(restart, tid, &call);
 }
 
 void restart_at_group_stop(struct restart *restart, pid_t tid)
 {
 	struct call_state call;
-	if (was_interrupted(tid, &call))
-		arch_forget_call(tid);
+	if (arch_get_call(tid, &call))
+		let_fail(tid, &call);
 	if (restart->state != RESTART_BEFORE_CALL)
 		restart->state = RESTART_NONE;
 }
@@ -106,6 +113,6 @@ void restart_resume(const struct restart *restart, pid_t tid, int signo)
 
 void restart_check_deadline(struct restart *restart, pid_t tid, int64_t now_ns)
 {
-	if (restart->state == RESTART_IN_CALL && now_ns >= restart->deadline_ns)
+	if (restart->state == RESTART_IN_CALL && now_ns >= restart->expiry.deadline_ns)
 		ptrace_interrupt(tid);
 }

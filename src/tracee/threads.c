@@ -27,7 +27,7 @@ static struct process *add_process(struct threads *threads, pid_t pid, const str
 {
 	struct process *process = NEW(struct process);
 	process->pid = pid;
-	process->inspects_signals = creator && creator->process->inspects_signals;
+	process->signal_use = creator ? creator->process->signal_use : SIGNALS_UNINSPECTED;
 	HASH_ADD_INT(threads->processes, pid, process);
 	return process;
 }
@@ -65,10 +65,17 @@ struct thread *threads_add(struct threads *threads, pid_t pid, pid_t tid,
 	return thread;
 }
 
+static void remove_from_unasked(struct threads *threads, struct thread *thread)
+{
+	threads->unasked_count -= thread->unasked.prev != NULL;
+	THREADS_REMOVE(threads->unasked, thread, unasked);
+}
+
 void threads_remove(struct threads *threads, struct thread *thread, int64_t now_ns)
 {
 	struct process *process = thread->process;
 	threads_deactivate(threads, thread);
+	remove_from_unasked(threads, thread);
 	event_emit(threads->events, (struct event){now_ns, EVENT_GONE, .thread = thread->number});
 	THREADS_REMOVE(threads->paused, thread, paused);
 	THREADS_REMOVE(threads->restarting, thread, restarting);
@@ -106,6 +113,15 @@ void threads_activate(struct threads *threads, struct thread *thread)
 {
 	threads->active_count += !thread->active.prev;
 	THREADS_ADD(threads->active, thread, active);
+	threads->unasked_count += !thread->unasked.prev;
+	THREADS_ADD(threads->unasked, thread, unasked);
+}
+
+/* A thread must run to reach a stop. A new or an ending one does so with no record of a switch. */
+void threads_note_no_stop(struct threads *threads, struct thread *thread)
+{
+	if (thread->account->activity == ACTIVITY_WAITING && !thread->awaited && !thread->exiting)
+		remove_from_unasked(threads, thread);
 }
 
 void threads_deactivate(struct threads *threads, struct thread *thread)
@@ -115,10 +131,10 @@ void threads_deactivate(struct threads *threads, struct thread *thread)
 	alarm_close(&thread->alarm);
 }
 
-/* Alarms may have a quarter of the descriptors. */
+/* Alarms may have three quarters of the descriptors. */
 void threads_rest_alarm(const struct threads *threads, struct thread *thread)
 {
-	if (4 * threads->active_count * DESCRIPTORS_PER_ALARM > threads->descriptor_limit)
+	if (threads->active_count * DESCRIPTORS_PER_ALARM > threads->descriptor_limit / 4 * 3)
 		alarm_close(&thread->alarm);
 	else
 		alarm_clear(&thread->alarm);

@@ -6,7 +6,7 @@
 
 #include "base/table.h"
 #include "causal/catalog.h"
-#include "causal/ledger.h"
+#include "causal/pause_policy.h"
 #include "kernel/calls.h"
 #include "tracee/alarm.h"
 #include "tracee/restart.h"
@@ -15,9 +15,9 @@ struct process {
 	pid_t pid;
 	struct thread *threads;
 	size_t thread_count;
-	struct image *image;    /* NULL until a launched program has called exec */
-	struct freeze *freeze;  /* or NULL */
-	bool inspects_signals;  /* it could find one of ours pending */
+	struct image *image;   /* NULL until a launched program has called exec */
+	struct freeze *freeze; /* or NULL */
+	enum signal_use signal_use;
 	_Atomic pid_t *at_risk; /* its slot in the guardian's list, or NULL */
 	UT_hash_handle hh;
 };
@@ -34,7 +34,7 @@ enum hold {
 struct sleep {
 	struct call_state state;
 	struct call_wait call;
-	bool clock_only; /* no debug register was free for an alarm at its return */
+	bool clock_only; /* no alarm could be set at its return */
 };
 
 struct thread_link {
@@ -51,18 +51,20 @@ struct thread {
 	struct sleep sleep;
 
 	enum hold hold;
-	int64_t resume_ns;    /* of a pause */
-	int64_t held_ns;      /* when its last pause began */
-	int64_t resumed_ns;   /* when its last stop ended */
-	bool awaited;         /* the first stop of a new thread has yet to come */
-	bool bound_for_entry; /* its alarm is at the program's entry point */
+	int64_t resume_ns;        /* of a pause */
+	struct pause_start pause; /* the last */
+	int64_t resumed_ns;       /* when its last stop ended */
+	bool awaited;             /* the first stop of a new thread has yet to come */
+	bool bound_for_entry;     /* its alarm is at the program's entry point */
 	bool armed_asleep;
 	struct live_addr pinned_sp; /* while a freeze has its alarm at the return of its call */
 	bool job_stopped, exiting;
+	unsigned escapes;         /* waits in a row that it could leave unheld, while overdue */
+	int64_t escapes_floor_ns; /* the ledger's, when they were counted */
 	int64_t sampled_ns;
 	int64_t trap_ns; /* lately spent on counting visits */
 
-	struct thread_link sibling, active, paused, restarting;
+	struct thread_link sibling, active, unasked, paused, restarting;
 	UT_hash_handle hh;
 };
 
@@ -93,8 +95,10 @@ struct threads {
 	struct thread *all;        /* by tid */
 	struct process *processes; /* by pid */
 	struct thread *active;     /* those that have run lately; a tick looks at no others */
+	struct thread *unasked; /* those that have run since they were last found to have no stop */
 	struct thread *paused, *restarting;
-	size_t active_count;
+	size_t active_count, unasked_count;
+	bool resuming_waits; /* for a moment, no pause should end unless it must */
 };
 
 struct thread *threads_find(const struct threads *threads, pid_t tid);
@@ -111,6 +115,8 @@ void threads_set_program(struct threads *threads, const struct process *process,
 
 void threads_activate(struct threads *threads, struct thread *thread);
 void threads_deactivate(struct threads *threads, struct thread *thread);
+/* The kernel has no stop of this thread to report. */
+void threads_note_no_stop(struct threads *threads, struct thread *thread);
 /* Clears its alarm, and gives back the descriptors if many threads want some. */
 void threads_rest_alarm(const struct threads *threads, struct thread *thread);
 

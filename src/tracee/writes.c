@@ -1,5 +1,6 @@
 #include "tracee/writes.h"
 
+#include <signal.h>
 #include <unistd.h>
 
 #include "kernel/remote.h"
@@ -85,4 +86,10 @@ void write_call_final(pid_t tid, const struct call_state *call)
 {
 	if (is_at_call(tid, call))
 		arch_forget_call(tid);
+}
+
+void write_repeat_trap(const struct stop *stop)
+{
+	if (stop->signo == SIGSYS || (stop->signo == SIGTRAP && stop->code == SI_KERNEL))
+		arch_repeat_trap(stop->tid, stop->signo == SIGSYS);
 }

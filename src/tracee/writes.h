@@ -11,6 +11,7 @@
 #include "arch/arch.h"
 #include "base/error.h"
 #include "kernel/maps.h"
+#include "kernel/ptrace.h"
 
 /* In a ptrace stop, or asleep in a system call and sure to stop before its next instruction. */
 struct held_thread {
@@ -50,3 +51,5 @@ bool frozen_has_data(const struct frozen *frozen, struct file_place anchor, stru
 void write_call_result(pid_t tid, const struct call_state *call, int64_t result);
 /* Nothing restarts the call after this. */
 void write_call_final(pid_t tid, const struct call_state *call);
+/* If the instruction that raised the signal is complete, steps the thread back before it. */
+void write_repeat_trap(const struct stop *stop);

@@ -19,7 +19,7 @@ load harm
 
 survives_rounds() {
 	launch ./ignored "$1" worker
-	await has_lines 2 rounds
+	await has_lines 1 rounds
 	await are_paused 1
 	ends_unharmed
 }
@@ -32,6 +32,31 @@ survives_rounds() {
 @test "timeouts expire under a stream of ignored signals" {
 	subject ignored
 	as_each_user survives_rounds stream
+}
+
+@test "an ignored signal leads to no call that a seccomp filter forbids" {
+	subject ignored
+	as_each_user survives_rounds confined
+}
+
+@test "a write that an ignored signal cuts short is warned about" {
+	subject ignored
+	check() {
+		launch ./ignored write
+		await grep -q 'has cut short its write' coztrace.err
+		ends_unharmed
+	}
+	as_each_user check
+}
+
+@test "a sleeper that four breakpoints keep from being held is warned about" {
+	subject calls
+	check() {
+		launch --progress spin --progress long_writes --progress drain ./calls sleeper
+		await grep -q 'cannot be held as it wakes' coztrace.err
+		ends_unharmed
+	}
+	as_nobody check
 }
 
 @test "a handled signal still interrupts a call" {
@@ -86,6 +111,52 @@ oddly() (
 		assert_equal "$(status_of 'ulimit -c 0; kill -SEGV $$')" 11
 	}
 	as_each_user check
+}
+
+@test "the init of a PID namespace sees no signal from inside, and dies of its faults" {
+	local isolated=(unshare --map-root-user --pid --fork --kill-child)
+	"${AS_NOBODY[@]}" "${isolated[@]}" true || skip "needs user and PID namespaces"
+	subject init
+	ulimit -c 0
+	dies_with() {
+		start "${AS[@]}" ./coztrace -q --progress tick "${isolated[@]}" ./init "${@:2}" \
+			>program.out 2>coztrace.err
+		ends_with $((128 + $(kill -l "$1"))) $!
+	}
+	check() {
+		dies_with SEGV abort
+		dies_with ILL illegal in-a-thread
+		dies_with TRAP trap
+		dies_with SYS seccomp
+	}
+	as_each_user check
+}
+
+@test "a program with LeakSanitizer ends well, and a child with it is warned about" {
+	subject family -fsanitize=leak || skip "needs -fsanitize=leak"
+	unset ASAN_OPTIONS LSAN_OPTIONS
+	check() {
+		run -0 "${AS[@]}" ./coztrace -q --progress tick ./family once
+		assert_line --partial "LeakSanitizer cannot work in a traced program"
+		run "${AS[@]}" ./coztrace -q --progress tick env ./family once
+		assert_line --partial "start it with LSAN_OPTIONS=detect_leaks=0"
+	}
+	as_each_user check
+}
+
+@test "a full standard error does not keep coztrace from ending when it is told to" {
+	subject calls
+	mkfifo -m 666 full
+	exec 7<>full
+	dd if=/dev/zero of=full bs=4096 oflag=nonblock 2>/dev/null || true
+	AS=()
+	touch running
+	start ./coztrace "${PAUSING[@]}" ./calls worker >program.out 2>full
+	MAIN=$!
+	await has_experiments 1
+	kill -TERM "$MAIN"
+	ends_with 143 "$MAIN"
+	(($(runtime .visits.tick) > 0))
 }
 
 @test "when the program closes a pipe, the other end sees it" {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# SIGKILL for coztrace's processes. The inspector can be paused only with SIGSTOP.
+# SIGKILL for coztrace's processes. With RAW, the inspector can be paused only with SIGSTOP.
 load harm
 
 # kill_parts NAME...: then the program must be let go, and the profile must open.
@@ -39,13 +39,13 @@ attached() {
 }
 
 @test "killing coztrace leaves the program running" {
-	subject inspector
+	subject inspector -DRAW
 	as_each_user launched coztrace
 	as_each_user attached coztrace
 }
 
 @test "killing the supervisor does too, and coztrace still gives the program's status" {
-	subject inspector
+	subject inspector -DRAW
 	as_each_user launched coz-supervisor
 	grep -q "supervisor was ended by a signal" coztrace.err
 	as_each_user attached coz-supervisor
@@ -53,34 +53,42 @@ attached() {
 }
 
 @test "so does killing both" {
-	subject inspector
+	subject inspector -DRAW
 	as_each_user launched coztrace coz-supervisor
 	as_each_user attached coztrace coz-supervisor
 }
 
+# catch_with_signal SUPERVISOR NUMBER: stops it while a thread waits for it with that signal.
 # A thread's last field in stat is the signal at which it has stopped, until the tracer takes it.
-catch_with_sigstop() {
+catch_with_signal() {
 	kill -STOP "$1"
 	sleep 0.02
-	grep -qs ') t .* 19$' "/proc/$MAIN"/task/*/stat && return
+	grep -qs ") t .* $2$" "/proc/$MAIN"/task/*/stat && return
 	kill -CONT "$1"
 	return 1
 }
 
+# leave_behind NUMBER supervisor|both
+leave_behind() {
+	run_alone ./inspector signalfd nap
+	attach
+	await are_paused 1
+	local victims=("$(helper_of coz-supervisor)")
+	await catch_with_signal "${victims[0]}" "$1"
+	[[ $2 == supervisor ]] || victims=("$COZ" "${victims[0]}")
+	kill -KILL "${victims[@]}"
+	ends_unharmed
+}
+
 @test "a SIGSTOP that the supervisor leaves behind is undone, also if coztrace dies with it" {
+	subject inspector -DRAW
+	as_each_user leave_behind 19 supervisor
+	as_each_user leave_behind 19 both
+}
+
+@test "a SIGSETXID that it leaves behind does nothing" {
 	subject inspector
-	check() {
-		run_alone ./inspector signalfd nap
-		attach
-		await are_paused 1
-		local victims=("$(helper_of coz-supervisor)")
-		await catch_with_sigstop "${victims[0]}"
-		[[ $1 == supervisor ]] || victims=("$COZ" "${victims[0]}")
-		kill -KILL "${victims[@]}"
-		ends_unharmed
-	}
-	as_each_user check supervisor
-	as_each_user check both
+	as_each_user leave_behind 33 both
 }
 
 @test "kills at random moments harm no program" {

@@ -32,6 +32,38 @@ load harm
 	as_each_user survives_pauses 2 ./inspector signalfd sigpending
 }
 
+@test "also if they and the mask are raw system calls" {
+	subject inspector -DRAW
+	as_each_user survives_pauses 2 ./inspector signalfd sigpending
+}
+
+@test "also if a library looks for them, in a process with one thread" {
+	subject unthreaded -DLIBRARY -shared -fPIC
+	mv unthreaded libpending.so
+	subject unthreaded "$PWD/libpending.so"
+	as_each_user survives_pauses 1 ./unthreaded
+}
+
+@test "a thread is paused without losing a SIGCONT" {
+	subject inspector
+	as_each_user survives_pauses 1 ./inspector continued
+}
+
+@test "a thread that cannot be paused without that risk is named, and not paused" {
+	subject inspector -DRAW
+	check() {
+		launch ./inspector continued
+		await grep -q 'cannot be paused safely' coztrace.err
+		ends_unharmed
+	}
+	as_each_user check
+}
+
+@test "a full queue of real-time signals brings no SIGIO" {
+	subject inspector
+	as_each_user survives_pauses 1 ./inspector flood
+}
+
 heard() {
 	grep -c "^$(kill -l "$1")$" heard || true
 }

@@ -41,17 +41,34 @@ TEST(survives_wild_arguments)
 	assert_int_equal(DESCRIBE(nanosleep, 1).timeout_ns, NEVER);
 	struct call_wait unknown = call_describe(getpid(), &(struct call_state){.number = 1 << 30});
 	assert_null(unknown.name);
-	assert_false(unknown.needs_restart);
+}
+
+static enum call_damage damage_of(struct call_state *call, int64_t result)
+{
+	call->result = result;
+	return call_damage(call);
 }
 
 TEST(only_calls_that_can_be_made_again_are)
 {
-	assert_true(DESCRIBE(epoll_wait, 3).needs_restart);
-	assert_int_equal(DESCRIBE(epoll_wait, 3).timeout_result, 0);
-	assert_int_equal(DESCRIBE(semtimedop, 3).timeout_result, -EAGAIN);
-	assert_int_equal(DESCRIBE(recvfrom, 3).timeout_result, -EAGAIN);
-	assert_false(DESCRIBE(connect, 3).needs_restart);
-	assert_false(DESCRIBE(close, 3).needs_restart);
+	assert_int_equal(damage_of(CALL(epoll_wait, 3), -EINTR), CALL_FAILS);
+	assert_int_equal(damage_of(CALL(epoll_wait, 3), 0), CALL_UNDAMAGED);
+	assert_int_equal(damage_of(CALL(poll, 0), -ERESTART_RESTARTBLOCK), CALL_CONTINUES);
+	assert_int_equal(damage_of(CALL(select, 0), -ERESTARTNOHAND), CALL_UNDAMAGED);
+	assert_int_equal(damage_of(CALL(close, 3), -EINTR), CALL_UNDAMAGED);
+}
+
+/* For a call that began at 10 s, and was interrupted at 11 s. */
+#define EXPIRY(...) call_expiry(getpid(), CALL(__VA_ARGS__), 10 * SECOND, 11 * SECOND)
+
+TEST(no_deadline_is_early)
+{
+	assert_int_equal(EXPIRY(nanosleep, AT(&soon)).deadline_ns, 12 * SECOND + 5);
+	assert_int_equal(EXPIRY(nanosleep, AT(&soon), AT(&soon)).deadline_ns, 13 * SECOND + 5);
+	assert_int_equal(EXPIRY(epoll_pwait, 3, 0, 1, 2000).deadline_ns, 12 * SECOND);
+	assert_int_equal(EXPIRY(epoll_pwait, 3, 0, 1, 2000, AT(&soon)).deadline_ns, 13 * SECOND);
+	assert_int_equal(
+		EXPIRY(clock_nanosleep, CLOCK_PROCESS_CPUTIME_ID, 0, AT(&soon)).deadline_ns, NEVER);
 }
 
 TEST(a_socket_has_a_timeout_for_each_direction)
@@ -62,9 +79,9 @@ TEST(a_socket_has_a_timeout_for_each_direction)
 		skip();
 	const struct timeval time = {3, 0};
 	assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time), 0);
-	assert_int_equal(call_socket_timeout_ns(getpid(), CALL(read, (uint64_t)fd)), 3 * SECOND);
-	assert_int_equal(call_socket_timeout_ns(getpid(), CALL(write, (uint64_t)fd)), NEVER);
-	assert_int_equal(call_socket_timeout_ns(getpid(), CALL(epoll_wait, (uint64_t)fd)), NEVER);
+	assert_int_equal(EXPIRY(read, (uint64_t)fd).deadline_ns, 13 * SECOND);
+	assert_int_equal(EXPIRY(sendfile, 1, (uint64_t)fd).deadline_ns, 13 * SECOND);
+	assert_int_equal(EXPIRY(write, (uint64_t)fd).deadline_ns, NEVER);
 }
 
 int main(void)
@@ -74,6 +91,7 @@ int main(void)
 		cmocka_unit_test(an_absolute_time_is_a_deadline),
 		cmocka_unit_test(survives_wild_arguments),
 		cmocka_unit_test(only_calls_that_can_be_made_again_are),
+		cmocka_unit_test(no_deadline_is_early),
 		cmocka_unit_test(a_socket_has_a_timeout_for_each_direction),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

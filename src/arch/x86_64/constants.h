@@ -5,6 +5,7 @@
 
 /* Registers by their DWARF numbers. */
 enum {
+	ARCH_REG_CALL_NUMBER = 0,
 	ARCH_REG_SECOND_ARGUMENT = 4,
 	ARCH_REG_FIRST_ARGUMENT = 5,
 	ARCH_REG_FP = 6,

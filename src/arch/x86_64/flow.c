@@ -103,6 +103,8 @@ bool arch_effect(const struct segments *code, struct file_addr address, struct e
 				  .length = instruction.is.length,
 				  .kind = kind_of(&instruction.is),
 				  .written_regs = written_regs(&decoded),
+				  .is_system_call =
+					  decoded.instruction->mnemonic == ZYDIS_MNEMONIC_SYSCALL,
 				  .copied_reg = ARCH_REG_NONE};
 	if (effect->kind == FLOW_CALL || effect->kind == FLOW_BRANCH || effect->kind == FLOW_JUMP)
 		note_destination(&decoded, effect);

@@ -69,6 +69,14 @@ bool arch_set_call_result(pid_t tid, int64_t result)
 	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result) == 0;
 }
 
+bool arch_repeat_trap(pid_t tid, bool is_call)
+{
+	struct call_state call;
+	return arch_get_call(tid, &call) &&
+	       ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip),
+		      call.ip.value - (is_call ? 2 : 1)) == 0;
+}
+
 bool arch_forget_call(pid_t tid)
 {
 	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L) == 0;

@@ -1,80 +1,17 @@
-/* Ignored signals, which reach only a traced thread, during the calls that fail with EINTR. */
-#include <linux/aio_abi.h>
-#include <sys/epoll.h>
-#include <sys/ipc.h>
-#include <sys/sem.h>
-#include <sys/socket.h>
-#include <sys/un.h>
+/* Ignored signals, which reach only a traced thread, during each call that can block. */
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
 
-#include "subject.h"
+#include "blocking_calls.h"
 
-#define TIMEOUT_NS (30 * MILLISECOND)
-#define TIMEOUT_MS ((int)(TIMEOUT_NS / MILLISECOND))
-#define TIMEOUT (&(struct timespec){0, TIMEOUT_NS})
-/* The kernel counts a socket's timeout in jiffies, of up to this length. */
-#define JIFFY_NS (10 * MILLISECOND)
-
-static int epoll, semaphores, full, listener;
-static aio_context_t aio;
-
-static void remove_semaphores(void)
+static void wait_in_each(void (*disturb)(void))
 {
-	semctl(semaphores, 0, IPC_RMID);
-}
-
-static int with_timeouts(int socket)
-{
-	struct timeval time = {0, (TIMEOUT_NS + JIFFY_NS) / 1000};
-	CHECK(setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time) == 0);
-	CHECK(setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &time, sizeof time) == 0);
-	return socket;
-}
-
-static void prepare(void)
-{
-	int ends[2];
-	epoll = epoll_create1(0);
-	semaphores = semget(IPC_PRIVATE, 1, 0600);
-	atexit(remove_semaphores);
-	syscall(SYS_io_setup, 1, &aio);
-	CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
-	full = with_timeouts(ends[0]);
-	while (send(full, "", 1, MSG_DONTWAIT) == 1)
-		continue;
-	listener = with_timeouts(socket(AF_UNIX, SOCK_STREAM, 0));
-	struct sockaddr unnamed = {AF_UNIX, ""};
-	CHECK(bind(listener, &unnamed, sizeof(sa_family_t)) == 0 && listen(listener, 1) == 0);
-}
-
-#define EXPIRES(disturb, condition)                       \
-	do {                                              \
-		disturb;                                  \
-		int64_t start_ns = now_ns();              \
-		CHECK(condition);                         \
-		CHECK(now_ns() - start_ns >= TIMEOUT_NS); \
-	} while (0)
-#define AGAIN(call) ((call) < 0 && errno == EAGAIN)
-
-static void expire_each(void (*disturb)(void))
-{
-	struct epoll_event event;
-	struct io_event done;
-	sigset_t none;
-	sigemptyset(&none);
-	char byte = 0;
-	EXPIRES(disturb(), epoll_wait(epoll, &event, 1, TIMEOUT_MS) == 0);
-	EXPIRES(disturb(), epoll_pwait(epoll, &event, 1, TIMEOUT_MS, &none) == 0);
-	EXPIRES(disturb(), syscall(SYS_epoll_pwait2, epoll, &event, 1, TIMEOUT, NULL, 0) == 0);
-	EXPIRES(disturb(), AGAIN(syscall(SYS_rt_sigtimedwait, &none, NULL, TIMEOUT, 8)));
-	EXPIRES(disturb(), AGAIN(read(full, &byte, 1)));
-	EXPIRES(disturb(), AGAIN(recv(full, &byte, 1, 0)));
-	EXPIRES(disturb(), AGAIN(send(full, &byte, 1, 0)));
-	EXPIRES(disturb(), AGAIN(accept(listener, NULL, NULL)));
-	if (semaphores >= 0)
-		EXPIRES(disturb(),
-			AGAIN(semtimedop(semaphores, &(struct sembuf){0, -1, 0}, 1, TIMEOUT)));
-	if (aio)
-		EXPIRES(disturb(), syscall(SYS_io_getevents, aio, 1, 1, &done, TIMEOUT) == 0);
+	for (size_t i = 0; i < COUNT_OF(blocking_calls) && running(); i++) {
+		disturb();
+		check_full_wait(&blocking_calls[i]);
+	}
 	note("rounds", 1);
 }
 
@@ -84,7 +21,7 @@ static void fork_children(void)
 		continue;
 	for (unsigned i = 1; i <= 3; i++) {
 		if (fork() == 0) {
-			usleep(i * 5000);
+			usleep(i * 3000);
 			_exit(0);
 		}
 	}
@@ -93,7 +30,7 @@ static void fork_children(void)
 THREAD(children)
 {
 	while (running())
-		expire_each(fork_children);
+		wait_in_each(fork_children);
 	return NULL;
 }
 
@@ -112,13 +49,51 @@ static void do_nothing(void)
 }
 
 /* The signals come faster than the timeout, so a call that merely starts again never ends. */
-THREAD(stream)
+static pthread_t start_pestering(pthread_t *victim)
 {
 	signal(SIGHUP, SIG_IGN);
 	signal(SIGTSTP, SIG_IGN);
-	pthread_t self = pthread_self(), other = start(pester, &self);
+	return start(pester, victim);
+}
+
+static void *wait_pestered(pthread_t pesterer)
+{
 	while (running())
-		expire_each(do_nothing);
+		wait_in_each(do_nothing);
+	pthread_cancel(pesterer);
+	join(pesterer);
+	return NULL;
+}
+
+THREAD(stream)
+{
+	pthread_t self = pthread_self();
+	return wait_pestered(start_pestering(&self));
+}
+
+/* A seccomp filter that ends the program at a call that it never makes. */
+THREAD(confined)
+{
+	struct sock_filter filter[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_restart_syscall, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	pthread_t self = pthread_self(), other = start_pestering(&self);
+	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) == 0);
+	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
+		    &(struct sock_fprog){COUNT_OF(filter), filter}) == 0);
+	return wait_pestered(other);
+}
+
+/* Nobody reads the pipe, so only a signal ends the write. */
+THREAD(long_write)
+{
+	static char block[1 << 20];
+	int ends[2];
+	pthread_t self = pthread_self(), other = start_pestering(&self);
+	CHECK(pipe(ends) == 0 && write(ends[1], block, sizeof block) > 0);
 	pthread_cancel(other);
 	join(other);
 	return NULL;
@@ -156,10 +131,9 @@ THREAD(handled)
 
 int main(__attribute__((unused)) int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {{"children", children},
-						    {"stream", stream},
-						    {"handled", handled},
-						    {"worker", worker}};
-	prepare();
+	static const struct scenario scenarios[] = {{"children", children}, {"stream", stream},
+						    {"confined", confined}, {"write", long_write},
+						    {"handled", handled},   {"worker", worker}};
+	prepare_calls();
 	return play(argv + 1, scenarios, COUNT_OF(scenarios));
 }

@@ -3,11 +3,21 @@
 
 #include "subject.h"
 
+/* With RAW it blocks the C library's own signals too, so that only SIGSTOP can pause it. */
+static void change_mask(int how)
+{
+#ifdef RAW
+	syscall(SYS_rt_sigprocmask, how, &(uint64_t){~(UINT64_C(1) << (SIGCONT - 1))}, NULL, 8);
+#else
+	mask_all(how);
+#endif
+}
+
 THREAD(reader)
 {
 	sigset_t all;
-	sigfillset(&all);
-	mask_all(SIG_BLOCK);
+	memset(&all, 0xff, sizeof all);
+	change_mask(SIG_BLOCK);
 	int fd = signalfd(-1, &all, SFD_NONBLOCK);
 	struct signalfd_siginfo infos[2];
 	while (work()) {
@@ -23,12 +33,12 @@ THREAD(reader)
 THREAD(peeker)
 {
 	while (work()) {
-		sigset_t pending;
-		mask_all(SIG_BLOCK);
+		uint64_t pending;
+		change_mask(SIG_BLOCK);
 		for (volatile int i = 0; i < 20000; i++)
 			continue;
-		CHECK(sigpending(&pending) == 0 && sigisemptyset(&pending));
-		mask_all(SIG_UNBLOCK);
+		CHECK(syscall(SYS_rt_sigpending, &pending, 8) == 0 && pending == 0);
+		change_mask(SIG_UNBLOCK);
 	}
 	return NULL;
 }
@@ -41,9 +51,45 @@ THREAD(napper)
 	return NULL;
 }
 
+static atomic_long continues;
+
+static void count(__attribute__((unused)) int signo)
+{
+	continues++;
+}
+
+THREAD(continued)
+{
+	signal(SIGCONT, count);
+	for (long sent = 1; work(); sent++)
+		CHECK(raise(SIGCONT) == 0 && continues == sent);
+	return NULL;
+}
+
+/* Real-time signals fill the queue while the thread's alarm is set. */
+THREAD(flooder)
+{
+	CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){2000, 2000}) == 0);
+	sigset_t one;
+	sigemptyset(&one);
+	sigaddset(&one, SIGRTMIN);
+	pthread_sigmask(SIG_BLOCK, &one, NULL);
+	while (work()) {
+		while (pthread_sigqueue(pthread_self(), SIGRTMIN, (union sigval){0}) == 0)
+			continue;
+		work();
+		while (sigtimedwait(&one, NULL, &(struct timespec){0}) == SIGRTMIN)
+			continue;
+	}
+	return NULL;
+}
+
 int main(__attribute__((unused)) int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{"signalfd", reader}, {"sigpending", peeker}, {"nap", napper}};
+	static const struct scenario scenarios[] = {{"signalfd", reader},
+						    {"sigpending", peeker},
+						    {"nap", napper},
+						    {"continued", continued},
+						    {"flood", flooder}};
 	return play(argv + 1, scenarios, COUNT_OF(scenarios));
 }

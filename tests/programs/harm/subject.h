@@ -124,7 +124,7 @@ static inline void reap(pid_t child)
 	CHECK(waitpid(child, &status, 0) == child && status == 0);
 }
 
-/* The kernel's view of this thread, such as "SigPnd:". Naming sigpending changes how it is paused.
+/* The kernel's view of this thread, such as "SigPnd:". Using sigpending changes how it is paused.
  */
 static inline uint64_t signal_set(const char *label)
 {

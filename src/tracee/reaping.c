@@ -1,0 +1,82 @@
+#include "tracee/reaping.h"
+
+/* A thread that has only just got its processor may be looking at its signals for this long. */
+#define LEAVING_NS (50 * MICROSECOND)
+
+static const struct process *parent_in_danger(const struct threads *threads, pid_t child)
+{
+	struct proc_status status;
+	const struct process *parent =
+		proc_status(child, &status) ? threads_find_process(threads, status.parent) : NULL;
+	bool in_danger = parent && parent->thread_count > 1 &&
+			 proc_status(process_live_thread(parent), &status) &&
+			 !((status.caught | status.shared_pending) & SIGNAL_BIT(SIGCHLD));
+	return in_danger ? parent : NULL;
+}
+
+/* The age is limited, since the record of a switch may have been lost. */
+static bool any_leaving_stop(const struct process *process, int64_t now_ns)
+{
+	THREADS_EACH(thread, process ? process->threads : NULL, sibling) {
+		int64_t age_ns = now_ns - thread->resumed_ns;
+		if (age_ns < LEDGER_LONGEST_PAUSE_NS && !thread->exiting &&
+		    (thread->account->released_ns || age_ns < LEAVING_NS))
+			return true;
+	}
+	return false;
+}
+
+static bool is_about_to_take(const struct proc_status *status)
+{
+	return status->state == 'R' &&
+	       status->shared_pending & ~status->blocked & SIGNAL_BIT(SIGCHLD);
+}
+
+static pid_t find_taker(const struct process *process)
+{
+	struct proc_status status;
+	THREADS_EACH(thread, process ? process->threads : NULL, sibling) {
+		if (thread->hold != HOLD_NONE || !proc_status(thread->tid, &status))
+			continue;
+		if (!(status.shared_pending & SIGNAL_BIT(SIGCHLD)))
+			return 0;
+		if (is_about_to_take(&status))
+			return thread->tid;
+	}
+	return 0;
+}
+
+bool reaping_collect(struct reaping *reaping, const struct threads *threads,
+		     const struct thread *thread, int64_t now_ns)
+{
+	if (thread->tid != thread->process->pid) {
+		ptrace_collect(thread->tid);
+		return true;
+	}
+	const struct process *parent =
+		now_ns < reaping->deadline_ns ? parent_in_danger(threads, thread->tid) : NULL;
+	if (parent && any_leaving_stop(parent, now_ns)) {
+		reaping->parent = parent->pid;
+		return false;
+	}
+	reaping->reaped_ns = now_ns;
+	event_emit(threads->events, (struct event){now_ns, EVENT_EXIT, .thread = thread->number});
+	ptrace_collect(thread->tid);
+	reaping->parent = parent ? parent->pid : 0;
+	reaping->taker = find_taker(parent);
+	return true;
+}
+
+bool reaping_is_waiting(struct reaping *reaping, const struct threads *threads, int64_t now_ns)
+{
+	if (!reaping->parent)
+		return false;
+	const struct process *parent = threads_find_process(threads, reaping->parent);
+	struct proc_status status;
+	/* The first runnable thread need not be the one that was woken. */
+	if (reaping->taker && !(proc_status(reaping->taker, &status) && is_about_to_take(&status)))
+		reaping->taker = find_taker(parent);
+	if (now_ns >= reaping->deadline_ns || !(reaping->taker || any_leaving_stop(parent, now_ns)))
+		reaping->parent = reaping->taker = 0;
+	return reaping->parent != 0;
+}
