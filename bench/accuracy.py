@@ -8,18 +8,18 @@ import argparse
 import contextlib
 import os
 import re
-import shutil
 import statistics
 import subprocess
 import sys
 from typing import IO, Iterator, NamedTuple, Optional, Sequence
 
 from measure import (PROFILE, build_scenarios, marked_line, on_quiet_host, point_at, program,
-                     read_report, run, scratch_folder)
+                     read_report, run, scratch_folder, share_with_nobody)
 
 # Coz cannot experiment on a wait, and its files lack the real time that phases are weighed by.
 BEYOND_COZ = {"waits", "phases"}
 NEEDS_PRIVILEGES = {"kernel"}
+NEEDS_PAUSES = {"waits", "pacing"}
 
 
 class Case(NamedTuple):
@@ -67,8 +67,8 @@ def coztrace_options(case: Case) -> list[str]:
 def ask_coztrace(args: argparse.Namespace, case: Case) -> Prediction:
     line = marked_line(case.line)
     run_case(case, [args.coztrace, "-o", PROFILE, *coztrace_options(case), "--fixed-line", line,
-                    "--fixed-speedup", args.speedup, "./plain", case.scenario, args.seconds],
-             args.unprivileged)
+                    "--fixed-speedup", args.speedup, *["--no-pause"] * args.no_pause, "./plain", case.scenario,
+                    args.seconds], args.unprivileged)
     report = read_report(args.coztrace)
     wanted = ("wait" if case.line == "W" else "cpu",
               "latency" if case.group == "latency" else "throughput")
@@ -114,8 +114,7 @@ def measure_case(args: argparse.Namespace, case: Case) -> Row:
 def build(args: argparse.Namespace) -> None:
     build_scenarios(bool(args.coz))
     if args.coztrace and args.unprivileged:
-        args.coztrace = os.path.abspath(shutil.copy(args.coztrace, "coztrace"))
-        os.chmod(".", 0o777)
+        args.coztrace = share_with_nobody(args.coztrace)
 
 
 def select_cases(args: argparse.Namespace) -> list[Case]:
@@ -127,7 +126,8 @@ def select_cases(args: argparse.Namespace) -> list[Case]:
     if args.names:
         return [case for case in cases if {case.scenario, case.group} & set(args.names)]
     privileged = os.geteuid() == 0 and not args.unprivileged
-    return [case for case in cases if privileged or case.group not in NEEDS_PRIVILEGES]
+    left_out = (set() if privileged else NEEDS_PRIVILEGES) | (NEEDS_PAUSES if args.no_pause else set())
+    return [case for case in cases if case.group not in left_out]
 
 
 def print_cells(cells: Sequence[str], markdown: bool) -> None:
@@ -185,6 +185,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--speedup", type=int, default=50, help="of the line, in percent")
     parser.add_argument("--seconds", type=float, default=6, help="of profiling for each line")
     parser.add_argument("--truth-seconds", type=float, default=4, help="of measuring each truth")
+    parser.add_argument("--no-pause", action="store_true", help="ask the trace alone")
     parser.add_argument("--unprivileged", action="store_true", help="run coztrace as nobody")
     parser.add_argument("--mean", type=float, default=100, help="fail above this mean error")
     parser.add_argument("--worst", type=float, default=100, help="fail above this worst error")

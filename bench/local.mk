@@ -1,18 +1,26 @@
 EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/guesses \
 	bench/idle-threads bench/kills bench/measure.py bench/memcached.py bench/multiget.c \
-	bench/report_scale.py bench/scenarios bench/speed.py bench/visits.c
+	bench/report_scale.py bench/jobs bench/pbzip2.py bench/scenarios bench/speed.py \
+	bench/whole_runs.py bench/visits.c
 
 # Built on request: make bench/walk_cost
 EXTRA_PROGRAMS = bench/walk_cost
 CLEANFILES += bench/walk_cost
 
-# For example: make accuracy ACCURACY_FLAGS='--unprivileged --markdown threads latency'
-accuracy: coztrace
-	$(srcdir)/bench/accuracy.py --coztrace ./coztrace --mean 2.5 --worst 8 $(ACCURACY_FLAGS)
-
 # One recipe, so that no two measurements run at once. A missed target does not stop the rest.
+accuracy: coztrace
+	@status=0; for check in \
+		'whole_runs.py --mean 2 --worst 6' \
+		'whole_runs.py --unprivileged --mean 3 --worst 10' \
+		'whole_runs.py --options=--no-pause --mean 3 --worst-vouched 8' \
+		'accuracy.py --no-pause --seconds 2 --mean 2.5' \
+		'accuracy.py --mean 1.5 --worst 6' \
+		pbzip2.py report_scale.py; do \
+		echo "== $$check"; $(srcdir)/bench/$$check --coztrace ./coztrace || status=1; \
+	done; exit $$status
+
 bench: coztrace
-	@status=0; for name in speed report_scale counting; do \
+	@status=0; for name in speed counting; do \
 		$(srcdir)/bench/$$name.py --coztrace ./coztrace || status=1; \
 	done; exit $$status
 

@@ -51,9 +51,16 @@ def run(command: Sequence[object], as_nobody: bool = False,
     return done.stdout
 
 
-def read_report(coztrace: str, profile: Path = PROFILE) -> dict[str, Any]:
+def share_with_nobody(coztrace: str) -> str:
+    """A copy in the scratch folder, which nobody may then run and write to."""
+    os.chmod(".", 0o777)
+    return os.path.abspath(shutil.copy(coztrace, "coztrace"))
+
+
+def read_report(coztrace: str, profile: Path = PROFILE, view: str = "") -> dict[str, Any]:
     """A profile with nothing in it gives a report with no results."""
-    output = subprocess.run([coztrace, "report", "--json", profile], capture_output=True).stdout
+    by = ["--by", view] if view else []
+    output = subprocess.run([coztrace, "report", "--json", *by, profile], capture_output=True).stdout
     return {"results": [], "warnings": [], **json.loads(output or "{}")}
 
 

@@ -1,4 +1,5 @@
-noinst_PROGRAMS = examples/pipeline examples/lock examples/server examples/markers
+noinst_PROGRAMS = examples/batch examples/pipeline examples/lock examples/server examples/markers
+examples_batch_LDADD =
 examples_pipeline_LDADD =
 examples_lock_LDADD =
 examples_server_LDADD =

@@ -146,12 +146,16 @@ static void offer_check(const struct checks *checks, const struct check *check,
 }
 
 /* `amount` is the speedup times the share of the tested site's time that it applies to. */
-static struct estimate corrected(struct estimate predicted, const struct check *check,
+static struct estimate corrected(const struct result *result, struct estimate predicted, const struct check *check,
 				 double amount, double tested_share)
 {
 	double measured_error = check->weight * check->residual.error * amount;
 	double trace_error = (1 - check->weight * tested_share) * predicted.error;
-	return (struct estimate){predicted.value + check->weight * check->residual.value * amount,
+	double value = predicted.value + check->weight * check->residual.value * amount;
+	/* Only a point's own experiments can show that faster code would slow it. */
+	if (check->measured->point != result->point)
+		value = MAX(value, MIN(predicted.value, 0));
+	return (struct estimate){value,
 				 hypot(measured_error, trace_error),
 				 measured_error > trace_error ? check->residual.freedom
 							      : predicted.freedom};
@@ -163,11 +167,10 @@ static void correct(struct result *result, struct match match)
 	double tested_share = match.shared_ns / result->subject->time_ns;
 	for (size_t i = 1; i < result->curve.count; i++) {
 		struct curve_point *point = &result->curve.items[i];
-		curve_point_set(point, corrected(point->estimate, match.check,
-						 amount * point->line_speedup, tested_share));
+		curve_point_set(point, corrected(result, point->estimate, match.check, amount * point->line_speedup, tested_share));
 	}
 	struct estimate slope =
-		corrected(result->slope_estimate, match.check, amount, tested_share);
+		corrected(result, result->slope_estimate, match.check, amount, tested_share);
 	result->self_slope += (slope.value - result->slope_estimate.value) *
 			      result->subject->self_time_ns / result->subject->time_ns;
 	result->slope_estimate = slope;

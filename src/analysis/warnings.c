@@ -9,6 +9,7 @@
 #define LARGE_SHARE 0.2
 #define LARGE_STOLEN_SHARE 0.05
 #define WANTED_WIDTH 0.1
+#define FEW_VISITS 5
 #define LEAST_RUNNING_SHARE 0.5
 
 static void warn_of_point(struct analysis *analysis, const struct point_summary *summary)
@@ -37,6 +38,12 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 		     summary->whole_run || summary->point.latency
 			     ? ""
 			     : ", or measure a latency scope (--begin and --end)");
+	if (point_is_traced(summary) && !summary->whole_run &&
+	    summary->goals.baseline.kept_visits < FEW_VISITS)
+		warn(analysis, "run-too-short",
+		     "The run was too short for %s: %.0f visits show little of its usual rate. "
+		     "Record for longer, or choose a busier point.",
+		     name, summary->goals.baseline.kept_visits);
 	if (strcmp(name, WORK_POINT) == 0)
 		warn(analysis, "total-work",
 		     "No progress point was reached often enough, so the gains are in the rate of "

@@ -1,5 +1,4 @@
-/* The path is followed a name at a time, by descriptors, so that what is checked is what is used.
- */
+/* The path is followed a name at a time, so that what is checked is what is used. */
 #include "base/safe_open.h"
 
 #include <errno.h>
@@ -65,7 +64,9 @@ static struct error *check_entry(const struct resolution *at, const char *name, 
 			  (folder.st_gid != folder.st_uid || (folder.st_mode & S_ISGID)));
 	if (file.st_nlink > 1 && (is_shared || !is_trusted(folder.st_uid)))
 		return refuse(at->path, name, "a hard link, which another user could have made");
-	if (geteuid() == 0 && is_shared && !is_trusted(file.st_uid))
+	/* The kernel's rule under fs.protected_regular. Elsewhere users share a profile on purpose.
+	 */
+	if (geteuid() == 0 && is_shared && folder.st_mode & S_ISVTX && !is_trusted(file.st_uid))
 		return refuse(at->path, name, "another user's file in a shared folder");
 	return NULL;
 }

@@ -44,7 +44,7 @@ struct ended_wait {
 
 struct account {
 	uint64_t serial;
-	uint32_t thread; /* as in events */
+	uint32_t thread;        /* as in events */
 	int64_t credit_ns;      /* read it with ledger_credit_of() */
 	int64_t resumed_ns;     /* the virtual time at which a peer last woke it */
 	int64_t burst_ns;       /* processor time since its last wait, but for the present turn */

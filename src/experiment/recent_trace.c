@@ -29,18 +29,9 @@ static struct stretch *last_stretch(const struct recent_trace *recent)
 	return &recent->trace.stretches.items[recent->trace.stretches.count - 1];
 }
 
-static void open_stretch(struct recent_trace *recent, const struct ledger *ledger, int64_t now_ns)
+static void add_event(void *recent, const struct event *event)
 {
-	drop_oldest(&recent->trace);
-	ARRAY_PUSH(&recent->trace.stretches, (struct stretch){.time = {now_ns, now_ns}});
-	for (uint32_t i = 0; i < ledger->processor_count; i++) {
-		const struct account *holder = ledger->processors[i].holder;
-		if (holder)
-			packed_events_add(&last_stretch(recent)->events,
-					  &(struct event){now_ns, EVENT_SWITCH_IN,
-							  (uint32_t)holder->serial,
-							  .processor = i});
-	}
+	packed_events_add(&last_stretch(recent)->events, event);
 }
 
 void recent_trace_tick(struct recent_trace *recent, const struct ledger *ledger, int64_t now_ns,
@@ -50,7 +41,9 @@ void recent_trace_tick(struct recent_trace *recent, const struct ledger *ledger,
 		last_stretch(recent)->time.end_ns = now_ns;
 		recent->open = wanted && last_stretch(recent)->events.count < MOST_IN_STRETCH;
 	} else if (wanted) {
-		open_stretch(recent, ledger, now_ns);
+		drop_oldest(&recent->trace);
+		ARRAY_PUSH(&recent->trace.stretches, (struct stretch){.time = {now_ns, now_ns}});
+		ledger_tell_running(ledger, &(struct event_sink){add_event, recent}, now_ns);
 		recent->open = true;
 	}
 }
@@ -58,7 +51,7 @@ void recent_trace_tick(struct recent_trace *recent, const struct ledger *ledger,
 void recent_trace_take(struct recent_trace *recent, const struct event *event)
 {
 	if (recent->open && event->time_ns >= last_stretch(recent)->time.start_ns)
-		packed_events_add(&last_stretch(recent)->events, event);
+		add_event(recent, event);
 }
 
 struct trace recent_trace_copy(const struct recent_trace *recent)

@@ -1,7 +1,7 @@
 /* The latest events from times without pauses, for estimates during the recording. Pure. */
 #pragma once
 
-#include "causal/account.h"
+#include "causal/ledger.h"
 #include "causal/trace.h"
 
 struct recent_trace {

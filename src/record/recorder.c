@@ -24,7 +24,7 @@ static void take_event(void *context, const struct event *event)
 	ledger_take(&recorder->ledger, event);
 	experiments_take(&recorder->experiments, event);
 	recent_trace_take(&recorder->shortlist_maker.recent, event);
-	trace_writer_take(recorder->trace.writer, event);
+	trace_output_take(&recorder->trace, event);
 }
 
 static void write_experiment(void *context, const struct experiment_record *experiment)
@@ -138,7 +138,7 @@ static void init_writers(struct recorder *r)
 		.fixed_percents = settings->fixed_percents.items,
 		.fixed_percent_count = settings->fixed_percents.count,
 	};
-	r->trace = (struct trace_output){.output = &r->output};
+	r->trace = (struct trace_output){&r->output, &r->catalog, .ledger = &r->ledger};
 	r->totals = (struct totals_writer){
 		&r->setup,  &r->points, &r->experiments,
 		&r->pauses, &r->output, .machine_at_start = machine_times_read()};
@@ -161,15 +161,14 @@ void recorder_start(struct recorder *r)
 	r->ledger.interrupt_ns = calibrate_interrupt();
 	say_detail("an interrupt takes %.1f us", (double)r->ledger.interrupt_ns / 1e3);
 	r->experiments.started_ns = r->status.started_ns = r->status.now_ns = clock_now_ns();
-	struct trace_origin origin = {
+	r->trace.origin = (struct trace_origin){
 		.run = r->output.run,
 		.facts = {r->ledger.tier, r->ledger.processor_count, r->settings->period_ns,
 			  r->ledger.interrupt_ns, r->setup.kernel},
-		.start_ns = r->status.started_ns,
-		.has_start = r->target.kind->sees_start,
+		.start_ns = r->status.started_ns + r->settings->warmup_ns,
+		.has_start = r->target.kind->sees_start && r->settings->warmup_ns == 0,
 	};
-	r->shortlist_maker.recent.trace.facts = origin.facts;
-	r->trace.writer = trace_writer_create(&origin, &r->catalog);
+	r->shortlist_maker.recent.trace.facts = r->trace.origin.facts;
 }
 
 /* What the search for places has taught since the last tick. */
@@ -207,9 +206,13 @@ void recorder_tick(struct recorder *recorder)
 			     status->now_ns < status->started_ns + BUILD_PATIENCE_NS;
 	if (status->begun && (recorder->points.build_id || !may_get_point))
 		begin_profile(recorder);
-	trace_writer_disturb(recorder->trace.writer, status->now_ns,
-			     experiments_disturb(&recorder->experiments));
-	trace_output_tick(&recorder->trace, stacks_settled_ns(&recorder->stacks));
+	int64_t settled_ns = stacks_settled_ns(&recorder->stacks);
+	trace_output_tick(&recorder->trace, settled_ns,
+			  experiments_disturb(&recorder->experiments));
+	/* Of several runs only the first is traced, since no experiment disturbs it. */
+	if (recorder->settings->runs > 1 && recorder->target.ended_ns &&
+	    settled_ns >= recorder->target.ended_ns)
+		trace_output_finish(&recorder->trace, true);
 	totals_tick(&recorder->totals);
 	experiments_tick(&recorder->experiments, status->now_ns,
 			 recorder->threads.paused ||
@@ -240,7 +243,7 @@ void recorder_deinit(struct recorder *r)
 	placing_deinit(&r->placing);
 	if (r->output.flowing)
 		begin_profile(r);
-	trace_output_finish(&r->trace, r->target.ended_by_itself);
+	trace_output_finish(&r->trace, r->target.ended_ns != 0);
 	totals_write(&r->totals);
 	trap_kit_deinit(&r->trap_kit);
 	perf_setup_deinit(&r->setup);

@@ -17,7 +17,7 @@ struct target {
 	struct experiments *experiments;
 	struct output *output;
 
-	bool ended_by_itself;
+	int64_t ended_ns; /* when a launched program first ended by itself; or 0 */
 	union {
 		pid_t root;         /* launched: the program, until it ends */
 		size_t first_scans; /* attached: those that have yet to end */

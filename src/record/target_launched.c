@@ -60,7 +60,7 @@ static bool ended(struct target *target, const struct thread *thread)
 	if (thread->tid != target->root)
 		return false;
 	target->root = 0;
-	target->ended_by_itself = target->settings->runs == 1;
+	target->ended_ns = target->ended_ns ?: target->status->now_ns;
 	if (target->settings->end_to_end && target->experiments->window.state == WINDOW_OPEN) {
 		run_point(target)->visits++;
 		experiments_end_run(target->experiments, thread->number, run_point(target)->number,

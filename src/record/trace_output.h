@@ -1,16 +1,24 @@
 /* Sends the trace to the profile, a few times a second. */
 #pragma once
 
+#include "causal/ledger.h"
 #include "profile/trace_writer.h"
 #include "record/output.h"
 
 struct trace_output {
 	struct output *output;
-	struct trace_writer *writer; /* NULL until the recording starts */
+	const struct catalog *catalog;
+	const struct ledger *ledger;
+	struct trace_origin origin; /* the caller sets it before the first event */
+
+	struct trace_writer *writer; /* NULL before the origin's start, and after the end */
+	bool ended;
 	int64_t due_ns;
 };
 
-/* No event from before `settled_ns` is still to come. */
-void trace_output_tick(struct trace_output *trace, int64_t settled_ns);
-/* `has_end`: the program has ended by itself. */
+/* After the ledger has had the event. Those from before the origin's start are left out. */
+void trace_output_take(struct trace_output *trace, const struct event *event);
+/* No event from before `settled_ns` is still to come. `disturbed`: threads are being held back. */
+void trace_output_tick(struct trace_output *trace, int64_t settled_ns, bool disturbed);
+/* `has_end`: the program has ended by itself. Later calls do nothing. */
 void trace_output_finish(struct trace_output *trace, bool has_end);

@@ -126,6 +126,7 @@ refuses() {
 	: >private/empty
 	ln private/empty linked
 	install -m 666 -o 65534 /dev/null planted
+	chmod +t .
 	refuses linked "a hard link"
 	refuses planted "another user's file"
 	assert_equal "$(cat private/empty planted)" ""

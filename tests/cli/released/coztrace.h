@@ -1,0 +1,222 @@
+/*
+ * Markers for coztrace, the causal profiler. For C and C++; there is nothing to link.
+ *
+ *   COZTRACE_PROGRESS();               one unit of work is done; the point is called FILE:LINE
+ *   COZTRACE_PROGRESS_NAMED("frame");  the same, with a name
+ *   COZTRACE_BEGIN("request");         a piece of work starts, whose latency matters
+ *   COZTRACE_END("request");           it ends, in any thread
+ *   COZTRACE_SCOPE("request");         a declaration: begins here, and ends with its block
+ *
+ * Hints for a wait that the kernel cannot see, such as a spin:
+ *
+ *   COZTRACE_PRE_BLOCK();              this thread starts to wait
+ *   COZTRACE_POST_BLOCK(by_peer);      it has stopped; true if another thread ended the wait
+ *   COZTRACE_CATCH_UP();               this thread is about to end another's wait
+ *
+ * A name is a string literal, and markers of one kind and name add up. A marker makes no system
+ * call, takes no lock and is safe in a signal handler. With COZTRACE_DISABLE defined, and anywhere
+ * but on x86-64 Linux with gcc or clang, the markers compile to nothing.
+ */
+#ifndef COZTRACE_H
+#define COZTRACE_H
+
+#define COZTRACE_JOIN_(a, b) a##b
+#define COZTRACE_LOCAL_(line) COZTRACE_JOIN_(coztrace_scope_, line)
+
+/* gcc's large position-independent model cannot hand an address to the assembler. */
+#if defined(COZTRACE_DISABLE) || !defined(__GNUC__) || !defined(__linux__) || \
+	!defined(__x86_64__) || defined(__ILP32__) ||                         \
+	(defined(__code_model_large__) && defined(__PIC__))
+
+#define COZTRACE_PROGRESS() ((void)0)
+#define COZTRACE_PROGRESS_NAMED(name) ((void)sizeof("" name))
+#define COZTRACE_BEGIN(name) ((void)sizeof("" name))
+#define COZTRACE_END(name) ((void)sizeof("" name))
+#define COZTRACE_SCOPE(name)                                \
+	enum {                                              \
+		COZTRACE_LOCAL_(__LINE__) = sizeof("" name) \
+	}
+#define COZTRACE_PRE_BLOCK() ((void)0)
+#define COZTRACE_CATCH_UP() ((void)0)
+#define COZTRACE_POST_BLOCK(woken_by_peer) ((void)(woken_by_peer))
+
+#else
+
+/*
+ * Layout 1, which never changes; another layout would take another number and other symbols.
+ *
+ * The writable section coztrace_sites is a row of records, and needs no relocation at run time:
+ *
+ *    0  "CozT"
+ *    4  16 bits: the layout
+ *    6  16 bits: 0 progress, 1 begin, 2 end, 3 pre-block, 4 catch-up, 5 and 6 post-block after a
+ *       peer and after anything else, 255 a ring
+ *    8  32 bits: the size of the record, a multiple of 64
+ *   12  32 bits: the distance from here to the name; for a catch-up, to an instruction that all of
+ *       them pass; for a ring, to its slots
+ *   16  64 bits: the visits; for a ring, the next ticket
+ *   24  32 bits: written only by the profiler; events go into a ring while this is not 0
+ *   28  32 bits: the line, if the name is that of a file; for a ring, log2 of its slots
+ *
+ * An event takes a ticket and fills the slot ticket % slots with two 64-bit words. The low 8 bits
+ * of both are those of ticket / slots, so a reader knows a slot that is stale or half written.
+ * Above them, the first has the time stamp counter; the second has 24 bits of TSC_AUX, and then the
+ * distance from the ring's record to the site's. Nothing ever waits for the reader.
+ */
+
+/* clang-format off */
+/* Intel's syntax, because it alone gets through both compilers with either setting of -masm. */
+#define COZTRACE_CODE_(code) "{.intel_syntax noprefix\n|}" code "{.att_syntax\n|}"
+
+#define COZTRACE_RECORD_(label, kind, target, count, last) \
+	".balign 64\n" \
+	label ": .ascii \"CozT\"\n" \
+	".short 1, " kind "\n" \
+	".long 64, " target " - " label " - 12\n" \
+	".quad " count "\n" \
+	".long 0, " last "\n" \
+	".zero 32\n"
+
+/* "?" puts the record in its function's group, so that the linker keeps or drops both. */
+#define COZTRACE_SITE_(kind, target, line) \
+	".pushsection coztrace_sites, \"aw?\", @progbits\n" \
+	COZTRACE_RECORD_(".Lcoztrace_site%=", kind, target, "0", line) \
+	".popsection\n"
+
+/* One of each in a program or a shared library. */
+#define COZTRACE_ONCE_(symbol, definition) \
+	".ifndef " symbol "\n" \
+	".weak " symbol "\n" \
+	".hidden " symbol "\n" \
+	definition \
+	".popsection\n" \
+	".endif\n"
+
+#define COZTRACE_RING_ \
+	COZTRACE_ONCE_("coztrace_slots_1", \
+		".pushsection .bss.coztrace_slots_1, \"awG\", @nobits, coztrace_ring_1, comdat\n" \
+		".balign 64\n" \
+		"coztrace_slots_1: .zero 16 << 14\n") \
+	COZTRACE_ONCE_("coztrace_ring_1", \
+		".pushsection coztrace_sites, \"awG\", @progbits, coztrace_ring_1, comdat\n" \
+		".balign 64\n" \
+		"coztrace_ring_1:\n" \
+		COZTRACE_RECORD_(".Lcoztrace_ring%=", "255", "coztrace_slots_1", "1 << 14", "14"))
+
+/* Jumps there and back, as a call would write to the red zone. The bytes are endbr64. */
+#define COZTRACE_PASS_GATE_ \
+	COZTRACE_ONCE_("coztrace_gate_1", \
+		".pushsection .text.coztrace_gate_1, \"axG\", @progbits, coztrace_gate_1, comdat\n" \
+		"coztrace_gate_1: jmp rcx\n") \
+	"lea rcx, [rip + .Lcoztrace_back%=]\n" \
+	"jmp coztrace_gate_1\n" \
+	".Lcoztrace_back%=: .byte 0xf3, 0x0f, 0x1e, 0xfa\n"
+
+/* `load_site` puts the site's address in rsi. */
+#define COZTRACE_EVENT_(load_site) \
+	COZTRACE_RING_ \
+	"cmp dword ptr [rip + coztrace_ring_1 + 24], 0\n" \
+	"je .Lcoztrace_done%=\n" \
+	load_site \
+	"rdtscp\n" \
+	"shl rdx, 32\n" \
+	"or rdx, rax\n" \
+	"shl rdx, 8\n" \
+	"shl ecx, 8\n" \
+	"lea rax, [rip + coztrace_ring_1]\n" \
+	"sub rsi, rax\n" \
+	"shl rsi, 32\n" \
+	"or rcx, rsi\n" \
+	"mov esi, 1\n" \
+	"lock xadd [rax + 16], rsi\n" \
+	"mov eax, esi\n" \
+	"shr eax, 14\n" \
+	"mov dl, al\n" \
+	"mov cl, al\n" \
+	"and esi, 0x3fff\n" \
+	"shl esi, 4\n" \
+	"lea rax, [rip + coztrace_slots_1]\n" \
+	"mov [rax + rsi], rdx\n" \
+	"mov [rax + rsi + 8], rcx\n" \
+	".Lcoztrace_done%=:\n"
+
+#define COZTRACE_COUNT_ "lock inc qword ptr [rip + .Lcoztrace_site%= + 16]\n"
+#define COZTRACE_LOAD_ "lea rsi, [rip + .Lcoztrace_site%=]\n"
+#define COZTRACE_CLOBBERS_ "rax", "rcx", "rdx", "cc", "memory"
+
+/* Otherwise gcc takes the many lines for much code, and inlines the program differently. */
+#if __GNUC__ >= 9
+#define COZTRACE_ASM_ __asm__ __volatile__ __inline__
+#else
+#define COZTRACE_ASM_ __asm__ __volatile__
+#endif
+
+/* clang holds assembler text to C89's limit on the length of a string. */
+#ifdef __clang__
+#define COZTRACE_LONG_(statement) \
+	_Pragma("clang diagnostic push") \
+	_Pragma("clang diagnostic ignored \"-Woverlength-strings\"") \
+	statement; \
+	_Pragma("clang diagnostic pop")
+#else
+#define COZTRACE_LONG_(statement) statement;
+#endif
+
+#define COZTRACE_POINT_(name, line) \
+	do { \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("0", "%c0", "%c1") COZTRACE_COUNT_) \
+			      : : "i"("" name), "i"(line) : "cc"); \
+	} while (0)
+
+#define COZTRACE_EDGE_(kind, name) \
+	do { \
+		COZTRACE_LONG_(COZTRACE_ASM_( \
+			COZTRACE_CODE_(COZTRACE_SITE_(kind, "%c0", "0") COZTRACE_COUNT_ \
+				       COZTRACE_EVENT_(COZTRACE_LOAD_)) \
+			: : "i"("" name) : "rsi", COZTRACE_CLOBBERS_)) \
+	} while (0)
+
+#define COZTRACE_HINT_(kind, target, first) \
+	do { \
+		COZTRACE_LONG_(COZTRACE_ASM_( \
+			COZTRACE_CODE_(COZTRACE_EVENT_(first COZTRACE_LOAD_) \
+				      COZTRACE_SITE_(kind, target, "0")) \
+			: : : "rsi", COZTRACE_CLOBBERS_)) \
+	} while (0)
+
+extern __inline__ __attribute__((__gnu_inline__, __always_inline__, __artificial__)) void
+coztrace_leave_1(void *const *coztrace_scope_)
+{
+	void *coztrace_site_ = *coztrace_scope_;
+	COZTRACE_LONG_(COZTRACE_ASM_(
+		COZTRACE_CODE_("lock inc qword ptr [rsi + 16]\n" COZTRACE_EVENT_(""))
+		: "+S"(coztrace_site_) : : COZTRACE_CLOBBERS_))
+}
+
+#define COZTRACE_SCOPE(name) \
+	void *const COZTRACE_LOCAL_(__LINE__) \
+		__attribute__((__cleanup__(coztrace_leave_1), __unused__)) = __extension__({ \
+		void *coztrace_site_; \
+		COZTRACE_BEGIN(name); \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("2", "%c1", "0") COZTRACE_LOAD_) \
+			      : "=S"(coztrace_site_) : "i"("" name)); \
+		coztrace_site_; \
+	})
+
+#define COZTRACE_PROGRESS() COZTRACE_POINT_(__FILE__, __LINE__)
+#define COZTRACE_PROGRESS_NAMED(name) COZTRACE_POINT_(name, 0)
+#define COZTRACE_BEGIN(name) COZTRACE_EDGE_("1", name)
+#define COZTRACE_END(name) COZTRACE_EDGE_("2", name)
+#define COZTRACE_PRE_BLOCK() COZTRACE_HINT_("3", ".Lcoztrace_site%=", "")
+#define COZTRACE_CATCH_UP() COZTRACE_HINT_("4", "coztrace_gate_1", COZTRACE_PASS_GATE_)
+#define COZTRACE_POST_BLOCK(woken_by_peer) \
+	do { \
+		if (woken_by_peer) \
+			COZTRACE_HINT_("5", ".Lcoztrace_site%=", ""); \
+		else \
+			COZTRACE_HINT_("6", ".Lcoztrace_site%=", ""); \
+	} while (0)
+/* clang-format on */
+
+#endif
+#endif
