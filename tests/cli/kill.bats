@@ -92,12 +92,14 @@ leave_behind() {
 }
 
 @test "kills at random moments harm no program" {
+	cc -E - <<<'#include <sys/sdt.h>' &>/dev/null || skip "needs sys/sdt.h"
 	check() {
-		run -0 "${AS[@]}" env COZTRACE="$WORK/coztrace" tree/bench/kills 10 1
-		assert_line --partial "10 kills, 0 harmed"
+		run -0 "${AS[@]}" env COZTRACE="$WORK/coztrace" tree/bench/kills 11 1
+		assert_line --partial "11 kills, 0 harmed"
 	}
 	mkdir -p tree/bench tree/tests/programs
 	cp "$ROOT/bench/kills" tree/bench
-	cp -r "$PROGRAMS/harm" tree/tests/programs
+	cp -r "$ROOT/include" tree
+	cp -r "$PROGRAMS/harm" "$PROGRAMS/spare_room.h" tree/tests/programs
 	as_each_user check
 }
