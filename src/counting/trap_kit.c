@@ -54,16 +54,18 @@ bool trap_kit_uprobe(struct trap_kit *kit, const struct spot *spot, uint64_t *tr
 		return false;
 	ARRAY_EACH(known, &kit->defined) {
 		*tracepoint = known->tracepoint;
+		/* The kernel keeps its copy of the instruction, also if the file is overwritten. */
 		if (known->device == file.st_dev && known->inode == file.st_ino &&
 		    known->offset == spot->file_offset)
-			return true;
+			return memcmp(&known->changed, &file.st_ctim, sizeof file.st_ctim) == 0;
 	}
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 	if (!tracefs_add_uprobe(kit->tracefs, path, spot->file_offset, spot->semaphore_offset,
 				tracepoint))
 		return false;
 	struct perf_spec idle = {.role = PERF_ROLE_UPROBE, .tracepoint = *tracepoint};
-	ARRAY_PUSH(&kit->defined, (struct uprobe){file.st_dev, file.st_ino, spot->file_offset,
-						  *tracepoint, perf_open(&idle, 0, -1)});
+	ARRAY_PUSH(&kit->defined,
+		   (struct uprobe){file.st_dev, file.st_ino, file.st_ctim, spot->file_offset,
+				   *tracepoint, perf_open(&idle, 0, -1)});
 	return true;
 }

@@ -12,6 +12,7 @@ struct trap_kind {
 struct uprobe {
 	dev_t device;
 	ino_t inode;
+	struct timespec changed;
 	uint64_t offset, tracepoint;
 	int keeper; /* closing a uprobe's last event takes long, and this one stays to the end */
 };

@@ -1,5 +1,7 @@
 #include "counting/traps.h"
 
+#include <sys/stat.h>
+
 #include "kernel/remote.h"
 
 enum {
@@ -75,12 +77,14 @@ static struct error *choose_and_use(const struct traps *traps, const struct spot
 	return watch_process(traps, trap, uprobe);
 }
 
-/* 0 if it cannot be read. */
-static uint64_t code_at(const struct traps *traps, struct live_addr address)
+/* A file that was overwritten keeps its inode, and a new one may get it. 0 if it is not known. */
+static int64_t file_change_ns(const struct spot *spot)
 {
-	uint64_t code;
-	return remote_read(process_live_thread(traps->process), address, &code, sizeof code) ? code
-											     : 0;
+	struct stat file;
+	AUTO_CLOSE int fd = spot->open_path ? open_if_inode(spot->open_path, spot->inode) : -1;
+	return fd >= 0 && fstat(fd, &file) == 0
+		       ? file.st_ctim.tv_sec * SECOND + file.st_ctim.tv_nsec
+		       : 0;
 }
 
 struct error *traps_set(struct traps *traps, const struct spot *spot, struct live_addr address,
@@ -91,7 +95,7 @@ struct error *traps_set(struct traps *traps, const struct spot *spot, struct liv
 			      .role = role,
 			      .spot = *spot,
 			      .address = address,
-			      .code = code_at(traps, address),
+			      .file_change_ns = file_change_ns(spot),
 			      .users = 1};
 	TRY(choose_and_use(traps, spot, trap));
 	if (made)
@@ -209,13 +213,12 @@ bool traps_check(struct traps *traps, const struct mappings *maps)
 	bool any_gone = false;
 	for (size_t i = traps->count; i-- > 0;) {
 		struct trap *trap = traps->items[i];
-		bool is_there = mappings_hold(maps, spot_place(&trap->spot));
-		uint64_t code = is_there && trap->remapped && trap->is_breakpoint && trap->code
-					? code_at(traps, trap->address)
-					: 0;
-		if (code && code != trap->code)
+		struct file_place place = spot_place(&trap->spot);
+		int64_t change_ns = trap->remapped ? file_change_ns(&trap->spot) : 0;
+		any_gone |= !mappings_hold(maps, place);
+		if (mappings_have_other_code(maps, place) ||
+		    (change_ns && change_ns != trap->file_change_ns))
 			traps_remove(traps, trap);
-		any_gone |= !is_there;
 	}
 	return any_gone;
 }

@@ -25,7 +25,7 @@ struct trap {
 	struct watch *watch;
 	struct spot spot;
 	struct live_addr address; /* where the spot's instruction runs */
-	uint64_t code;            /* the first bytes there */
+	int64_t file_change_ns;
 	bool is_breakpoint;
 	bool remapped; /* other code may have passed it */
 	int64_t cost_ns;
@@ -55,7 +55,7 @@ void traps_deinit(struct traps *traps);
 /* For each new mapping of code. True if it is over a trap, which is removed unless its file is
  * back. */
 bool traps_see_mapping(struct traps *traps, const struct mapping *mapping);
-/* Removes those whose file has come back with other contents. True if any trap's file is gone. */
+/* Removes those that other code has replaced. True if any trap's file is gone. */
 bool traps_check(struct traps *traps, const struct mappings *maps);
 /* Removes the point's traps whose file is gone. */
 void traps_drop_unloaded(struct traps *traps, const struct point *point,

@@ -75,20 +75,17 @@ static struct error *note_failure(struct search *search, struct finding *finding
 	return NULL;
 }
 
-/* A breakpoint can wait for a file to come back, but not where other code is now. */
-static bool is_outdated(const struct spot *spot, const struct mappings *maps, bool must_be_there)
-{
-	const struct mapping *mapping = mappings_find(maps, spot->address);
-	return !mappings_hold(maps, spot_place(spot)) &&
-	       (must_be_there || (mapping && mapping->permissions[2] == 'x'));
-}
-
-/* The program has run on since the search began. True if the finding no longer fits it. */
+/*
+ * Whether the program has run on so far since the search that the finding no longer fits it. One
+ * breakpoint can wait for its file to come back, but several may be from different loads.
+ */
 static bool is_overtaken(const struct finding *finding, const struct mappings *maps,
 			 bool may_be_loading)
 {
+	bool may_wait = !finding->wants_patches && finding->spots.count == 1;
 	ARRAY_EACH(spot, &finding->spots)
-		if (is_outdated(spot, maps, finding->wants_patches || finding->spots.count > 1))
+		if (may_wait ? mappings_have_other_code(maps, spot_place(spot))
+			     : !mappings_hold(maps, spot_place(spot)))
 			return true;
 	ARRAY_EACH(prepared, &finding->patches)
 		if (prepared->refusal && may_be_loading)
@@ -189,15 +186,16 @@ static struct error *apply_place(struct placing *placing, struct image *image, s
 	image->placed.items[index] |= !finding->error || finding->error->kind != ERROR_NOT_FOUND;
 	if (finding->error)
 		return note_failure(search, finding, image);
+	bool announce = !search->found;
+	search->found = true;
+	TRY(count_place(placing, image, &placing->settings->places.items[index], finding,
+			announce));
 	if (was_placed && finding->spots.count > 0)
 		run_notice(placing->points->status, "reloaded-place",
 			   "the file that holds %s has been loaded again; the visits in the first "
 			   "moments after each load are not counted",
 			   finding->place);
-	bool announce = !search->found;
-	search->found = true;
-	return count_place(placing, image, &placing->settings->places.items[index], finding,
-			   announce);
+	return NULL;
 }
 
 static struct error *apply_fixed_line(struct placing *placing, const struct image *image,
@@ -221,7 +219,7 @@ static struct error *apply_coz_points(struct placing *placing, struct image *ima
 						[COZ_POINT_END] = VISIT_END};
 	ARRAY_EACH(coz, found) {
 		if (traps_cover(&image->traps, coz->spot.address) ||
-		    is_outdated(&coz->spot, maps, false))
+		    !mappings_hold(maps, spot_place(&coz->spot)))
 			continue;
 		enum visit_role role = roles[coz->kind];
 		struct point *point =

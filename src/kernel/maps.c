@@ -84,6 +84,12 @@ bool mappings_hold(const struct mappings *mappings, struct file_place place)
 	return mapping && mapping_holds(mapping, place);
 }
 
+bool mappings_have_other_code(const struct mappings *mappings, struct file_place place)
+{
+	const struct mapping *mapping = mappings_find(mappings, place.address);
+	return mapping && mapping->permissions[2] == 'x' && !mapping_holds(mapping, place);
+}
+
 void mappings_free(struct mappings *mappings)
 {
 	ARRAY_EACH(mapping, mappings)

@@ -23,6 +23,7 @@ void mappings_free(struct mappings *mappings);
 
 const struct mapping *mappings_find(const struct mappings *mappings, struct live_addr address);
 bool mappings_hold(const struct mappings *mappings, struct file_place place);
+bool mappings_have_other_code(const struct mappings *mappings, struct file_place place);
 
 /* A thread through which /proc shows the process: its leader, unless that one has exited. */
 pid_t maps_live_thread(pid_t pid);

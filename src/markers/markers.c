@@ -276,6 +276,8 @@ static void poll_section(struct markers *markers, struct marker_section *section
 bool markers_poll(struct markers *markers, const struct marker_listener *listener)
 {
 	markers->reads.count = 0;
+	if (!markers->sections.items)
+		return true;
 	ARRAY_EACH(section, &markers->sections)
 		ARRAY_PUSH(&markers->reads, (struct remote_range){.from = section->start.address,
 								  .out = section->bytes,

@@ -27,7 +27,7 @@ enum freeze_phase {
 struct freeze {
 	struct frozen_work work;
 	enum freeze_phase phase;
-	int64_t since_ns;
+	int64_t requested_ns, since_ns;
 	unsigned attempts;
 	struct ids left; /* the threads that the phase has yet to see to */
 };
@@ -236,10 +236,21 @@ void freezes_step(struct freezes *freezes, struct process *process)
 		forget(freezes, process);
 }
 
+/* No thread of the process is paused until the freeze is over, which spoils an experiment. */
+static void tell_if_long(const struct pauses *pauses, const struct process *process)
+{
+	const struct run_status *status = pauses->status;
+	if (!status->finishing && status->now_ns > process->freeze->requested_ns + WAIT_NS)
+		event_emit(pauses->threads->events,
+			   (struct event){status->now_ns, EVENT_DISTURBANCE,
+					  .thread = process->threads->number});
+}
+
 void freezes_tick(struct freezes *freezes)
 {
 	for (size_t i = freezes->processes.count; i-- > 0;) {
 		struct process *process = freezes->processes.items[i];
+		tell_if_long(freezes->pauses, process);
 		if (i < PROCESSES_AT_ONCE || process->freeze->phase == FREEZE_HOLDING)
 			freezes_step(freezes, process);
 	}
@@ -249,6 +260,7 @@ void freezes_request(struct freezes *freezes, struct process *process, struct fr
 {
 	if (!process->freeze) {
 		process->freeze = NEW(struct freeze);
+		process->freeze->requested_ns = clock_now_ns();
 		ARRAY_PUSH(&freezes->processes, process);
 		THREADS_EACH(thread, process->threads, sibling)
 			thread->pinned_sp.value = 0;

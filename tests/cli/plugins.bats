@@ -61,6 +61,22 @@ has_said() {
 	end_visitor
 }
 
+@test "a plugin that was built anew is counted, also if it has kept its inode" {
+	cc -O0 -g -shared -fPIC -fpatchable-function-entry=48,48 -I"$ROOT/include" -o new.so \
+		"$PROGRAMS/harm/plugin.c"
+	attach --progress step
+	has_said 'progress point step'
+	tell run
+	tell unload
+	cp new.so plugin.so
+	tell load
+	has_said 'has been loaded again'
+	tell run
+	detach
+	assert_visits step 2000
+	end_visitor
+}
+
 @test "the code that takes a plugin's address is not counted for it, in the parent or a child" {
 	attach --progress step
 	has_said 'progress point step'

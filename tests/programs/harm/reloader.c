@@ -89,6 +89,8 @@ static const char *answer(const char *word)
 		use(&plugin, VISITS);
 	else if (strcmp(word, "load") == 0)
 		plugin = load("./plugin.so", "step");
+	else if (strcmp(word, "unload") == 0)
+		unload();
 	else if (strcmp(word, "reload") == 0)
 		swap("./plugin.so", "step");
 	else if (strcmp(word, "swap") == 0)
