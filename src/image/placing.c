@@ -76,13 +76,15 @@ static struct error *note_failure(struct search *search, struct finding *finding
 }
 
 /*
- * Whether the program has run on so far since the search that the finding no longer fits it. One
- * breakpoint can wait for its file to come back, but several may be from different loads.
+ * Whether the program has run on so far since the search that the finding no longer fits it. A
+ * place's only trap can wait for its file to come back. Several might be from different loads, and
+ * a uprobe among them would count the visits of all.
  */
 static bool is_overtaken(const struct finding *finding, const struct mappings *maps,
 			 bool may_be_loading)
 {
-	bool may_wait = !finding->wants_patches && finding->spots.count == 1;
+	bool may_wait =
+		!finding->wants_patches && finding->spots.count == 1 && finding->counted.count == 0;
 	ARRAY_EACH(spot, &finding->spots)
 		if (may_wait ? mappings_have_other_code(maps, spot_place(spot))
 			     : !mappings_hold(maps, spot_place(spot)))

@@ -95,18 +95,43 @@ static size_t intern(struct markers *markers, enum marker_kind kind, const char 
 	return markers->entries.count - 1;
 }
 
-static size_t marker_of(struct markers *markers, struct marker_record record)
+static char *read_name(pid_t tid, struct marker_record record)
 {
-	if (record.kind > MARKER_END)
-		return intern(markers, record.kind, "", "");
 	char raw[MOST_NAME_BYTES + 1];
-	size_t size = remote_read_some(markers->tid, record.target, raw, MOST_NAME_BYTES);
+	if (record.kind > MARKER_END)
+		return NULL;
+	size_t size = remote_read_some(tid, record.target, raw, MOST_NAME_BYTES);
 	raw[size] = '\0';
-	AUTO_FREE char *name = text_printable(size ? raw : "(unreadable name)");
+	return text_printable(size ? raw : "(unreadable name)");
+}
+
+static size_t marker_of(struct markers *markers, struct marker_record record, const char *name)
+{
+	if (!name)
+		return intern(markers, record.kind, "", "");
 	if (!record.detail)
 		return intern(markers, record.kind, name, name);
 	AUTO_FREE char *place = xasprintf("%s:%u", name, record.detail);
 	return intern(markers, record.kind, place, base_name(place));
+}
+
+/* False if the file was unloaded meanwhile, when the names may have come from anything. */
+static bool name_sites(struct markers *markers, struct marker_section *section)
+{
+	AUTO_FREE char **names = xcalloc(section->sites.count, sizeof *names);
+	for (size_t i = 0; i < section->sites.count; i++)
+		names[i] =
+			read_name(markers->tid,
+				  marker_section_record(section, section->sites.items[i].offset));
+	bool is_there = marker_section_refresh(section, markers->tid);
+	for (size_t i = 0; i < section->sites.count; i++) {
+		struct marker_site *site = &section->sites.items[i];
+		if (is_there && !site->ring)
+			site->marker = marker_of(
+				markers, marker_section_record(section, site->offset), names[i]);
+		free(names[i]);
+	}
+	return is_there;
 }
 
 static void start_counting(struct markers *markers, struct marker_section *section, bool from_start)
@@ -171,10 +196,10 @@ struct error *markers_open(struct markers *markers, struct file_place start, siz
 	if (is_known(markers, start))
 		return NULL;
 	TRY(marker_section_init(&section, markers->tid, start, size));
-	ARRAY_EACH(site, &section.sites)
-		if (!site->ring)
-			site->marker =
-				marker_of(markers, marker_section_record(&section, site->offset));
+	if (!name_sites(markers, &section)) {
+		marker_section_deinit(&section);
+		return error_new(ERROR_NOT_FOUND, "the markers of coztrace.h have been unloaded");
+	}
 	start_counting(markers, &section, from_start);
 	ARRAY_PUSH(&markers->sections, section);
 	return NULL;
