@@ -236,10 +236,10 @@ void recorder_deinit(struct recorder *r)
 	output_divert_messages(&r->output);
 	worker_stop(&r->reader);
 	survey_deinit(&r->survey);
-	shortlist_maker_deinit(&r->shortlist_maker);
 	guess_end(&r->guess);
 	while (r->threads.all)
 		stops_forget(&r->stops, r->threads.all);
+	shortlist_maker_deinit(&r->shortlist_maker);
 	placing_deinit(&r->placing);
 	if (r->output.flowing)
 		begin_profile(r);
