@@ -268,8 +268,9 @@ static struct error *write_semaphore(const struct trap *trap, const struct froze
 		return NULL;
 	uint8_t after = before ^ SEMAPHORE_BIT;
 	struct file_place own = {spot->semaphore, spot->inode, spot->semaphore_offset};
-	return write_data(frozen, (struct change){spot->semaphore_offset ? own : spot_place(spot),
-						  upper_byte(trap), &before, &after, 1});
+	return write_data(frozen,
+			  (struct write_order){spot->semaphore_offset ? own : spot_place(spot),
+					       upper_byte(trap), &before, &after, 1});
 }
 
 bool traps_write(const struct traps *traps, const struct frozen *frozen, bool on)

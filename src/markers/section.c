@@ -154,8 +154,8 @@ struct error *marker_section_switch(struct marker_section *section, const struct
 		at.offset += offset;
 		if (has_switch(site))
 			TRY(write_data(frozen,
-				       (struct change){at, at.address, section->bytes + offset,
-						       &value, sizeof value}));
+				       (struct write_order){at, at.address, section->bytes + offset,
+							    &value, sizeof value}));
 	}
 	section->switched_on = on;
 	return NULL;

@@ -189,11 +189,11 @@ static struct error *write_slot(const struct patch *patch, const struct frozen *
 		return NULL;
 	if (patch->previous.address && !has_slot(patch, &patch->previous))
 		return error_new(ERROR_INPUT, "the patch before it in its file did not go in");
-	return write_code(frozen, (struct change){patch->place,
-						  {placed->address},
-						  &patch->unused,
-						  &placed->slot,
-						  slot_size(&placed->slot)});
+	return write_code(frozen, (struct write_order){patch->place,
+						       {placed->address},
+						       &patch->unused,
+						       &placed->slot,
+						       slot_size(&placed->slot)});
 }
 
 static struct error *replace_code(const struct patch *patch, const struct frozen *frozen,
@@ -201,8 +201,8 @@ static struct error *replace_code(const struct patch *patch, const struct frozen
 {
 	struct span displaced = patch->detour.displaced;
 	struct live_addr to = {displaced.start};
-	return write_code(frozen, (struct change){patch->place, to, expected, bytes,
-						  displaced.end - displaced.start});
+	return write_code(frozen, (struct write_order){patch->place, to, expected, bytes,
+						       displaced.end - displaced.start});
 }
 
 struct error *patch_install(struct patch *patch, const struct frozen *frozen)

@@ -37,7 +37,7 @@ static bool has_code(const struct frozen *frozen, struct file_place anchor, stru
 	       strcmp(mapping->permissions, "r-xp") == 0;
 }
 
-static struct error *prove(const struct frozen *frozen, struct change change, bool is_mapped)
+static struct error *prove(const struct frozen *frozen, struct write_order change, bool is_mapped)
 {
 	uint64_t page = (uint64_t)getpagesize();
 	if (!is_mapped)
@@ -52,7 +52,7 @@ static struct error *prove(const struct frozen *frozen, struct change change, bo
 	return NULL;
 }
 
-struct error *write_code(const struct frozen *frozen, struct change change)
+struct error *write_code(const struct frozen *frozen, struct write_order change)
 {
 	TRY(prove(frozen, change, has_code(frozen, change.anchor, change.to)));
 	if (!remote_write_code(frozen->tid, change.to, change.bytes, change.size))
@@ -60,7 +60,7 @@ struct error *write_code(const struct frozen *frozen, struct change change)
 	return NULL;
 }
 
-struct error *write_data(const struct frozen *frozen, struct change change)
+struct error *write_data(const struct frozen *frozen, struct write_order change)
 {
 	TRY(prove(frozen, change, frozen_has_data(frozen, change.anchor, change.to)));
 	if (!remote_write_data(frozen->tid, change.to, change.bytes, change.size))

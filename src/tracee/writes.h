@@ -31,7 +31,7 @@ struct frozen frozen_open(pid_t tid, int64_t until_ns);
 void frozen_close(struct frozen *frozen);
 #define AUTO_FROZEN __attribute__((cleanup(frozen_close)))
 
-struct change {
+struct write_order {
 	struct file_place anchor; /* at `to`, or elsewhere in the same loaded file */
 	struct live_addr to;
 	const void *expected, *bytes;
@@ -42,8 +42,8 @@ struct change {
  * Nothing is written after an error. ERROR_NOT_FOUND means that the file is not mapped as it should
  * be: it has been unloaded, or the loader has not finished.
  */
-MUST_USE struct error *write_code(const struct frozen *frozen, struct change change);
-MUST_USE struct error *write_data(const struct frozen *frozen, struct change change);
+MUST_USE struct error *write_code(const struct frozen *frozen, struct write_order change);
+MUST_USE struct error *write_data(const struct frozen *frozen, struct write_order change);
 /* Whether `at` is in private, writable data of the loaded file of `anchor`. */
 bool frozen_has_data(const struct frozen *frozen, struct file_place anchor, struct live_addr at);
 

@@ -27,7 +27,7 @@ static uint8_t *map_at(uint8_t *at, int protection, int flags, int fd, off_t off
 static bool writes(int protection, struct file_place anchor, const uint8_t *to)
 {
 	const uint8_t zeroes[2] = {0}, ones[2] = {1, 1}, before[2] = {to[0], to[1]};
-	struct change change = {anchor, {(uint64_t)to}, zeroes, ones, sizeof ones};
+	struct write_order change = {anchor, {(uint64_t)to}, zeroes, ones, sizeof ones};
 	AUTO_FROZEN struct frozen frozen = own_memory();
 	AUTO_ERROR struct error *error =
 		protection == CODE ? write_code(&frozen, change) : write_data(&frozen, change);
