@@ -10,6 +10,7 @@
 
 /* How much likelier each sign makes a candidate. */
 #define HANDOVER_ODDS 6.0
+#define PREEMPTED_ODDS 4.0
 #define CHANNEL_ODDS 40.0
 #define LAST_SERVED_ODDS 8.0
 #define LONER_ODDS 0.1
@@ -37,6 +38,7 @@ struct candidates {
 struct question {
 	const struct ledger *ledger;
 	const struct account *woken;
+	const struct processor *processor; /* that it gets */
 	struct wait_clue clue;
 	int64_t now_ns;
 	bool queued; /* its processor was busy, so the wake-up may lie further back */
@@ -99,6 +101,9 @@ static void propose_stint(const struct question *question, struct stint stint,
 	double evidence = fading(question, question->now_ns - stint.end_ns, WAKE_LATENCY_NS);
 	if (stint.blocked)
 		evidence *= HANDOVER_ODDS;
+	else if (&question->ledger->processors[other->processor] == question->processor &&
+		 ledger_is_one_switch(question->ledger, stint.end_ns, question->now_ns))
+		evidence *= PREEMPTED_ODDS;
 	if (question->clue.channel && question->clue.channel == other->habits.usual.channel)
 		evidence *= CHANNEL_ODDS;
 	if (!other->last_wait_end_ns && !stint.blocked)
@@ -132,7 +137,7 @@ static void gather(const struct question *question, struct candidates *candidate
 static void favour_last_served(const struct question *question, struct candidates *candidates)
 {
 	struct candidate *last = NULL;
-	int64_t latest_ns = 0;
+	int64_t latest_ns = question->woken->last_wait_end_ns;
 	for (size_t i = 0; question->clue.channel && i < candidates->count; i++) {
 		const struct account *other = candidates->items[i].account;
 		if (other && other->habits.usual.channel == question->clue.channel &&
@@ -212,6 +217,7 @@ struct wake wakers_infer(const struct ledger *ledger, struct account *woken,
 	struct question question = {
 		.ledger = ledger,
 		.woken = woken,
+		.processor = processor,
 		.clue = woken->described ? woken->clue : recall_clue(woken, now_ns),
 		.now_ns = now_ns,
 		.queued = ledger_is_one_switch(ledger, busy_until_ns, now_ns),

@@ -1,11 +1,11 @@
 #include "replay/build.h"
 
+#include "replay/exits.h"
 #include "replay/links.h"
 #include "replay/pools.h"
 #include "replay/scene_builder.h"
 
-static void add_scene(struct graph *graph, struct scene_builder *builder, const struct trace *trace,
-		      size_t index)
+static void add_scene(struct scene_builder *builder, const struct trace *trace, size_t index)
 {
 	const struct stretch *stretches = trace->stretches.items, *stretch = &stretches[index];
 	struct time_range stands_for = time_range_widen(
@@ -15,7 +15,6 @@ static void add_scene(struct graph *graph, struct scene_builder *builder, const 
 		return;
 	scene_builder_add(builder, stretch,
 			  time_range_length(stands_for) / time_range_length(stretch->time));
-	links_settle(graph, &graph->scenes.items[graph->scenes.count - 1]);
 }
 
 void graph_build(struct graph *graph, const struct trace *trace, const struct catalog *catalog)
@@ -23,8 +22,12 @@ void graph_build(struct graph *graph, const struct trace *trace, const struct ca
 	*graph = (struct graph){.facts = trace->facts};
 	struct scene_builder *builder = scene_builder_create(graph, catalog);
 	for (size_t i = 0; i < trace->stretches.count; i++)
-		add_scene(graph, builder, trace, i);
+		add_scene(builder, trace, i);
 	scene_builder_destroy(builder);
+	ARRAY_EACH(scene, &graph->scenes) {
+		exits_settle(graph, scene, catalog);
+		links_settle(graph, scene);
+	}
 	pools_form(graph, catalog);
 }
 

@@ -6,7 +6,8 @@
 struct replay_cell {
 	uint32_t stack, thread;
 	uint32_t kept_samples;
-	double time_ns; /* on a processor in all of the run, scaled up for the gaps */
+	double time_ns;        /* on a processor in all of the run, scaled up for the gaps */
+	double accompanied_ns; /* the part of it while another thread was at work */
 };
 
 struct cell_set {

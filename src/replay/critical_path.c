@@ -55,9 +55,9 @@ static void pass_wait(struct pass *pass, uint32_t index, struct traveller *trave
 	const struct step *step = &pass->steps[index];
 	const struct timing *timing = &pass->question->schedule->timings.items[index];
 	uint32_t first = pass->question->span->first_step;
+	bool held = timing->held_by != NO_STEP;
 	bool fixed = step->link == LINK_SLEEP || step->link == LINK_BRIEF;
-	double wait_ns =
-		(fixed ? step->wait_ns : 0) + (fixed || timing->held ? step->latency_ns : 0);
+	double wait_ns = (fixed ? step->wait_ns : 0) + (fixed || held ? step->latency_ns : 0);
 	wait_ns = counted_ns(pass, timing->ready_ns - wait_ns, timing->ready_ns);
 	if (step->link == LINK_BRIEF && step->awaited >= first) {
 		double lent_ns = MIN(
@@ -65,9 +65,9 @@ static void pass_wait(struct pass *pass, uint32_t index, struct traveller *trave
 		pass->answers[step->awaited - first].work += (float)(traveller->weight * lent_ns);
 		wait_ns -= lent_ns;
 	}
-	pass->answers[index].wait = (float)(traveller->weight * wait_ns);
-	if (timing->held) {
-		pass->answers[step->awaited - first].weight += (float)traveller->weight;
+	pass->answers[index].wait += (float)(traveller->weight * wait_ns);
+	if (held) {
+		pass->answers[timing->held_by].weight += (float)traveller->weight;
 		traveller->weight = 0;
 	}
 }
@@ -98,8 +98,11 @@ static void pass_moment(struct pass *pass, uint32_t index, bool is_end)
 	market->weights[rank] += sign * traveller->weight;
 	if (is_end)
 		return;
-	answer->work += (float)(traveller->weight * (worth->own_ns - traveller->at_end.own_ns) +
-				involved * (worth->priced_ns - traveller->at_end.priced_ns));
+	double worth_ns = traveller->weight * (worth->own_ns - traveller->at_end.own_ns) +
+			  involved * (worth->priced_ns - traveller->at_end.priced_ns);
+	double yielded = step->yielded_ns > 0 ? step->yielded_ns / step_demand_ns(step) : 0;
+	answer->work += (float)((1 - yielded) * worth_ns);
+	answer->wait = (float)(yielded * worth_ns);
 	pass_wait(pass, index, traveller);
 }
 

@@ -5,33 +5,25 @@
 #pragma once
 
 #include "replay/critical_path.h"
+#include "replay/loads.h"
 #include "replay/prediction.h"
 #include "replay/yardstick.h"
 
 struct doubts {
 	double guessed, spins, unseen, shared, lost;
-	double proxy; /* for a change that is in only some of the threads */
-	double run_ns, busy_ns;
-	double *thread_ns; /* on a processor, by thread */
-	size_t thread_count;
+	double crowding; /* the real scheduler is not the model, but that is no reason for a name */
+	double paced;    /* of the gain itself */
+	double proxy;    /* for a change that is in only some of the threads */
+	double unsampled; /* a share of the work, and so of any change's gain */
 };
 
 /* `steps` are shares of the objective. */
-void doubts_init(struct doubts *doubts, const struct graph *graph, const struct catalog *catalog,
-		 const struct yardstick *yardstick, const struct criticality *steps);
-void doubts_deinit(struct doubts *doubts);
+struct doubts doubts_find(const struct graph *graph, const struct catalog *catalog,
+			  const struct loads *loads, const struct yardstick *yardstick,
+			  const struct criticality *steps);
 
-/* How large a change is. */
-struct reach {
-	double saved_share;  /* the processor time that it saves over the run's length, at most 1 */
-	double absent_share; /* of all processor time: that of the threads that it is not in */
-};
-
-/* For the given cells at their speedups, which are all 1 if that is NULL. */
-struct reach doubts_reach(const struct doubts *doubts, const struct graph *graph,
-			  struct cell_set set, const double *speedups);
-/* Widens a prediction for `speedup` times that change, and names the doubts that matter. */
+/* Widens a prediction for `speedup` times a change, and names the doubts that matter. */
 void doubts_apply(const struct doubts *doubts, struct reach reach, double speedup,
 		  struct prediction *prediction);
-/* The same for one doubt, by which the gain may be off by `extent`. */
-void prediction_doubt(struct prediction *prediction, enum doubt doubt, double extent);
+/* The same for a gain that would differ by `leeway` if what the replay assumed were wrong. */
+void doubts_apply_leeway(double leeway, struct prediction *prediction);

@@ -12,13 +12,16 @@ struct replay *replay_create(const struct trace *trace, const struct catalog *ca
 	struct replay *replay = NEW(struct replay);
 	*replay = (struct replay){.trace = trace, .catalog = catalog};
 	graph_build(&replay->graph, trace, catalog);
+	loads_init(&replay->loads, &replay->graph, catalog);
 	return replay;
 }
 
 void replay_destroy(struct replay *replay)
 {
-	if (replay)
-		graph_deinit(&replay->graph);
+	if (!replay)
+		return;
+	loads_deinit(&replay->loads);
+	graph_deinit(&replay->graph);
 	free(replay);
 }
 
@@ -183,7 +186,8 @@ struct goal *goal_create(const struct replay *replay, const struct objective *ob
 		goal_destroy(goal);
 		return NULL;
 	}
-	doubts_init(&goal->doubts, graph, replay->catalog, &goal->yardstick, goal->steps);
+	goal->doubts =
+		doubts_find(graph, replay->catalog, &replay->loads, &goal->yardstick, goal->steps);
 	return goal;
 }
 
@@ -196,7 +200,6 @@ void goal_destroy(struct goal *goal)
 		gauge_deinit(&trial->lenient);
 	}
 	ARRAY_FREE(&goal->trials);
-	doubts_deinit(&goal->doubts);
 	yardstick_deinit(&goal->yardstick);
 	free(goal->steps);
 	free(goal->cells);

@@ -10,6 +10,7 @@ struct replay {
 	const struct trace *trace;
 	const struct catalog *catalog;
 	struct graph graph;
+	struct loads loads;
 };
 
 /* The run is cut into so many equal times, whose slopes show how much it varies. */

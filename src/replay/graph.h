@@ -37,14 +37,14 @@ struct step {
 	float latency_ns;   /* from the wake-up to a free processor */
 	float work_ns;      /* on a processor */
 	float displaced_ns; /* kept from it by untraced processes, in proportion to the work */
+	float yielded_ns;   /* the same for their brief turns, which its own requests may cause */
 	float queued_ns;    /* behind traced threads */
 	uint32_t actor, next, awaited, pool;
 	uint16_t processor;
 	enum link link;
 	enum ending ending;
 	bool guessed : 1;  /* the waker is not certain */
-	bool spun : 1;     /* the wait was a spin */
-	bool at_lock : 1;  /* the wait is known to have been for a lock */
+	bool any_exit : 1; /* the exit of any process that its thread awaits so would do */
 	bool doubtful : 1; /* a handover that may really be brief */
 };
 
@@ -97,10 +97,17 @@ struct graph {
 	ARRAY(struct replay_cell) cells;
 };
 
+/* A handover with no wait at all was not seen, but deduced from a scope's two ends. */
+static inline bool step_waited_for_thread(const struct step *step)
+{
+	return step->link == LINK_HANDOVER &&
+	       step->wait_ns + step->latency_ns + step->queued_ns > 0;
+}
+
 /* The time for which a step needs a processor. */
 static inline double step_demand_ns(const struct step *step)
 {
-	return (double)step->work_ns + step->displaced_ns;
+	return (double)step->work_ns + step->displaced_ns + step->yielded_ns;
 }
 
 static inline int64_t step_ready_ns(const struct step *step)

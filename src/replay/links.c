@@ -10,6 +10,12 @@
 /* Between the wake-ups that one system call makes. */
 #define BROADCAST_NS (20 * MICROSECOND)
 
+/* Of a thread's handovers. Through a queue, who waits for whom cannot change from one to the next.
+ */
+#define BARRIER_REVERSALS 0.01
+/* Of a woken thread's work: that for which its waker must have queued to count as displaced. */
+#define TAKEOVER_SHARE 0.8
+
 enum {
 	/* The handovers by which a thread may lead, unless the two meet as at a barrier. */
 	QUEUE_DEPTH = 2
@@ -18,7 +24,6 @@ enum {
 enum company {
 	COMPANY_WORKER,
 	COMPANY_SLEEPER,
-	COMPANY_LOCK,
 	COMPANIES
 };
 
@@ -28,7 +33,9 @@ struct habit {
 	/* The steps before its last handovers, latest first. */
 	uint32_t arrivals[QUEUE_DEPTH + 1];
 	uint32_t previous, last_waker;
-	uint32_t last_woken; /* the step that `last_waker` ended the wait of */
+	uint32_t last_woken;         /* the step that `last_waker` ended the wait of */
+	double handovers, reversals; /* the second soon after it had woken its waker */
+	double takeovers;            /* handovers at which it took its waker's processor */
 };
 
 struct linker {
@@ -47,18 +54,9 @@ static bool is_paced(const struct habit *habit)
 	return habit->work_ns < PACED_SHARE * habit->sleep_ns;
 }
 
-/* A handover with no wait at all was not seen but deduced, and needs no second opinion. */
-static bool is_seen_handover(const struct step *step)
-{
-	return step->link == LINK_HANDOVER &&
-	       step->wait_ns + step->latency_ns + step->queued_ns > 0;
-}
-
 static enum company company_of(const struct linker *linker, const struct step *step)
 {
-	if (is_paced(habit_of(linker, step->awaited)))
-		return COMPANY_SLEEPER;
-	return step->at_lock ? COMPANY_LOCK : COMPANY_WORKER;
+	return is_paced(habit_of(linker, step->awaited)) ? COMPANY_SLEEPER : COMPANY_WORKER;
 }
 
 static void observe(struct linker *linker)
@@ -72,7 +70,7 @@ static void observe(struct linker *linker)
 		habit->life_ns += (double)(steps[i].end_ns - step_start_ns(&steps[i]));
 	}
 	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++)
-		if (is_seen_handover(&steps[i]))
+		if (step_waited_for_thread(&steps[i]))
 			habit_of(linker, i)->waited_ns[company_of(linker, &steps[i])] +=
 				steps[i].wait_ns + steps[i].latency_ns;
 }
@@ -83,7 +81,8 @@ static void judge(struct linker *linker, uint32_t number)
 	const struct habit *habit = habit_of(linker, number);
 	enum company company = company_of(linker, step);
 	double share = habit->waited_ns[company] / habit->life_ns;
-	bool just_appeared = step->guessed && habit->previous == NO_STEP;
+	bool just_appeared =
+		step->guessed && linker->graph->actors.items[step->actor].first == number;
 	if (just_appeared || share < (company == COMPANY_WORKER ? CHANCE_SHARE : SLIGHT_SHARE))
 		step->link = LINK_BRIEF;
 	else
@@ -96,36 +95,91 @@ static bool is_part_of_broadcast(const struct step *step)
 	       step->link != LINK_HANDOVER && step->link != LINK_SLEEP;
 }
 
+static void note_handover(struct linker *linker, uint32_t number)
+{
+	const struct step *steps = linker->graph->steps.items;
+	struct habit *habit = habit_of(linker, number);
+	for (size_t i = QUEUE_DEPTH; i > 0; i--)
+		habit->arrivals[i] = habit->arrivals[i - 1];
+	habit->arrivals[0] = habit->previous;
+	habit->last_waker = steps[steps[number].awaited].actor;
+	habit->last_woken = number;
+}
+
+/*
+ * A thread that takes its waker's processor until it waits again hides whether the waker would have
+ * waited for it. Returns the step at whose end it gave the processor back, or NO_STEP.
+ */
+static uint32_t end_of_takeover(const struct linker *linker, uint32_t number)
+{
+	const struct step *steps = linker->graph->steps.items,
+			  *signal = &steps[steps[number].awaited];
+	uint32_t held = signal->next, last = number;
+	if (held == NO_STEP || steps[number].processor != signal->processor)
+		return NO_STEP;
+	double work_ns = steps[last].work_ns;
+	while (steps[last].ending != ENDING_WAIT && steps[last].next < held) {
+		last = steps[last].next;
+		work_ns += steps[last].work_ns;
+	}
+	bool whole = last < held && steps[last].ending == ENDING_WAIT;
+	return whole && steps[held].queued_ns >= TAKEOVER_SHARE * work_ns ? last : NO_STEP;
+}
+
+static void count_handover(struct linker *linker, uint32_t number)
+{
+	const struct step *step = &linker->graph->steps.items[number];
+	struct habit *own = habit_of(linker, number);
+	const struct habit *waker = habit_of(linker, step->awaited);
+	uint32_t before = own->arrivals[1];
+	own->handovers++;
+	own->takeovers += end_of_takeover(linker, number) != NO_STEP;
+	own->reversals +=
+		waker->last_waker == step->actor && before != NO_STEP && waker->last_woken > before;
+}
+
 /* At a barrier the last to come wakes all the others, and who comes last may change. */
 static bool is_meeting(const struct linker *linker, const struct step *step,
 		       const struct habit *own)
 {
 	const struct step *steps = linker->graph->steps.items, *signal = &steps[step->awaited];
-	const struct habit *waker = habit_of(linker, step->awaited);
-	uint32_t oldest = own->arrivals[QUEUE_DEPTH];
-	bool mutual = waker->last_waker == step->actor &&
-		      (oldest == NO_STEP || waker->last_woken > oldest);
-	return mutual || is_part_of_broadcast(signal) || is_part_of_broadcast(&steps[signal->next]);
+	return own->reversals > 1 + BARRIER_REVERSALS * own->handovers ||
+	       is_part_of_broadcast(signal) || is_part_of_broadcast(&steps[signal->next]);
 }
 
 static void add_backpressure(struct linker *linker, uint32_t number)
 {
 	struct step *steps = linker->graph->steps.items;
 	const struct step *step = &steps[number];
-	struct habit *habit = habit_of(linker, number);
-	for (size_t i = QUEUE_DEPTH; i > 0; i--)
-		habit->arrivals[i] = habit->arrivals[i - 1];
-	habit->arrivals[0] = habit->previous;
-	habit->last_waker = steps[step->awaited].actor;
-	habit->last_woken = number;
-
+	const struct habit *habit = habit_of(linker, number);
 	uint32_t held = steps[step->awaited].next;
 	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit))
 		return;
 	uint32_t arrival = habit->arrivals[is_meeting(linker, step, habit) ? 0 : QUEUE_DEPTH];
+	if (2 * habit->takeovers > habit->handovers && end_of_takeover(linker, number) != NO_STEP)
+		arrival = end_of_takeover(linker, number);
 	if (arrival < held) {
 		steps[held].link = LINK_ASSUMED;
 		steps[held].awaited = arrival;
+	}
+}
+
+static void each_handover(struct linker *linker, void (*take)(struct linker *, uint32_t number))
+{
+	const struct scene *scene = linker->scene;
+	for (size_t i = 0; i < scene->end_actor - scene->first_actor; i++) {
+		struct habit *habit = &linker->habits[i];
+		habit->previous = habit->last_waker = NO_STEP;
+		for (size_t age = 0; age <= QUEUE_DEPTH; age++)
+			habit->arrivals[age] = NO_STEP;
+	}
+	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
+		const struct step *step = &linker->graph->steps.items[i];
+		if (step_waited_for_thread(step)) {
+			note_handover(linker, i);
+			take(linker, i);
+		}
+		habit_of(linker, i)->previous = i;
 	}
 }
 
@@ -134,28 +188,6 @@ static uint32_t group_of(struct actor *actors, uint32_t actor)
 	while (actors[actor].group != actor)
 		actor = actors[actor].group = actors[actors[actor].group].group;
 	return actor;
-}
-
-/* An exit that was waited for needs no assumed join, which would outlast a brief wait. */
-static void drop_seen_joins(struct linker *linker)
-{
-	struct graph *graph = linker->graph;
-	const struct scene *scene = linker->scene;
-	struct step *steps = graph->steps.items;
-	AUTO_FREE bool *awaited = xcalloc(scene->end_actor - scene->first_actor + 1, sizeof(bool));
-	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
-		if (!is_seen_handover(&steps[i]))
-			continue;
-		const struct step *signal = &steps[steps[i].awaited];
-		if (signal->ending == ENDING_EXIT ||
-		    (signal->next != NO_STEP && steps[signal->next].ending == ENDING_EXIT &&
-		     steps[signal->next].work_ns < (float)graph->facts.period_ns))
-			awaited[signal->actor - scene->first_actor] = true;
-	}
-	for (uint32_t i = scene->first_step; i < scene->end_step; i++)
-		if (steps[i].link == LINK_ASSUMED &&
-		    awaited[steps[steps[i].awaited].actor - scene->first_actor])
-			steps[i].link = LINK_NONE;
 }
 
 static void describe_actors(struct linker *linker)
@@ -183,21 +215,12 @@ void links_settle(struct graph *graph, const struct scene *scene)
 {
 	size_t count = scene->end_actor - scene->first_actor;
 	AUTO_FREE struct habit *habits = xcalloc(count + 1, sizeof *habits);
-	for (size_t i = 0; i < count; i++) {
-		habits[i].previous = habits[i].last_waker = NO_STEP;
-		for (size_t age = 0; age <= QUEUE_DEPTH; age++)
-			habits[i].arrivals[age] = NO_STEP;
-	}
 	struct linker linker = {graph, scene, habits};
 	observe(&linker);
-	drop_seen_joins(&linker);
-	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
-		const struct step *step = &graph->steps.items[i];
-		if (is_seen_handover(step))
+	for (uint32_t i = scene->first_step; i < scene->end_step; i++)
+		if (step_waited_for_thread(&graph->steps.items[i]))
 			judge(&linker, i);
-		if (is_seen_handover(step) && !step->at_lock)
-			add_backpressure(&linker, i);
-		habit_of(&linker, i)->previous = i;
-	}
+	each_handover(&linker, count_handover);
+	each_handover(&linker, add_backpressure);
 	describe_actors(&linker);
 }

@@ -3,13 +3,16 @@ libcoztrace_a_SOURCES += \
 	src/replay/cell.h \
 	src/replay/critical_path.c src/replay/critical_path.h \
 	src/replay/doubts.c src/replay/doubts.h \
+	src/replay/exits.c src/replay/exits.h \
 	src/replay/gauge.c src/replay/gauge.h \
 	src/replay/goal.c src/replay/goal.h \
 	src/replay/graph.h \
 	src/replay/heap.h \
 	src/replay/joins.c src/replay/joins.h \
 	src/replay/links.c src/replay/links.h \
+	src/replay/loads.c src/replay/loads.h \
 	src/replay/objective.h \
+	src/replay/pacing.c src/replay/pacing.h \
 	src/replay/pair_index.c src/replay/pair_index.h \
 	src/replay/playback.c src/replay/playback.h \
 	src/replay/pools.c src/replay/pools.h \
@@ -23,3 +26,11 @@ libcoztrace_a_SOURCES += \
 	src/replay/strand.c src/replay/strand.h \
 	src/replay/timeline.c \
 	src/replay/yardstick.c src/replay/yardstick.h
+
+check_PROGRAMS += \
+	tests/unit/test_replay \
+	tests/unit/test_replay_simulated
+
+tests_unit_test_replay_SOURCES = tests/unit/test_replay.c \
+	tests/unit/story.c tests/unit/story.h
+tests_unit_test_replay_simulated_SOURCES = tests/unit/test_replay_simulated.c $(simulator_sources)

@@ -92,7 +92,18 @@ static void place_step(struct pooling *pooling, uint32_t number, enum ending ope
 		kind->open_pool = 0;
 }
 
-/* Over a kind of step, each sample stands for exactly one period. */
+double pools_unsampled_share(const struct graph *graph)
+{
+	double sampled_ns = (double)graph->samples.count * (double)graph->facts.period_ns;
+	double lost_ns = 0, work_ns = 1;
+	ARRAY_EACH(step, &graph->steps) {
+		work_ns += step->work_ns;
+		lost_ns += step->ending == ENDING_EXIT ? (double)graph->facts.period_ns : 0;
+	}
+	return CLAMP(MIN(lost_ns, work_ns - sampled_ns) / work_ns, 0, 1);
+}
+
+/* Where the kernel is not sampled, the samples of a kind of step tell how much of it they cover. */
 static void weigh_samples(struct pooling *pooling)
 {
 	struct graph *graph = pooling->graph;
@@ -102,6 +113,7 @@ static void weigh_samples(struct pooling *pooling)
 		if (graph->pools.items[i].sample_count)
 			kind->work_ns += pooling->drafts.items[i].sampled_ns;
 	}
+	double least = graph->facts.kernel_sampled ? 1 : pools_unsampled_share(graph);
 	for (size_t i = 0; i < pooling->drafts.count; i++) {
 		struct pool *pool = &graph->pools.items[i];
 		const struct pool_draft *draft = &pooling->drafts.items[i];
@@ -109,8 +121,8 @@ static void weigh_samples(struct pooling *pooling)
 		if (!pool->sample_count || draft->work_ns <= 0)
 			continue;
 		double seen = kind->sample_count * (double)graph->facts.period_ns / kind->work_ns;
-		pool->sample_share = (float)(MIN(seen * draft->sampled_ns / draft->work_ns, 1) /
-					     pool->sample_count);
+		double covered = MIN(least + seen * draft->sampled_ns / draft->work_ns, 1);
+		pool->sample_share = (float)(covered / pool->sample_count);
 	}
 }
 

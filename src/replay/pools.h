@@ -11,3 +11,6 @@
 #include "replay/graph.h"
 
 void pools_form(struct graph *graph, const struct catalog *catalog);
+
+/* Of all work. A thread's clock starts anew, so each exit leaves up to a period with no sample. */
+double pools_unsampled_share(const struct graph *graph);

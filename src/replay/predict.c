@@ -66,20 +66,21 @@ static struct change change_of(const struct goal *goal, struct cell_set set, con
 	struct spread between = spread_between(goal, batches, slope);
 	if (goal->is_sample && between.variance > spread.variance)
 		spread = between;
-	return (struct change){set,
-			       speedups,
-			       {slope, sqrt(spread.variance), spread.freedom},
-			       doubts_reach(&goal->doubts, &goal->replay->graph, set, speedups)};
+	return (struct change){
+		set,
+		speedups,
+		{slope, sqrt(spread.variance), spread.freedom},
+		loads_reach(&goal->replay->loads, &goal->replay->graph, set, speedups)};
 }
 
 /* `leeway` is how far the gain may be off, because of what the trace made the replay assume. */
 static struct prediction predict(const struct goal *goal, const struct change *change,
 				 double speedup, double gain, double leeway)
 {
-	struct prediction prediction = {.gain.value = MIN(gain, 1),
+	struct prediction prediction = {.gain.value = gain,
 					.model_error = MODEL_ERROR * fabs(gain)};
 	doubts_apply(&goal->doubts, change->reach, speedup, &prediction);
-	prediction_doubt(&prediction, DOUBT_UNSEEN_WAITS, leeway);
+	doubts_apply_leeway(leeway, &prediction);
 	double noise = speedup * change->slope.error;
 	prediction.gain.error = hypot(noise, prediction.model_error);
 	/* Welch's formula, with a model error that is known well. */
@@ -164,7 +165,7 @@ static struct prediction forward_run(struct forward *forward, const struct chang
 			leeway += trial->share *
 				  (run_span(forward, &trial->lenient, speedup, true) - strict);
 	}
-	return predict(forward->goal, change, speedup, gain, leeway);
+	return predict(forward->goal, change, speedup, MIN(gain, 1), leeway);
 }
 
 struct prediction goal_gain(const struct goal *goal, const double *speedups)
@@ -213,7 +214,7 @@ static struct replay_curve straight_curve(const struct goal *goal, const struct 
 {
 	struct replay_curve curve = {.levels_off_at = NAN};
 	for (size_t i = 0; i < CURVE_POINTS; i++) {
-		double gain = curve_speedup(i) * change->slope.value;
+		double gain = MIN(curve_speedup(i) * change->slope.value, 1);
 		curve.points[i] = predict(goal, change, curve_speedup(i), gain, bend * gain);
 	}
 	return curve;

@@ -11,6 +11,8 @@ enum doubt {
 	DOUBT_SHARED_WORK = 1 << 3,    /* threads take work from each other unseen */
 	DOUBT_LOST_EVENTS = 1 << 4,
 	DOUBT_GAPS = 1 << 5, /* work stands in for an end or visits that were not seen */
+	DOUBT_BRIEF_THREADS = 1 << 6,
+	DOUBT_PACED = 1 << 7, /* waits for the outside may grow by what is saved */
 };
 
 /* Completes "The trace cannot vouch for this, because ...", for the first of `doubts`. */

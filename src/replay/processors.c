@@ -4,6 +4,8 @@
 
 /* Of the busy time. A scheduler that balances its load wastes a few percent. */
 #define CONFINING_WASTE 0.1
+/* To the supervisor and back. */
+#define SWITCHES_NS (20 * MICROSECOND)
 
 void processors_init(struct processors *processors, size_t count, size_t usable, int64_t now_ns)
 {
@@ -42,9 +44,12 @@ struct delay processors_take(struct processors *processors, const struct event *
 	double spare_ns = processors_ready(processors, now_ns).spare_ns - ready.spare_ns;
 	const struct processor_use *awaited = &processors->uses[left];
 	int64_t free_ns = awaited->holder ? now_ns : MAX(awaited->freed_ns, ready.time_ns);
+	int64_t supervised_ns = supervised_since(awaited, free_ns);
+	if (supervised_ns > 0)
+		supervised_ns += SWITCHES_NS;
 	struct delay delay = {
 		(double)(free_ns - ready.time_ns),
-		(double)MAX(now_ns - free_ns - supervised_since(awaited, free_ns), 0),
+		(double)MAX(now_ns - free_ns - supervised_ns, 0),
 	};
 	processors->wasted_ns += CLAMP(spare_ns - (double)(now_ns - free_ns), 0, delay.queued_ns);
 	processors->uses[switch_in->processor].holder = switch_in->thread;

@@ -7,6 +7,8 @@
 
 /* A wake-up may be recorded this long before its thread has left the processor. */
 #define EARLY_WAKE_NS (20 * MICROSECOND)
+/* A process that competes for a processor keeps it for a time slice, which is longer than this. */
+#define BRIEF_TURN_NS (500 * MICROSECOND)
 
 enum {
 	MOST_STEP_SAMPLES = 8
@@ -16,7 +18,7 @@ enum {
 struct wake_up {
 	enum link link; /* LINK_NONE if nothing is */
 	uint32_t step;
-	bool guessed, at_lock, released;
+	bool guessed, released;
 };
 
 struct player {
@@ -108,7 +110,7 @@ static void begin_spin(struct scene_builder *builder, struct player *player, int
 	player->strand.spinning_since_ns = now_ns;
 }
 
-static void end_spin_at(struct player *player, uint32_t awaited, bool unhinted, int64_t now_ns)
+static void end_spin_at(struct player *player, uint32_t awaited, int64_t now_ns)
 {
 	struct strand *strand = &player->strand;
 	strand_book(strand, now_ns);
@@ -119,7 +121,6 @@ static void end_spin_at(struct player *player, uint32_t awaited, bool unhinted, 
 		.awaited = awaited,
 		.processor = strand->open.processor,
 		.link = awaited == NO_STEP ? LINK_SLEEP : LINK_HANDOVER,
-		.spun = unhinted,
 	};
 	strand->spinning_since_ns = NEVER;
 	player->last_spin_ns = now_ns;
@@ -130,7 +131,7 @@ static void end_spin_at(struct player *player, uint32_t awaited, bool unhinted, 
 static void end_spin(struct scene_builder *builder, struct player *player, int64_t now_ns)
 {
 	if (strand_is_spinning(&player->strand))
-		end_spin_at(player, spin_partner(builder, &player->strand, now_ns), true, now_ns);
+		end_spin_at(player, spin_partner(builder, &player->strand, now_ns), now_ns);
 }
 
 static void end_hinted_wait(struct scene_builder *builder, struct player *player,
@@ -140,10 +141,10 @@ static void end_hinted_wait(struct scene_builder *builder, struct player *player
 		return;
 	uint32_t step = builder->last_catch_up;
 	if (!event->by_peer)
-		end_spin_at(player, NO_STEP, false, event->time_ns);
+		end_spin_at(player, NO_STEP, event->time_ns);
 	else if (step != NO_STEP &&
 		 builder->graph->steps.items[step].end_ns >= player->strand.spinning_since_ns)
-		end_spin_at(player, step, false, event->time_ns);
+		end_spin_at(player, step, event->time_ns);
 	else
 		end_spin(builder, player, event->time_ns);
 }
@@ -174,7 +175,7 @@ static void take_wake(struct scene_builder *builder, struct player *player, cons
 {
 	int64_t now_ns = cue->event.time_ns;
 	struct player *waker = player_of(builder, cue->event.wake.waker);
-	if (waker == player || player->wake_up.link == LINK_START || player->wake_up.released)
+	if (waker == player || player->wake_up.released)
 		return;
 	uint32_t step = waker ? signal_from(builder, waker, now_ns) : NO_STEP;
 	player->wake_up = (struct wake_up){.link = step == NO_STEP ? LINK_SLEEP : LINK_HANDOVER,
@@ -198,11 +199,10 @@ static void take_start(struct scene_builder *builder, struct player *player,
 	player->creator = event->creator;
 	player->round =
 		joins_create(&creator->joins, &creator->strand, builder->graph, event->time_ns);
-	player->wake_up = (struct wake_up){
-		.link = LINK_START,
-		.step = strand_close(&creator->strand, builder->graph, ENDING_SIGNAL,
-				     event->time_ns),
-	};
+	player->strand.open.link = LINK_START;
+	player->strand.open.awaited =
+		strand_close(&creator->strand, builder->graph, ENDING_SIGNAL, event->time_ns);
+	player->wake_up.released = true;
 	player->ready = processors_ready(&builder->processors, event->time_ns);
 }
 
@@ -211,16 +211,17 @@ static void end_wait(struct player *player, struct delay delay)
 {
 	struct strand *strand = &player->strand;
 	const struct wake_up *wake_up = &player->wake_up;
-	if (wake_up->released && wake_up->link != LINK_START)
-		return;
 	struct step *step = &strand->open;
+	if (wake_up->released) {
+		step->latency_ns = step->link == LINK_START ? (float)delay.other_ns : 0;
+		return;
+	}
 	step->link = wake_up->link ?: LINK_SLEEP;
 	step->awaited = wake_up->link ? wake_up->step : NO_STEP;
 	step->guessed = wake_up->guessed;
-	step->at_lock = wake_up->at_lock;
 	step->latency_ns = (float)delay.other_ns;
 	int64_t since_ns = MIN(strand->since_ns, strand->spinning_since_ns);
-	step->wait_ns = wake_up->released ? 0 : (float)(player->ready.time_ns - since_ns);
+	step->wait_ns = (float)(player->ready.time_ns - since_ns);
 	strand->spinning_since_ns = NEVER;
 	player->hinted = false;
 }
@@ -242,7 +243,9 @@ static void take_switch_in(struct scene_builder *builder, struct player *player,
 	struct delay delay = processors_take(&builder->processors, event, player->ready,
 					     preempted ? strand->open.processor : event->processor);
 	if (preempted)
-		strand->open.displaced_ns += (float)delay.other_ns;
+		*(delay.other_ns < BRIEF_TURN_NS ? &strand->open.yielded_ns
+						 : &strand->open.displaced_ns) +=
+			(float)delay.other_ns;
 	else
 		end_wait(player, delay);
 	strand->open.queued_ns += (float)delay.queued_ns;
@@ -265,14 +268,27 @@ static void take_exit(struct scene_builder *builder, struct player *player,
 				share_process(builder, event->thread, player->creator));
 }
 
+static bool has_company(const struct scene_builder *builder, uint32_t thread)
+{
+	for (size_t i = 0; builder->processors.held > 1 && i < builder->processors.count; i++) {
+		uint32_t holder = builder->processors.uses[i].holder;
+		if (holder && holder != thread &&
+		    !strand_is_spinning(&builder->players[holder]->strand))
+			return true;
+	}
+	return false;
+}
+
 static uint32_t count_sample(struct scene_builder *builder, const struct event *event)
 {
-	struct graph *graph = builder->graph;
 	uint32_t index = pair_index_find(&builder->cell_index, event->thread, event->stack);
-	struct replay_cell *cell = ARRAY_AT(&graph->cells, index);
-	*cell = (struct replay_cell){event->stack, event->thread, cell->kept_samples + 1,
-				     cell->time_ns +
-					     builder->scene.scale * (double)graph->facts.period_ns};
+	struct replay_cell *cell = ARRAY_AT(&builder->graph->cells, index);
+	double time_ns = builder->scene.scale * (double)builder->graph->facts.period_ns;
+	cell->stack = event->stack;
+	cell->thread = event->thread;
+	cell->kept_samples++;
+	cell->time_ns += time_ns;
+	cell->accompanied_ns += has_company(builder, event->thread) ? time_ns : 0;
 	return index;
 }
 

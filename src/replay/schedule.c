@@ -20,11 +20,20 @@ struct domain {
 /* The steps that await one, as a list of indexes within the span. */
 struct waiters {
 	uint32_t first, next;
+	uint32_t reaper; /* the actor, within the scene, for which this is one exit of many */
+	bool takes_any;
+};
+
+/* A thread that goes on at any exit. */
+struct reaper {
+	uint32_t exits;   /* that it has not yet waited for */
+	uint32_t waiting; /* its step + 1, or 0 */
 };
 
 struct scheduler {
 	ARRAY(struct domain) domains;
 	ARRAY(struct waiters) waiters;
+	ARRAY(struct reaper) reapers;
 	struct heap alarms;
 
 	const struct graph *graph;
@@ -81,7 +90,8 @@ static void start(struct scheduler *scheduler, uint32_t index)
 	scheduler->schedule->timings.items[index].ready_ns = scheduler->now_ns;
 	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index);
 	serve(domain, scheduler->now_ns);
-	double demand_ns = step_demand_ns(step) * remaining_share(scheduler, step);
+	double demand_ns = step->yielded_ns + (step_demand_ns(step) - step->yielded_ns) *
+						      remaining_share(scheduler, step);
 	heap_push(&domain->steps[rank],
 		  (struct heap_item){.key = domain->served_ns[rank] + demand_ns, .value = index});
 	domain->counts[rank]++;
@@ -104,9 +114,22 @@ static enum link link_of(const struct scheduler *scheduler, const struct step *s
 	return scheduler->scenario->lenient && step->doubtful ? LINK_BRIEF : step->link;
 }
 
+static bool await_any(struct scheduler *scheduler, uint32_t index)
+{
+	struct reaper *reaper = &scheduler->reapers.items[scheduler->steps[index].actor -
+							  scheduler->span->scene->first_actor];
+	if (reaper->exits == 0)
+		reaper->waiting = index + 1;
+	else
+		reaper->exits--;
+	return reaper->waiting != 0;
+}
+
 /* False if the awaited step has ended. */
 static bool await(struct scheduler *scheduler, uint32_t index)
 {
+	if (scheduler->waiters.items[index].takes_any)
+		return await_any(scheduler, index);
 	uint32_t awaited = scheduler->steps[index].awaited;
 	if (awaited < scheduler->span->first_step)
 		return false;
@@ -146,16 +169,27 @@ static void arrive(struct scheduler *scheduler, uint32_t index)
 	}
 }
 
+static void release(struct scheduler *scheduler, uint32_t index, uint32_t by)
+{
+	const struct step *step = &scheduler->steps[index];
+	scheduler->schedule->timings.items[index].held_by = by;
+	scheduler->schedule->assumptions_mattered |= step->link == LINK_ASSUMED || step->doubtful;
+	start_after(scheduler, index, step->latency_ns);
+}
+
 static void release_waiters(struct scheduler *scheduler, uint32_t index)
 {
 	const struct waiters *waiters = scheduler->waiters.items;
-	for (uint32_t at = waiters[index].first; at != NOBODY; at = waiters[at].next) {
-		const struct step *step = &scheduler->steps[at];
-		scheduler->schedule->timings.items[at].held = true;
-		scheduler->schedule->assumptions_mattered |=
-			step->link == LINK_ASSUMED || step->doubtful;
-		start_after(scheduler, at, step->latency_ns);
-	}
+	for (uint32_t at = waiters[index].first; at != NOBODY; at = waiters[at].next)
+		release(scheduler, at, index);
+	if (waiters[index].reaper == NOBODY)
+		return;
+	struct reaper *reaper = &scheduler->reapers.items[waiters[index].reaper];
+	if (reaper->waiting)
+		release(scheduler, reaper->waiting - 1, index);
+	else
+		reaper->exits++;
+	reaper->waiting = 0;
 }
 
 /* One that went on to the end of the span, and whose work does not depend on the others'. */
@@ -199,6 +233,22 @@ static void enter(struct scheduler *scheduler, uint32_t index)
 				  index, READY});
 }
 
+/* An exit counts for one wait only. Any other that it ended stays a wait for that exit. */
+static void enlist_reaper(struct scheduler *scheduler, uint32_t index)
+{
+	const struct step *step = &scheduler->steps[index];
+	const struct span *span = scheduler->span;
+	if (!step->any_exit || link_of(scheduler, step) != LINK_HANDOVER ||
+	    step->awaited < span->first_step)
+		return;
+	struct waiters *exit = &scheduler->waiters.items[step->awaited - span->first_step];
+	if (exit->reaper != NOBODY)
+		return;
+	exit->reaper = step->actor - span->scene->first_actor;
+	scheduler->waiters.items[index].takes_any = true;
+	*ARRAY_AT(&scheduler->reapers, exit->reaper) = (struct reaper){0};
+}
+
 static void reset(struct scheduler *scheduler)
 {
 	struct schedule *schedule = scheduler->schedule;
@@ -206,8 +256,9 @@ static void reset(struct scheduler *scheduler)
 	schedule->timings.count = schedule->moments.count = scheduler->waiters.count = 0;
 	schedule->assumptions_mattered = false;
 	for (uint32_t i = span->first_step; i < span->end_step; i++) {
-		ARRAY_PUSH(&schedule->timings, (struct timing){NOT_YET, NOT_YET, false});
-		ARRAY_PUSH(&scheduler->waiters, (struct waiters){NOBODY, NOBODY});
+		ARRAY_PUSH(&schedule->timings, (struct timing){NOT_YET, NOT_YET, NO_STEP});
+		ARRAY_PUSH(&scheduler->waiters, (struct waiters){NOBODY, NOBODY, NOBODY, false});
+		enlist_reaper(scheduler, i - span->first_step);
 	}
 	ARRAY_AT(&scheduler->domains, scheduler->graph->facts.processor_count - 1);
 	ARRAY_EACH(domain, &scheduler->domains)
@@ -251,5 +302,6 @@ void schedule_deinit(struct schedule *schedule)
 	}
 	ARRAY_FREE(&scheduler->domains);
 	ARRAY_FREE(&scheduler->waiters);
+	ARRAY_FREE(&scheduler->reapers);
 	ARRAY_FREE(&scheduler->alarms);
 }

@@ -29,7 +29,7 @@ struct scenario {
 /* Times count from the span's start. */
 struct timing {
 	double ready_ns, end_ns;
-	bool held; /* the awaited step decided when it was ready */
+	uint32_t held_by; /* the step, within the span, whose end made it ready; or NO_STEP */
 };
 
 /* All zeroes is ready for use, and it may be used again. */

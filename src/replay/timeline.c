@@ -27,7 +27,7 @@ static void paint_step(const struct canvas *canvas, struct timeline_slice *row,
 		       const struct step *step, const struct criticality *critical)
 {
 	float weight = CLAMP(critical->weight, 0, 1);
-	float ready_ns = MAX(step->work_ns + step->displaced_ns + step->queued_ns, 1);
+	float ready_ns = MAX((float)step_demand_ns(step) + step->queued_ns, 1);
 	bool waits_on_path = step->link == LINK_SLEEP || step->link == LINK_BRIEF;
 	paint(canvas, row, (struct time_range){step_start_ns(step), step_ready_ns(step)},
 	      (struct timeline_slice){.critical = waits_on_path ? weight : 0});

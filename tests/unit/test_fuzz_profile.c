@@ -85,6 +85,11 @@ TEST(our_format_survives_mutation)
 	fuzz_from("format-1.jsonl");
 }
 
+TEST(a_trace_survives_mutation)
+{
+	fuzz_from("format-2.jsonl");
+}
+
 TEST(the_tabbed_format_survives_mutation)
 {
 	fuzz_from("tabbed.coz");
@@ -94,6 +99,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(our_format_survives_mutation),
+		cmocka_unit_test(a_trace_survives_mutation),
 		cmocka_unit_test(the_tabbed_format_survives_mutation),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
