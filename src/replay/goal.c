@@ -90,6 +90,14 @@ static size_t batch_of(const struct goal *goal, const struct step *step)
 	return (size_t)CLAMP(place * BATCHES, 0, BATCHES - 1);
 }
 
+/* A step's `work` includes what displaced it, but not the brief turns that it yielded. */
+static double displaced_part(const struct step *step, const struct criticality *critical)
+{
+	double lost_ns = (double)step->displaced_ns + step->yielded_ns;
+	return lost_ns > 0 ? critical->work * lost_ns / MAX(step->work_ns + step->displaced_ns, 1)
+			   : 0;
+}
+
 static void attribute(struct goal *goal)
 {
 	const struct graph *graph = &goal->replay->graph;
@@ -98,8 +106,10 @@ static void attribute(struct goal *goal)
 		goal->untried_slopes[graph->steps.items[i].pool] += step->work;
 		goal->batches[batch_of(goal, &graph->steps.items[i])] += step->work + step->wait;
 		goal->baseline.running_share += step->work;
+		goal->baseline.displaced_share += displaced_part(&graph->steps.items[i], step);
 	}
 	goal->baseline.running_share = CLAMP(goal->baseline.running_share, 0, 1);
+	goal->baseline.displaced_share = CLAMP(goal->baseline.displaced_share, 0, 1);
 	ARRAY_EACH(sample, &graph->samples) {
 		if (sample->step == NO_STEP)
 			continue;

@@ -14,7 +14,7 @@
 #define LEVEL_SHARE 0.25
 
 enum {
-	CURVE_STEP_BUDGET = 8 * 1000 * 1000, /* for one call: about a quarter of a second */
+	CURVE_STEP_BUDGET = 4 * 1000 * 1000, /* for one call: about a quarter of a second */
 	LEAST_REPLAYED_SETS = 5,
 };
 
@@ -139,7 +139,7 @@ static void forward_select(struct forward *forward, const struct change *change)
 		forward->shares[pool] += share;
 		forward->untried_slope += share * forward->goal->untried_slopes[pool];
 	}
-	forward->spent_steps += graph->samples.count / 8;
+	forward->spent_steps += graph->samples.count / 4;
 }
 
 static double run_span(struct forward *forward, const struct gauge *gauge, double speedup,

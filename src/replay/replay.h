@@ -34,7 +34,8 @@ struct goal_baseline {
 	/* The whole run, the time between visits or the mean latency, less the profiler's share. */
 	double time_ns;
 	double kept_visits;
-	double running_share; /* of the critical path; the rest waits for the outside */
+	double running_share;   /* of the critical path; the rest waits for the outside */
+	double displaced_share; /* of the critical path: untraced processes had the processor */
 };
 
 struct goal_baseline goal_baseline(const struct goal *goal);

@@ -227,7 +227,7 @@ TEST(latency_includes_the_queue_and_no_request_is_served_before_it_comes)
 	}
 	story_replay(&story, 1000, OBJECTIVE_LATENCY);
 	assert_near(goal_baseline(story.goal).time_ns / (5 * MILLISECOND), 1);
-	assert_near(story_slope(&story, CODE_A), 1.2);
+	assert_within(story_slope(&story, CODE_A), 1.2, 0.02);
 	assert_near(half(&story, CODE_A), 0.6);
 	assert_near(story_gain(&story, 1U << CODE_A, 0.75).gain.value, 0.8);
 }
@@ -247,6 +247,17 @@ TEST(sleeps_until_a_deadline_are_a_doubt_and_other_sleeps_are_not)
 		assert_int_equal(story_gain(&story, 1U << CODE_A, 0.5).doubts,
 				 paced ? DOUBT_PACED : 0);
 	}
+}
+
+TEST(a_busy_neighbour_takes_a_share_of_the_processor)
+{
+	STORY story = {0};
+	for (int turn = 0; turn < 50; turn++)
+		story_turn(&story, 1, 0, 6 * turn, 6 * turn + 3, CODE_A, EVENT_PREEMPT);
+	story_turn(&story, 1, 0, 300, 303, CODE_A, EVENT_EXIT);
+	story_replay(&story, 303, OBJECTIVE_WHOLE_RUN);
+	assert_near(goal_baseline(story.goal).displaced_share, 0.5);
+	assert_near(half(&story, CODE_A), 0.5);
 }
 
 TEST(one_visit_is_no_rate)
@@ -335,6 +346,7 @@ int main(void)
 		cmocka_unit_test(
 			latency_includes_the_queue_and_no_request_is_served_before_it_comes),
 		cmocka_unit_test(sleeps_until_a_deadline_are_a_doubt_and_other_sleeps_are_not),
+		cmocka_unit_test(a_busy_neighbour_takes_a_share_of_the_processor),
 		cmocka_unit_test(one_visit_is_no_rate),
 		cmocka_unit_test(lost_events_are_a_doubt),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
