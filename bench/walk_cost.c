@@ -40,7 +40,7 @@ static void time_walks(struct space *space, const char *label, enum walk_effort 
 		if (!space_walk(space, &stack, effort, &walk))
 			abort();
 	double each_ns = (double)(clock_now_ns() - start_ns) / count;
-	printf("%s, %zu frames: %.2f us\n", label, walk.entry_count, each_ns / MICROSECOND);
+	printf("%s: %.2f us\n", label, each_ns / MICROSECOND);
 }
 
 int main(void)

@@ -30,6 +30,7 @@ struct stack_copy {
 /* For perf's sample_regs_user. */
 uint64_t arch_stack_register_mask(void);
 uint64_t arch_result_register_mask(void);
+uint64_t arch_argument_register_mask(void); /* the first, of a function or a system call */
 /* Reads the registers of arch_stack_register_mask(). */
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack);
 /* Whether a thread with this value in its result register is inside a system call. */

@@ -83,15 +83,6 @@ void ledger_charge_all(struct ledger *ledger, int64_t debt_ns)
 	ledger->delay_ns += debt_ns;
 }
 
-void ledger_excuse(struct ledger *ledger, struct account *account)
-{
-	struct processor *processor = &ledger->processors[account->processor];
-	account->credit_ns = ledger->delay_ns;
-	account->resumed_ns = LONG_AGO;
-	if (processor->holder == account)
-		processor->credit_ns = MAX(processor->credit_ns, ledger->delay_ns);
-}
-
 void ledger_forgive(struct ledger *ledger)
 {
 	ledger->floor_ns = ledger->delay_ns;

@@ -70,8 +70,6 @@ void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved
 void ledger_credit_wait(struct ledger *ledger, struct account *account, int64_t saved_ns);
 /* Puts every thread into debt. */
 void ledger_charge_all(struct ledger *ledger, int64_t debt_ns);
-/* Forgives one thread's debt, and that of the processor it is on. Nobody else gains by it. */
-void ledger_excuse(struct ledger *ledger, struct account *account);
 void ledger_forgive(struct ledger *ledger);
 
 /* Hints, for a wait that the kernel cannot see. A catch-up comes before a thread ends one. */

@@ -4,6 +4,9 @@
 
 #include "kernel/remote.h"
 
+/* The share of the samples in a breakpoint's cache line from which its slowing them matters. */
+#define HOT_LINE_SHARE 0.03
+
 enum {
 	SAMPLES_TO_SHOW_DRAG = 400,
 	/*
@@ -112,24 +115,38 @@ static bool has_trap(const struct traps *traps, const struct trap *trap)
 	return false;
 }
 
+void trap_count(const struct trap *trap, struct point *point, const struct event_sink *events,
+		struct trap_hit hit, uint64_t count)
+{
+	if (hit.thread)
+		hit.thread->trap_ns += trap->cost_ns;
+	point->visits += trap->role == VISIT_END ? 0 : count;
+	event_emit(events, (struct event){hit.time_ns, EVENT_VISIT,
+					  hit.thread ? hit.thread->number : NO_THREAD,
+					  .visit = {point->number, trap->role, count}});
+}
+
 /* An inherited event cannot be taken from one process alone, so it goes on firing there. */
 void trap_visited(struct trap *trap, const struct traps *traps, const struct event_sink *events,
-		  struct thread *thread, int64_t time_ns)
+		  struct trap_hit hit)
 {
-	uint32_t number = thread ? thread->number : NO_THREAD;
 	trap->seen++;
-	if (thread) {
-		event_emit(events, (struct event){time_ns, EVENT_OVERHEAD, number,
+	if (hit.thread && trap->cost_ns > 0)
+		event_emit(events, (struct event){hit.time_ns, EVENT_OVERHEAD, hit.thread->number,
 						  .overhead = {OVERHEAD_TRAP, trap->cost_ns}});
-		thread->trap_ns += trap->point ? trap->cost_ns : 0;
-	}
 	if (traps && !has_trap(traps, trap))
 		return;
-	if (!trap->point)
-		return trap->on_visit(trap->context, trap, thread, time_ns);
-	trap->point->visits += trap->role != VISIT_END;
-	event_emit(events, (struct event){time_ns, EVENT_VISIT, number,
-					  .visit = {trap->point->number, trap->role, 1}});
+	if (trap->point)
+		trap_count(trap, trap->point, events, hit, 1);
+	else
+		trap->on_visit(trap->context, trap, hit);
+}
+
+bool trap_drags(const struct trap *trap, struct trap_kit *kit, uint64_t fewest_samples)
+{
+	return trap->is_breakpoint && trap->samples >= fewest_samples &&
+	       (double)trap->samples_beside >= HOT_LINE_SHARE * (double)trap->samples &&
+	       trap_kit_breakpoints_drag(kit);
 }
 
 void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip)
@@ -137,18 +154,15 @@ void traps_see_sample(const struct traps *traps, struct run_status *status, stru
 	ARRAY_EACH(each, traps) {
 		struct trap *trap = *each;
 		trap->samples++;
-		if (!trap->point || !trap->is_breakpoint ||
-		    !arch_share_cache_line(trap->address, ip))
-			continue;
-		double share = (double)++trap->samples_beside / (double)trap->samples;
-		if (trap->samples >= SAMPLES_TO_SHOW_DRAG && share >= HOT_LINE_SHARE &&
-		    trap_kit_breakpoints_drag(traps->kit))
+		trap->samples_beside += arch_share_cache_line(trap->address, ip);
+		if (trap->point && trap_drags(trap, traps->kit, SAMPLES_TO_SHOW_DRAG))
 			run_notice(
 				status, "slowed-by-breakpoint",
 				"the breakpoint for %s slows the code next to it, which has %.0f%% "
 				"of the samples and will seem to matter more than it does: use "
 				"--fast-count, or a place further from that loop",
-				trap->point->name, 100 * share);
+				trap->point->name,
+				100.0 * (double)trap->samples_beside / (double)trap->samples);
 	}
 }
 

@@ -13,14 +13,16 @@
 #include "tracee/threads.h"
 #include "tracee/writes.h"
 
-/* The share of the samples in a breakpoint's cache line from which its slowing them matters. */
-#define HOT_LINE_SHARE 0.03
+struct trap_hit {
+	struct thread *thread; /* may be NULL */
+	int64_t time_ns;
+	uint64_t argument; /* the first, at the entry of a function or a system call */
+};
 
 struct trap {
 	struct point *point; /* NULL for one that only calls `on_visit` */
 	enum visit_role role;
-	void (*on_visit)(void *context, const struct trap *trap, const struct thread *thread,
-			 int64_t time_ns);
+	void (*on_visit)(void *context, const struct trap *trap, struct trap_hit hit);
 	void *context;
 	struct watch *watch;
 	struct spot spot;
@@ -66,8 +68,13 @@ bool traps_must_write(const struct traps *traps, bool on);
 /* Raises or lowers the semaphores of USDT probes. False if some have to wait for another freeze. */
 bool traps_write(const struct traps *traps, const struct frozen *frozen, bool on);
 
-/* Makes the events of a visit. `thread` may be NULL, and so may `traps`, those of its process. */
+/* Makes the events of a visit. `traps` are those of the thread's process, or NULL. */
 void trap_visited(struct trap *trap, const struct traps *traps, const struct event_sink *events,
-		  struct thread *thread, int64_t time_ns);
+		  struct trap_hit hit);
+/* The part of that which `on_visit` may want. */
+void trap_count(const struct trap *trap, struct point *point, const struct event_sink *events,
+		struct trap_hit hit, uint64_t count);
+/* Whether it is a breakpoint that slows the hot code beside it, by at least so many samples. */
+bool trap_drags(const struct trap *trap, struct trap_kit *kit, uint64_t fewest_samples);
 /* Warns of a breakpoint that slows the code beside it. */
 void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip);

@@ -355,15 +355,6 @@ static void charge_probe(struct experiments *experiments)
 	experiments->charged_until_ns = experiments->now_ns;
 }
 
-void experiments_suspend(struct experiments *experiments, bool suspended)
-{
-	experiments->suspended = suspended;
-	if (suspended && experiments->window.state != WINDOW_IDLE) {
-		spoil(experiments, SPOILT_QUIETLY);
-		conclude(experiments, false);
-	}
-}
-
 /* A delay for which no thread is held, as with a lone one, takes nothing from the program. */
 static void keep_to_budget(struct experiments *experiments, bool pausing)
 {
@@ -381,7 +372,7 @@ void experiments_tick(struct experiments *experiments, int64_t now_ns, bool paus
 {
 	struct window *window = &experiments->window;
 	experiments->now_ns = MAX(experiments->now_ns, now_ns);
-	if (experiments->suspended || experiments->settings.planner.whole_runs)
+	if (experiments->settings.planner.whole_runs)
 		return;
 	keep_to_budget(experiments, pausing);
 	if (window->state != WINDOW_IDLE && window_is_stalled(window, now_ns))

@@ -47,7 +47,6 @@ struct experiments {
 	struct window window;
 	struct plan plan;
 	bool planned; /* `plan` applies; a first whole run may be under way with none */
-	bool suspended;
 	enum spoilage spoilage;
 	int64_t now_ns;
 	int64_t selected_ns; /* spent in the subject while the window was open */
@@ -70,8 +69,6 @@ void experiments_tick(struct experiments *experiments, int64_t now_ns, bool paus
 void experiments_set_shortlist(struct experiments *experiments, const struct shortlist *shortlist);
 /* Whether a longer recording would change little in the top findings. */
 bool experiments_are_sure(const struct experiments *experiments);
-/* Gives up the experiment under way, and leaves the ledger's debts to the caller meanwhile. */
-void experiments_suspend(struct experiments *experiments, bool suspended);
 
 /* With whole runs: the thread is held before its first instruction, and later it has ended. */
 void experiments_begin_run(struct experiments *experiments, uint32_t thread);

@@ -1,25 +1,25 @@
-/*
- * Which functions are on the sampled stacks, and how often. Pure.
- *
- * A function is known by its entry, and by the lineage in which that address holds: a process and
- * its forks. All zeroes is an empty census.
- */
+/* How often each function in scope is on the sampled stacks, and which to count first. Pure. */
 #pragma once
 
-#include "guess/candidates.h"
+#include "causal/catalog.h"
+
+struct census_row {
+	uint32_t site;
+	uint32_t level; /* the most functions in scope that were seen outside it */
+	uint64_t samples;
+	const char *program; /* in which it was last seen */
+};
 
 struct census {
-	struct census_row *rows;
+	ARRAY_FIELDS(struct census_row); /* by site */
 	uint64_t samples;
 };
 
 void census_clear(struct census *census);
-/* One stack, innermost first. An entry of 0 is unknown. */
-void census_add(struct census *census, uint64_t lineage, const uint64_t *entries, size_t count);
-/* The stack just added was sampled close to the entry of its innermost function. */
-void census_add_near_entry(struct census *census, uint64_t lineage, uint64_t entry);
+void census_add(struct census *census, const struct catalog_stack *stack, const char *program);
 
-/* Returns the busiest lineage, and lists the functions in it that are worth a trial. */
-uint64_t census_shortlist(const struct census *census, struct candidates *candidates);
-/* Whether most of the time now goes to something that hardly ran before. */
-bool census_has_shifted(const struct census *before, const struct census *now);
+/* Takes the likeliest function out. False if none is left that does a real part of the work. */
+MUST_USE bool census_take_next(struct census *census, const struct catalog *catalog,
+			       struct census_row *next);
+/* Takes out those that may have called it: they are entered no more often than it is. */
+void census_drop_callers(struct census *census, const struct census_row *function);

@@ -2,23 +2,248 @@
 
 #include "base/message.h"
 #include "base/text.h"
-#include "guess/guess_wording.h"
 
-#define SHORTEST_GATHERING_NS (100 * MILLISECOND)
-#define SLOW_GATHERING_NS SECOND
-#define IDLE_NS (3 * SECOND)
-#define FIRST_WATCH_NS (1500 * MILLISECOND)
+#define SURVEY_GAP_NS (250 * MILLISECOND)
+/* A command that ends before this is not disturbed by a trial of its functions. */
+#define SHORT_COMMAND_NS (3 * SECOND)
+#define SAFE_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:+/-"
 
 enum {
-	AMPLE_SAMPLES = 100,
-	FEWEST_SAMPLES = 20,
-	SAMPLES_TO_SHOW_SHIFT = 200,
-	MOST_DOUBLINGS = 5,
+	SAMPLES_TO_SHOW_DRAG = 30
 };
 
-static bool is_bare(const struct image *image)
+static bool counts_replies(const struct guess *guess)
 {
-	return !image->facts.has_lines && !image->facts.has_symbols;
+	return guess->chooser.current.kind == CANDIDATE_REPLIES;
+}
+
+static const char *candidate_name(const struct guess *guess)
+{
+	const struct chooser *chooser = &guess->chooser;
+	return counts_replies(guess)
+		       ? "replies"
+		       : chooser->catalog->sites.items[chooser->current.function.site].function;
+}
+
+static void count_visit(void *context, const struct trap *trap, struct trap_hit hit)
+{
+	struct guess *guess = context;
+	bool is_reply = trap == &guess->sends.trap || counts_replies(guess);
+	if (guess->over || !hit.thread ||
+	    (is_reply && !descriptor_map_is_reply(guess->survey->map, hit.thread->process->pid,
+						  (int)hit.argument)))
+		return;
+	if (is_reply)
+		guess->chooser.service = SERVICE_REPLIES;
+	if (is_reply && !counts_replies(guess))
+		return;
+	uint64_t count = trap == &guess->sends.trap ? guess->sends.period : 1;
+	chooser_visit(&guess->chooser, hit.time_ns, count);
+	if (guess->point)
+		trap_count(trap, guess->point, guess->points->events, hit, count);
+}
+
+/* A search for the candidate in one image, by the reader. */
+struct lookup {
+	struct job job;
+	struct guess *guess;
+	struct image *image;
+	unsigned serial;
+	const char *places[SENDERS_IN_GROUP];
+	struct spots spots;
+};
+
+static void run_lookup(struct job *job)
+{
+	struct lookup *lookup = (struct lookup *)job;
+	for (size_t i = 0; i < COUNT_OF(lookup->places) && lookup->places[i]; i++)
+		space_find_exact_place(lookup->image->space, lookup->places[i], &lookup->spots);
+}
+
+static bool set_traps(struct guess *guess, struct image *image, struct spots *spots)
+{
+	if (spots->count == 0 || spots->count > SENDERS_IN_GROUP)
+		return false;
+	ARRAY_EACH(spot, spots) {
+		if (traps_cover(&image->traps, spot->address))
+			continue;
+		struct trap *trap;
+		spot->beside_hot_code = guess->avoids_breakpoint;
+		AUTO_ERROR struct error *error =
+			traps_set(&image->traps, spot, spot->address, NULL, VISIT_PROGRESS, &trap);
+		if (error)
+			return false;
+		trap->on_visit = count_visit;
+		trap->context = guess;
+	}
+	return true;
+}
+
+static void finish_lookup(struct job *job)
+{
+	AUTO_FREE struct lookup *lookup = (struct lookup *)job;
+	struct guess *guess = lookup->guess;
+	guess->lookups--;
+	if (lookup->serial == guess->serial && lookup->image->process &&
+	    !guess->status->finishing) {
+		bool counted = set_traps(guess, lookup->image, &lookup->spots);
+		if (counted && !guess->counted) {
+			guess->description = lookup->spots.items[0].description;
+			guess->build_id = lookup->image->facts.build_id;
+			chooser_begin_counting(&guess->chooser, guess->status->now_ns);
+		}
+		guess->counted |= counted;
+		guess->missed |= !counted;
+	}
+	ARRAY_FREE(&lookup->spots);
+}
+
+static void look_up(struct guess *guess, struct image *image)
+{
+	const struct candidate *candidate = &guess->chooser.current;
+	struct lookup lookup = {{.run = run_lookup, .finish = finish_lookup},
+				guess,
+				image,
+				.serial = guess->serial};
+	if (counts_replies(guess) && descriptor_map_serves(guess->survey->map, image->process->pid))
+		memcpy(lookup.places, sender_places[candidate->way], sizeof lookup.places);
+	else if (!counts_replies(guess) &&
+		 strcmp(base_name(image->facts.path), candidate->function.program) == 0)
+		lookup.places[0] = candidate_name(guess);
+	else
+		return;
+	image->guess_serial = guess->serial;
+	guess->lookups++;
+	worker_submit(guess->images->reader, xmemdup(&lookup, sizeof lookup));
+}
+
+/* Each process is searched when it first runs, and again when it has loaded more files. */
+static void look_up_in_active_images(struct guess *guess)
+{
+	THREADS_EACH(thread, guess->threads->active, active) {
+		struct image *image = thread->process->image;
+		if (image && (image->stale || image->scanning || !image->facts.path))
+			image->guess_serial = 0;
+		else if (image && image->guess_serial != guess->serial)
+			look_up(guess, image);
+	}
+}
+
+static void start_over(struct guess *guess)
+{
+	for (struct process *at = guess->threads->processes; at; at = at->hh.next)
+		for (size_t i = at->image ? at->image->traps.count : 0; i-- > 0;)
+			if (at->image->traps.items[i]->context == guess)
+				traps_remove(&at->image->traps, at->image->traps.items[i]);
+	guess->serial++;
+	guess->counted = guess->missed = false;
+	guess->build_id = NULL;
+	guess->point = NULL;
+}
+
+static bool slows_its_neighbours(const struct guess *guess)
+{
+	THREADS_EACH(thread, guess->threads->active, active) {
+		const struct image *image = thread->process->image;
+		for (size_t i = 0; image && i < image->traps.count; i++)
+			if (trap_drags(image->traps.items[i], image->traps.kit,
+				       SAMPLES_TO_SHOW_DRAG))
+				return true;
+	}
+	return false;
+}
+
+static void adopt(struct guess *guess)
+{
+	const struct chooser *chooser = &guess->chooser;
+	const char *name = candidate_name(guess);
+	guess->point = points_find(guess->points, name, false);
+	guess->points->catalog->points.items[guess->point->number].guessed = true;
+	bool is_news = !guess->point->armed_ns;
+	points_armed(guess->points, guess->point, guess->build_id);
+	if (!is_news)
+		return;
+
+	int64_t now_ns = guess->status->now_ns;
+	double rate =
+		(double)chooser->trial.visits * SECOND / (double)(now_ns - chooser->trial.start_ns);
+	if (counts_replies(guess))
+		return say(
+			"guessed the progress point replies: each send to a client, %.0f a second",
+			rate);
+	const char *quote = name[strspn(name, SAFE_IN_SHELL)] ? "'" : "";
+	say("guessed the progress point %s\n  %.0f visits/s, on %.0f%% of the stacks; counting "
+	    "costs %.1f%%\n"
+	    "  to keep it, pass --progress %s%s%s",
+	    guess->description, rate,
+	    100.0 * (double)chooser->current.function.samples / (double)chooser->census.samples,
+	    100 * chooser_cost(chooser, now_ns), quote, name, quote);
+}
+
+static void reject(struct guess *guess, enum objection objection)
+{
+	static const char *const reasons[] = {[OBJECTION_SELDOM] = "reached too seldom",
+					      [OBJECTION_COSTLY] = "too costly to count",
+					      [OBJECTION_UNCOUNTABLE] = "not countable"};
+	if (counts_replies(guess) && objection == OBJECTION_COSTLY)
+		say("the replies are too many to count by breakpoints, so all work counts as "
+		    "progress\n"
+		    "run as root, or name a place with --progress and --fast-count");
+	else if (guess->point)
+		say("the progress point %s is now %s, so another will be guessed",
+		    guess->point->name, reasons[objection]);
+	else
+		say_detail("tried %s: %s", candidate_name(guess), reasons[objection]);
+	chooser_reject(&guess->chooser, objection, guess->status->now_ns);
+}
+
+static void watch_for_clients(struct guess *guess)
+{
+	struct chooser *chooser = &guess->chooser;
+	struct survey *survey = guess->survey;
+	int64_t now_ns = guess->status->now_ns;
+	if (survey_is_due(survey, true, now_ns) &&
+	    now_ns > MAX(survey->made_ns, guess->status->started_ns) + SURVEY_GAP_NS)
+		survey_start(survey, threads_list_processes(guess->threads));
+	send_watch_tick(&guess->sends, guess->images->trap_kit, guess->threads, now_ns);
+	enum service service = descriptor_map_service(survey->map);
+	if (service == SERVICE_NONE)
+		return;
+	if (chooser->service == SERVICE_NONE) {
+		guess->sends.trap = (struct trap){.on_visit = count_visit, .context = guess};
+		chooser->reply_ways =
+			send_watch_start(&guess->sends, 1, guess->images->trap_kit, guess->threads)
+				? 1
+				: SENDER_GROUPS;
+	}
+	chooser->service = MAX(chooser->service, service);
+}
+
+static enum objection judge(struct guess *guess)
+{
+	if (guess->missed && !guess->counted)
+		return OBJECTION_UNCOUNTABLE;
+	if (counts_replies(guess) || !guess->counted || !slows_its_neighbours(guess))
+		return chooser_judge(&guess->chooser, guess->status->now_ns);
+	if (guess->avoids_breakpoint || !trap_kit_has_uprobes(guess->images->trap_kit))
+		return OBJECTION_COSTLY;
+	start_over(guess);
+	guess->avoids_breakpoint = true;
+	return OBJECTION_NONE;
+}
+
+static void warn_if_stripped(const struct guess *guess)
+{
+	const struct process *process = guess->threads->processes;
+	const struct program_facts *facts =
+		process && process->image ? &process->image->facts : NULL;
+	if (facts && facts->path && !facts->has_lines && !facts->has_symbols && !facts->loads_code)
+		run_notice(guess->status, "no-debug-information",
+			   "%s has neither line tables nor symbols, so its time cannot be put down "
+			   "to its code: "
+			   "build it with -g and do not strip it, install its debug package, or "
+			   "set DEBUGINFOD_URLS",
+			   base_name(facts->path));
 }
 
 static bool has_own_point(const struct guess *guess)
@@ -29,258 +254,43 @@ static bool has_own_point(const struct guess *guess)
 	return false;
 }
 
-static void tell_if_bare(struct guess *guess)
+void guess_take(struct guess *guess, const struct event *event)
 {
-	const struct process *process = guess->threads->processes;
-	const struct image *image = process ? process->image : NULL;
-	guess->told_bare = image && image->facts.path && !process->hh.next && is_bare(image) &&
-			   !image->facts.loads_code;
-	if (guess->told_bare)
-		guess_tell_bare(image->facts.path);
-}
-
-static void count_stack(struct guess *guess, const struct image *image, struct live_addr ip,
-			const struct walk *walk)
-{
-	uint64_t entries[WALK_MOST_SITES];
-	for (size_t i = 0; i < walk->entry_count; i++)
-		entries[i] = walk->entries[i].value;
-	census_add(&guess->census, image->lineage, entries, walk->entry_count);
-	if (walk->entry_count > 0 && arch_share_cache_line(ip, walk->entries[0]))
-		census_add_near_entry(&guess->census, image->lineage, entries[0]);
-}
-
-void guess_observe(struct guess *guess, const struct thread *thread, struct live_addr ip,
-		   const struct walk *walk)
-{
-	struct image *image = thread->process->image;
-	if (guess->stage == GUESS_UNBEGUN || guess->stage == GUESS_OVER || !image ||
-	    !image->facts.path || guess->status->finishing)
-		return;
-	if (guess->stage == GUESS_CHOSEN)
-		return guess_point_follow(guess, image, walk);
-	if (is_bare(image)) {
-		guess->bare_path = image->facts.path;
-		guess->bare_samples++;
-		return;
-	}
-	count_stack(guess, image, ip, walk);
-	if (image->lineage == guess->lineage)
-		guess_trials_sample(guess, thread, walk);
-}
-
-static void start_gathering(struct guess *guess, int64_t rest_ns)
-{
-	guess_trials_end_all(guess);
-	experiments_suspend(guess->experiments, true);
-	guess->stage = GUESS_GATHERING;
-	guess->due_ns = guess->status->now_ns + rest_ns;
-}
-
-static void stop_guessing(struct guess *guess)
-{
-	guess_trials_end_all(guess);
-	guess_point_withdraw(guess);
-	experiments_suspend(guess->experiments, false);
-	guess->stage = GUESS_OVER;
-}
-
-struct naming {
-	struct job job;
-	struct guess *guess;
-	const struct image *image;
-	const char *program; /* its base name */
-};
-
-static void run_naming(struct job *job)
-{
-	const struct naming *naming = (struct naming *)job;
-	struct guess *guess = naming->guess;
-	for (size_t i = 0; i < guess->candidates.count; i++) {
-		struct candidate *candidate = &guess->candidates.items[i];
-		struct nominee *nominee = &guess->nominees[i];
-		if (!space_spot_at(naming->image->space, (struct live_addr){candidate->entry},
-				   &nominee->spot, &nominee->function)) {
-			candidate->standing = STANDING_UNUSABLE;
-			continue;
-		}
-		nominee->spot.beside_hot_code = candidate->near_entry_share >= HOT_LINE_SHARE;
-		candidate->has_name = nominee->function != nominee->spot.description;
-		candidate->in_library = strcmp(nominee->spot.binary, naming->program) != 0;
-	}
-}
-
-static void finish_naming(struct job *job)
-{
-	AUTO_FREE struct naming *naming = (struct naming *)job;
-	if (naming->guess->stage == GUESS_NAMING)
-		naming->guess->stage = GUESS_TRYING;
-}
-
-static void start_round(struct guess *guess)
-{
-	guess->lineage = census_shortlist(&guess->census, &guess->candidates);
-	census_clear(&guess->last_census);
-	guess->last_census = guess->census;
-	guess->census = (struct census){0};
-	guess->samples_at_check = 0;
-
-	const struct image *image = lineage_next(guess, guess->lineage, NULL);
-	if (!image)
-		return start_gathering(guess, SHORTEST_GATHERING_NS);
-	guess->stage = GUESS_NAMING;
-	struct naming naming = {{.run = run_naming, .finish = finish_naming},
-				guess,
-				image,
-				base_name(image->facts.path)};
-	worker_submit(guess->images->reader, xmemdup(&naming, sizeof naming));
-}
-
-/* It takes ever more to show, or the parts of one long unit of work would each seem a new phase. */
-static bool has_shifted(struct guess *guess)
-{
-	uint64_t needed = (uint64_t)SAMPLES_TO_SHOW_SHIFT << MIN(guess->shifts, MOST_DOUBLINGS);
-	if (guess->census.samples < MAX(needed, guess->samples_at_check + AMPLE_SAMPLES))
-		return false;
-	guess->samples_at_check = guess->census.samples;
-	bool shifted = census_has_shifted(&guess->last_census, &guess->census);
-	guess->shifts += shifted;
-	return shifted;
-}
-
-static void explain_delay(struct guess *guess)
-{
-	if (guess->told_bare || guess->told_idle || guess->status->now_ns < guess->due_ns + IDLE_NS)
-		return;
-	guess->told_bare = guess->bare_samples >= AMPLE_SAMPLES;
-	guess->told_idle = !guess->told_bare;
-	if (guess->told_bare)
-		guess_tell_bare(guess->bare_path);
-	else
-		say("the program is nearly idle; a progress point will be guessed once it has "
-		    "work");
-}
-
-static void gather(struct guess *guess)
-{
-	int64_t overdue_ns = guess->status->now_ns - guess->due_ns;
-	uint64_t needed = overdue_ns < SLOW_GATHERING_NS ? AMPLE_SAMPLES : FEWEST_SAMPLES;
-	if ((overdue_ns >= 0 && guess->census.samples >= needed) ||
-	    (guess->failures > 0 && has_shifted(guess)))
-		start_round(guess);
-	else
-		explain_delay(guess);
-}
-
-/* Trials cost the program time, so they get rarer. One that went idle has shown nothing. */
-static void give_up_round(struct guess *guess)
-{
-	if (guess->census.samples < FEWEST_SAMPLES)
-		return start_gathering(guess, SHORTEST_GATHERING_NS);
-	free(guess->rejections);
-	guess->rejections = guess_list_rejections(guess);
-	if (guess->failures == 0)
-		guess_tell_failure(guess->rejections);
-	int64_t rest_ns = (SECOND << MIN(guess->failures, MOST_DOUBLINGS)) - SECOND;
-	guess->failures++;
-	start_gathering(guess, rest_ns);
-}
-
-static struct error *choose(struct guess *guess, const struct candidate *candidate)
-{
-	guess_trials_end_all(guess);
-	TRY(guess_point_adopt(guess, candidate));
-	guess_tell_choice(guess, candidate);
-	guess->stage = GUESS_CHOSEN;
-	guess->failures = guess->shifts = 0;
-	census_clear(&guess->census);
-	experiments_suspend(guess->experiments, false);
-	return NULL;
-}
-
-/* One move in a tick, since setting a trap on many threads is slow. */
-static struct error *try_candidates(struct guess *guess)
-{
-	guess_trials_tick(guess, FIRST_WATCH_NS << MIN(guess->failures, MOST_DOUBLINGS));
-	if (!lineage_next(guess, guess->lineage, NULL) || has_shifted(guess)) {
-		start_gathering(guess, 0);
-		return NULL;
-	}
-	struct move move = candidates_next(&guess->candidates);
-	switch (move.kind) {
-	case MOVE_WAIT:
-		break;
-	case MOVE_EXAMINE:
-		guess_trials_end_all(guess);
-		return guess_trials_start(guess, move.candidate);
-	case MOVE_GLANCE:
-	case MOVE_WATCH:
-		return guess_trials_start(guess, move.candidate);
-	case MOVE_CHOOSE:
-		return choose(guess, move.candidate);
-	case MOVE_GIVE_UP:
-		give_up_round(guess);
-		break;
-	}
-	return NULL;
-}
-
-static void review_choice(struct guess *guess)
-{
-	if (!guess_point_has_lapsed(guess))
-		return;
-	say("%s no longer follows the work, so another progress point will be guessed",
-	    guess->chosen.point->name);
-	guess_point_withdraw(guess);
-	start_gathering(guess, SHORTEST_GATHERING_NS);
-}
-
-static struct error *advance(struct guess *guess)
-{
-	switch (guess->stage) {
-	case GUESS_UNBEGUN:
-		if (guess->experiments->may_start) {
-			tell_if_bare(guess);
-			start_gathering(guess, SHORTEST_GATHERING_NS);
-		}
-		break;
-	case GUESS_GATHERING:
-		gather(guess);
-		break;
-	case GUESS_TRYING:
-		return try_candidates(guess);
-	case GUESS_CHOSEN:
-		review_choice(guess);
-		break;
-	case GUESS_NAMING:
-	case GUESS_OVER:
-		break;
-	}
-	return NULL;
+	if (!guess->over)
+		chooser_take(&guess->chooser, event);
 }
 
 void guess_tick(struct guess *guess)
 {
-	if (guess->stage == GUESS_OVER)
+	struct chooser *chooser = &guess->chooser;
+	int64_t age_ns = guess->status->now_ns - guess->status->started_ns;
+	if (!guess->over && has_own_point(guess))
+		guess_end(guess);
+	if (guess->over || !guess->status->begun || age_ns < guess->warmup_ns)
 		return;
-	if (has_own_point(guess))
-		return stop_guessing(guess);
-	AUTO_ERROR struct error *error = advance(guess);
-	if (guess->experiments->suspended)
-		guess_trials_apply_slowing(guess);
-	if (!error)
-		return;
-	run_notice(guess->status, "no-progress-point", "no progress point can be guessed: %s; %s",
-		   error->cause, error->remedy ?: GUESS_REMEDY);
-	stop_guessing(guess);
+	chooser->may_try_functions = !guess->may_end_soon || age_ns >= SHORT_COMMAND_NS;
+	warn_if_stripped(guess);
+	watch_for_clients(guess);
+
+	unsigned serial = chooser->serial;
+	enum objection objection = guess->lookups > 0 ? OBJECTION_NONE : judge(guess);
+	if (objection != OBJECTION_NONE)
+		reject(guess, objection);
+	if (chooser->serial != serial) {
+		start_over(guess);
+		guess->avoids_breakpoint = false;
+	}
+	bool by_calls = counts_replies(guess) && guess->sends.trap.watch;
+	if (chooser->current.kind != CANDIDATE_NONE && !by_calls)
+		look_up_in_active_images(guess);
+	if (chooser->chosen && !guess->point && (by_calls || guess->counted))
+		adopt(guess);
 }
 
 void guess_end(struct guess *guess)
 {
-	if (guess->points->all.count == 0 && guess->stage != GUESS_UNBEGUN)
-		guess_tell_none(guess);
-	census_clear(&guess->census);
-	census_clear(&guess->last_census);
-	free(TAKE(guess->rejections));
-	free(TAKE(guess->chosen.place));
+	guess->over = true;
+	start_over(guess);
+	send_watch_stop(&guess->sends);
+	chooser_deinit(&guess->chooser);
 }

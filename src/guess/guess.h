@@ -1,54 +1,35 @@
 /*
- * Choosing a progress point for a program that was given none and has no markers.
- *
- * A round takes a census of the stacks, has the reader name the likely functions, and tries them.
- * The census for the next round is taken meanwhile. Experiments wait until a point is chosen, and
- * a new round begins if that point lapses. A point of the program's own ends all guessing.
+ * A progress point for a program that was given none: counts what the chooser asks for, and tells
+ * the user. A point of the program's own ends it.
  */
 #pragma once
 
-#include "experiment/experiments.h"
-#include "guess/census.h"
-#include "guess/guess_point.h"
-#include "guess/guess_trials.h"
+#include "guess/chooser.h"
+#include "guess/senders.h"
 #include "image/image.h"
-
-enum guess_stage {
-	GUESS_UNBEGUN,
-	GUESS_GATHERING,
-	GUESS_NAMING, /* the reader has `candidates` and `nominees` */
-	GUESS_TRYING,
-	GUESS_CHOSEN,
-	GUESS_OVER,
-};
+#include "peers/survey.h"
 
 struct guess {
 	struct run_status *status;
 	struct threads *threads;
-	struct ledger *ledger;
-	struct experiments *experiments;
 	struct points *points;
 	struct images *images;
+	struct survey *survey;
+	int64_t warmup_ns;
+	bool may_end_soon; /* a command that was given no time limit */
 
-	enum guess_stage stage;
-	int64_t due_ns; /* the earliest end of the gathering */
-	struct census census, last_census;
-	uint64_t samples_at_check;
+	struct chooser chooser;
+	bool over;
+	struct send_watch sends;
 
-	uint64_t lineage;
-	struct candidates candidates;
-	struct nominee nominees[MOST_CANDIDATES]; /* one for each candidate */
-	struct guess_trials trials;
-	struct guess_point chosen;
-
-	unsigned failures, shifts; /* since the last choice */
-	char *rejections;          /* of the last round that failed */
-	const char *bare_path;     /* a program that was sampled, and names none of its functions */
-	uint64_t bare_samples;
-	bool told_idle, told_bare;
+	/* Of the chooser's current candidate. */
+	unsigned serial, lookups;
+	bool counted, missed; /* in some process */
+	bool avoids_breakpoint;
+	const char *description, *build_id;
+	struct point *point; /* once it is chosen */
 };
 
-void guess_observe(struct guess *guess, const struct thread *thread, struct live_addr ip,
-		   const struct walk *walk);
+void guess_take(struct guess *guess, const struct event *event);
 void guess_tick(struct guess *guess);
 void guess_end(struct guess *guess);

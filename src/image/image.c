@@ -44,7 +44,6 @@ static struct image *add_image(struct images *images, struct process *process,
 	*image = (struct image){
 		.images = images,
 		.process = process,
-		.lineage = parent ? parent->lineage : ++images->lineages,
 		.traps = {.kit = images->trap_kit, .process = process},
 		.fast_count.traps = &image->traps,
 	};

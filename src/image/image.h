@@ -15,15 +15,14 @@ struct image {
 	struct images *images;
 	struct process *process; /* NULL once the image has ended */
 	struct space *space;
-	uint64_t lineage; /* forks keep it, as they keep the addresses of the code */
 	struct program_facts facts;
 	ARRAY(bool) placed; /* for each of the user's places: it is counted here, or never can be */
 	bool fresh;         /* the files that a scan has yet to find were loaded while we watched */
 	bool unloads;       /* it has unloaded a file in which something was counted */
 	bool stale;         /* files have been mapped since the last scan began */
 	bool scanning;
-	bool polled;        /* it counts some visits itself */
-	bool offered_guess; /* the guessed point has been looked for here */
+	bool polled;           /* it counts some visits itself */
+	unsigned guess_serial; /* of the guess's candidate that was last looked for here */
 	unsigned retries;
 
 	struct traps traps;
@@ -39,7 +38,6 @@ struct images {
 	struct marker_points *marker_points;
 
 	ARRAY(struct image *) stale, polled;
-	uint64_t lineages;
 	int64_t tidied_ns;
 };
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "arch/arch.h"
+#include "base/memory.h"
 
 #define ALARM_PERIOD_NS (20 * MICROSECOND)
 
@@ -58,6 +59,12 @@ static void add_stacks(struct perf_event_attr *attr, uint32_t bytes)
 	attr->sample_stack_user = bytes;
 }
 
+static void add_argument(struct perf_event_attr *attr)
+{
+	attr->sample_type |= PERF_SAMPLE_REGS_USER;
+	attr->sample_regs_user = arch_argument_register_mask();
+}
+
 static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 {
 	switch (spec->role) {
@@ -82,11 +89,14 @@ static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 		break;
 	case PERF_ROLE_BREAKPOINT:
 		set_breakpoint(attr, spec->address);
+		add_argument(attr);
 		attr->remove_on_exec = 1;
 		break;
 	case PERF_ROLE_UPROBE:
-		set_event(attr, PERF_TYPE_TRACEPOINT, spec->tracepoint, 1);
-		attr->remove_on_exec = 1;
+	case PERF_ROLE_CALLS:
+		set_event(attr, PERF_TYPE_TRACEPOINT, spec->tracepoint, MAX(spec->period, 1));
+		add_argument(attr);
+		attr->remove_on_exec = spec->role == PERF_ROLE_UPROBE;
 		break;
 	case PERF_ROLE_COUNTER:
 		set_event(attr, sources[spec->source].type, sources[spec->source].config, 0);
@@ -113,6 +123,8 @@ int perf_open(const struct perf_spec *spec, pid_t tid, int processor)
 		attr.read_format = 0;
 		fd = open_attr(&attr, tid, processor);
 	}
+	if (fd >= 0 && spec->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, spec->filter) != 0)
+		close_fd(&fd);
 	return fd;
 }
 

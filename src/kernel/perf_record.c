@@ -85,6 +85,11 @@ static struct cursor field_at(struct cursor raw, size_t offset)
 	return raw;
 }
 
+uint64_t perf_decode_argument(struct cursor body)
+{
+	return cursor_u64(&body) == PERF_SAMPLE_REGS_ABI_64 ? cursor_u64(&body) : UINT64_MAX;
+}
+
 bool perf_decode_waking(struct cursor body, const struct waking_layout *layout,
 			struct waking *waking)
 {

@@ -38,6 +38,8 @@ struct waking {
 /* Each is false for bytes that are damaged or of no interest. */
 MUST_USE bool perf_decode(struct cursor bytes, struct perf_record *record);
 MUST_USE bool perf_decode_stack(struct cursor body, struct stack_copy *stack);
+/* Of a trap's sample. All ones if it is not known. */
+uint64_t perf_decode_argument(struct cursor body);
 MUST_USE bool perf_decode_waking(struct cursor body, const struct waking_layout *layout,
 				 struct waking *waking);
 MUST_USE bool perf_decode_mapping(struct cursor body, struct mapping *mapping);

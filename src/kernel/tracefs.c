@@ -33,6 +33,13 @@ int tracefs_open(void)
 	return fd >= 0 ? fd : open(mounts[1], O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+uint64_t tracefs_tracepoint(int tracefs, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("events/%s/format", name);
+	AUTO_FREE char *format = read_text_at(tracefs, path);
+	return label_number(format, "ID: ", 10);
+}
+
 bool tracefs_waking_layout(int tracefs, struct waking_layout *layout)
 {
 	AUTO_FREE char *format = read_text_at(tracefs, "events/sched/sched_waking/format");
@@ -62,9 +69,7 @@ bool tracefs_add_uprobe(int tracefs, const char *path, uint64_t offset, uint64_t
 					    name, file, offset, semaphore_offset);
 	if (file < 0 || !command_uprobes(tracefs, command))
 		return false;
-	AUTO_FREE char *format_path = xasprintf("events/%s/format", name);
-	AUTO_FREE char *format = read_text_at(tracefs, format_path);
-	*tracepoint = label_number(format, "ID: ", 10);
+	*tracepoint = tracefs_tracepoint(tracefs, name);
 	return *tracepoint != 0;
 }
 

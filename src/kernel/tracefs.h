@@ -9,6 +9,8 @@
 /* A descriptor of its top folder, or -1. */
 int tracefs_open(void);
 
+/* The number of GROUP/EVENT, or 0. */
+uint64_t tracefs_tracepoint(int tracefs, const char *name);
 MUST_USE bool tracefs_waking_layout(int tracefs, struct waking_layout *layout);
 
 /*

@@ -15,6 +15,8 @@ struct entry {
 
 struct descriptor_map {
 	ARRAY_FIELDS(struct entry); /* by process and number */
+	enum service service;
+	ARRAY(pid_t) servers;
 };
 
 static int compare_numbers(const void *left, const void *right)
@@ -40,7 +42,7 @@ static const struct entry *find(const struct descriptor_map *map, pid_t pid, int
 static struct descriptor inside(const struct open_fact *open)
 {
 	return (struct descriptor){DESCRIPTOR_INSIDE,
-				   channel_hash(open->type, &open->id, sizeof open->id)};
+				   .channel = channel_hash(open->type, &open->id, sizeof open->id)};
 }
 
 /* A server holds its own FIFO open for writing too, only so that it never reads the end of it. */
@@ -142,7 +144,7 @@ static bool classify_epoll(const struct descriptor_map *map, struct entry *epoll
 			nests |= member->open.type == OPEN_EPOLL;
 		}
 	}
-	epoll->verdict = (struct descriptor){kind_of(&sum), sum.channel};
+	epoll->verdict = (struct descriptor){kind_of(&sum), .channel = sum.channel};
 	epoll->quiet = !sum.traffic;
 	return nests;
 }
@@ -158,6 +160,18 @@ static void classify_epolls(struct descriptor_map *map, const struct epoll_membe
 	}
 }
 
+static void find_servers(struct descriptor_map *map)
+{
+	ARRAY_EACH(entry, map) {
+		if (!entry->verdict.serves)
+			continue;
+		map->service =
+			MAX(map->service, entry->quiet ? SERVICE_LISTENS : SERVICE_HAS_CLIENTS);
+		if (!descriptor_map_serves(map, entry->open.pid))
+			ARRAY_PUSH(&map->servers, entry->open.pid);
+	}
+}
+
 struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
 {
 	struct descriptor_map *map = NEW(struct descriptor_map);
@@ -170,6 +184,7 @@ struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
 	classify_pipes(map);
 	ARRAY_SORT(map, compare_numbers);
 	classify_epolls(map, facts->members.items);
+	find_servers(map);
 	ARRAY_FREE(&facts->opens);
 	ARRAY_FREE(&facts->members);
 	ARRAY_FREE(&facts->sockets);
@@ -178,8 +193,10 @@ struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
 
 void descriptor_map_free(struct descriptor_map *map)
 {
-	if (map)
-		ARRAY_FREE(map);
+	if (!map)
+		return;
+	ARRAY_FREE(&map->servers);
+	ARRAY_FREE(map);
 	free(map);
 }
 
@@ -187,4 +204,23 @@ struct descriptor descriptor_map_find(const struct descriptor_map *map, pid_t pi
 {
 	const struct entry *entry = find(map, pid, fd);
 	return entry ? entry->verdict : (struct descriptor){.kind = DESCRIPTOR_UNKNOWN};
+}
+
+enum service descriptor_map_service(const struct descriptor_map *map)
+{
+	return map ? map->service : SERVICE_NONE;
+}
+
+bool descriptor_map_serves(const struct descriptor_map *map, pid_t pid)
+{
+	for (size_t i = 0; map && i < map->servers.count; i++)
+		if (map->servers.items[i] == pid)
+			return true;
+	return false;
+}
+
+bool descriptor_map_is_reply(const struct descriptor_map *map, pid_t pid, int fd)
+{
+	struct descriptor found = descriptor_map_find(map, pid, fd);
+	return found.kind == DESCRIPTOR_UNKNOWN ? descriptor_map_serves(map, pid) : found.serves;
 }

@@ -97,7 +97,7 @@ static bool stays_on_host(const struct socket_fact *socket)
 static struct descriptor inside(uint64_t inode)
 {
 	return (struct descriptor){DESCRIPTOR_INSIDE,
-				   channel_hash(CHANNEL_OF_INODE, &inode, sizeof inode)};
+				   .channel = channel_hash(CHANNEL_OF_INODE, &inode, sizeof inode)};
 }
 
 static struct descriptor just(enum descriptor_kind kind)
@@ -112,7 +112,7 @@ static struct descriptor inside_connection(const struct socket_fact *socket)
 	uint64_t remote = channel_hash(socket->network, &socket->remote, sizeof socket->remote);
 	uint64_t ends[] = {MIN(local, remote), MAX(local, remote)};
 	return (struct descriptor){DESCRIPTOR_INSIDE,
-				   channel_hash(socket->family, ends, sizeof ends)};
+				   .channel = channel_hash(socket->family, ends, sizeof ends)};
 }
 
 static struct descriptor classify_tcp(const struct directory *directory,
@@ -192,6 +192,14 @@ static struct descriptor classify(const struct directory *directory,
 	return just(DESCRIPTOR_UNKNOWN);
 }
 
+static bool serves(const struct directory *directory, const struct socket_fact *socket)
+{
+	if (socket->verdict.kind != DESCRIPTOR_INSIDE)
+		return socket->verdict.kind == DESCRIPTOR_CLIENTS;
+	return socket->family == SOCKET_UNIX ? socket->name_hash != 0
+					     : server_at(directory, socket, socket->local) != NULL;
+}
+
 static struct directory directory_of(const struct sockets *sockets)
 {
 	struct directory directory = {.sockets = sockets};
@@ -215,5 +223,7 @@ void sockets_classify(struct sockets *sockets)
 		if (socket->held && socket->verdict.kind != DESCRIPTOR_INSIDE)
 			socket->verdict = classify(&directory, socket);
 	}
+	ARRAY_EACH(socket, sockets)
+		socket->verdict.serves = socket->held && serves(&directory, socket);
 	ARRAY_FREE(&directory.by_address);
 }

@@ -18,4 +18,13 @@ struct descriptor {
 	 * only inside member that is. It stays the same from one map to the next. 0 is none.
 	 */
 	uint64_t channel;
+	bool serves; /* it is a server's socket, whether the clients are traced or not */
+};
+
+/* How much of a server a program has shown itself to be. */
+enum service {
+	SERVICE_NONE,
+	SERVICE_LISTENS,
+	SERVICE_HAS_CLIENTS,
+	SERVICE_REPLIES, /* which its descriptors cannot show */
 };

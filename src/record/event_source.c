@@ -68,6 +68,17 @@ static void tell_steal(const struct event_source *source, struct thread *thread,
 					    .overhead = {OVERHEAD_STEAL, stolen_ns}});
 }
 
+static void tell_trap(const struct event_source *source, const struct watch *watch,
+		      struct thread *thread, const struct perf_record *record)
+{
+	bool in_image = thread && thread->process->image && watch_role(watch) != PERF_ROLE_CALLS;
+	if (watch_user(watch))
+		trap_visited(watch_user(watch), in_image ? &thread->process->image->traps : NULL,
+			     source->threads->events,
+			     (struct trap_hit){thread, record->time_ns,
+					       perf_decode_argument(record->body)});
+}
+
 static void tell_sample(struct event_source *source, struct thread *thread,
 			const struct perf_record *record)
 {
@@ -90,13 +101,8 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 		return tell_waking(source, thread, record);
 	case PERF_ROLE_BREAKPOINT:
 	case PERF_ROLE_UPROBE:
-		if (watch_user(watch))
-			trap_visited(watch_user(watch),
-				     thread && thread->process->image
-					     ? &thread->process->image->traps
-					     : NULL,
-				     source->threads->events, thread, record->time_ns);
-		return;
+	case PERF_ROLE_CALLS:
+		return tell_trap(source, watch, thread, record);
 	case PERF_ROLE_RING:
 	case PERF_ROLE_COUNTER:
 		return;

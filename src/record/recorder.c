@@ -24,6 +24,7 @@ static void take_event(void *context, const struct event *event)
 	ledger_take(&recorder->ledger, event);
 	experiments_take(&recorder->experiments, event);
 	recent_trace_take(&recorder->shortlist_maker.recent, event);
+	guess_take(&recorder->guess, event);
 	trace_output_take(&recorder->trace, event);
 }
 
@@ -70,7 +71,7 @@ static void init_makers(struct recorder *r)
 	bool walks_sleepers = settings->waits && !r->setup.watches[WATCHED_WAIT_STACKS];
 	r->threads = (struct threads){&r->events, &r->ledger, &r->catalog,
 				      .descriptor_limit = r->setup.descriptor_limit};
-	r->stacks = (struct stacks){&r->status, &r->threads, &r->reader, .guess = &r->guess};
+	r->stacks = (struct stacks){&r->status, &r->threads, .reader = &r->reader};
 	r->source = (struct event_source){
 		&r->status,         &r->setup,
 		&r->threads,        &r->images,
@@ -115,8 +116,15 @@ static void init_counters(struct recorder *r)
 				      .threads = &r->threads};
 	placing_init(&r->placing);
 	r->scans = (struct scans){&r->placing, &r->pauses, {r->target.kind->ready, &r->target}};
-	r->guess = (struct guess){&r->status,      &r->threads, &r->ledger,
-				  &r->experiments, &r->points,  .images = &r->images};
+	r->guess = (struct guess){
+		&r->status,
+		&r->threads,
+		&r->points,
+		&r->images,
+		&r->survey,
+		settings->warmup_ns,
+		.may_end_soon = settings->command && settings->duration_ns == NEVER,
+		.chooser = {.catalog = &r->catalog, .period_ns = settings->period_ns}};
 	r->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	run_fail(&r->status, worker_start(&r->reader, r->doorbell));
 }

@@ -8,8 +8,6 @@ enum {
 /* Whose stack it was. The thread may be gone by the time that it has been walked. */
 struct origin {
 	struct event event;
-	pid_t tid;
-	struct live_addr ip;
 	const char *call; /* in which it last slept, or NULL */
 };
 
@@ -53,10 +51,6 @@ static void use_walk(struct stacks *stacks, struct origin origin, const struct w
 	};
 	origin.event.stack = catalog_stack(catalog, &stack);
 	event_emit(stacks->threads->events, origin.event);
-
-	const struct thread *thread = threads_find(stacks->threads, origin.tid);
-	if (thread && origin.event.kind == EVENT_SAMPLE)
-		guess_observe(stacks->guess, thread, origin.ip, walk);
 }
 
 static void run_walk(struct job *job)
@@ -105,8 +99,6 @@ void stacks_walk(struct stacks *stacks, const struct thread *thread, const struc
 	stack.regs[ARCH_REG_IP] = fast_count_original_address(&image->fast_count, ip).value;
 
 	struct origin origin = {{time_ns, kind, .thread = thread->number},
-				thread->tid,
-				ip,
 				kind == EVENT_WAIT_STACK ? thread->sleep.call.name : NULL};
 	struct walk walk;
 	if (stacks->reader->pending == 0 && space_walk(image->space, &stack, WALK_QUICK, &walk))

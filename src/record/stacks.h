@@ -4,14 +4,12 @@
  */
 #pragma once
 
-#include "guess/guess.h"
 #include "image/image.h"
 
 struct stacks {
 	struct run_status *status;
 	struct threads *threads;
 	struct worker *reader;
-	struct guess *guess;
 
 	struct deferred_walk *deferred; /* oldest first */
 };

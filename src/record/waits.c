@@ -10,12 +10,8 @@ enum {
 
 static void keep_survey_fresh(struct waits *waits, bool lacking)
 {
-	if (!waits->surveys || !survey_is_due(waits->survey, lacking, waits->status->now_ns))
-		return;
-	struct ids pids = {0};
-	for (const struct process *at = waits->threads->processes; at; at = at->hh.next)
-		ARRAY_PUSH(&pids, at->pid);
-	survey_start(waits->survey, pids);
+	if (waits->surveys && survey_is_due(waits->survey, lacking, waits->status->now_ns))
+		survey_start(waits->survey, threads_list_processes(waits->threads));
 }
 
 static struct descriptor find_descriptor(struct waits *waits, pid_t pid, int fd)

@@ -18,10 +18,9 @@
 struct code_point {
 	uint64_t address;
 	struct frame_rule rule;
-	struct file_addr entry; /* of its function; 0 if unknown */
-	const char *name;       /* of its symbol; this and the next two may be NULL */
-	const char *called;     /* by the instruction that ends here */
-	const char *inlined;    /* into the innermost frame in scope, and itself out of scope */
+	const char *name;    /* of its symbol; this and the next two may be NULL */
+	const char *called;  /* by the instruction that ends here */
+	const char *inlined; /* into the innermost frame in scope, and itself out of scope */
 	uint32_t line_count, function_count;
 	bool spinning;
 	UT_hash_handle hh;

@@ -122,16 +122,6 @@ static const char *called_name(struct binary *binary, struct file_addr last_byte
 	return name;
 }
 
-/* With no symbols, a piece of code is taken for a function if it begins with an empty frame. */
-static bool begins_function(struct binary *binary, struct file_addr start)
-{
-	struct frame_rule rule;
-	return start.value && !image_is_stub(&binary->image, start) &&
-	       unwinder_find_rule(binary->symbols->unwinder, &binary->image, start, &rule,
-				  &start) &&
-	       rule.sp.base == rule_at_entry.sp.base && rule.sp.offset == rule_at_entry.sp.offset;
-}
-
 static void find_frame(struct binary *binary, const struct symbol *symbol, struct code_point *point)
 {
 	struct file_addr address = {point->address}, start = {symbol ? symbol->span.start : 0};
@@ -143,10 +133,6 @@ static void find_frame(struct binary *binary, const struct symbol *symbol, struc
 				      ? rule_at_entry
 				      : rule_by_frame_pointer;
 	frame_rule_measure(&point->rule, &binary->image, start, address);
-	if (symbol && symbol_clone_kind(symbol->name) != CLONE_ASIDE)
-		point->entry.value = symbol->span.start;
-	else if (!symbol && begins_function(binary, start))
-		point->entry = start;
 }
 
 static struct code_point *work_out(struct binary *binary, struct file_addr address)

@@ -140,10 +140,8 @@ static void add_parts(const struct search *search, struct hits *hits)
 		if (candidate->symbol)
 			hits_add_entry(hits, search->file,
 				       FILE_ADDR(candidate->symbol->span.start));
-	if (hits->count > 0)
-		warn_once("the start of %s was inlined, so calls that return early are not "
-			  "counted\nbuild with -g to count them all",
-			  search->wanted);
+	ARRAY_EACH(hit, hits)
+		hit->misses_early_returns = true;
 }
 
 static struct error *add_candidates(struct space *space, const struct search *search,

@@ -10,6 +10,7 @@ struct hit {
 	struct site_key function;   /* its `function` is NULL if there is no name for it */
 	struct file_addr semaphore; /* of a USDT probe, or 0 */
 	bool may_be_shared;         /* with paths that do not visit the place */
+	bool misses_early_returns;
 };
 
 struct hits {

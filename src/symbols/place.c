@@ -115,16 +115,17 @@ static struct error *find(struct space *space, const struct place *place, enum l
 	abort();
 }
 
-static void warn_if_shared(const char *place, const struct hits *hits)
+static void warn_if_inexact(const char *place, const struct hit *hit)
 {
-	bool may_be_shared = false;
-	ARRAY_EACH(hit, hits)
-		may_be_shared |= hit->may_be_shared;
-	if (may_be_shared)
+	if (hit->may_be_shared)
 		warn_once(
 			"%s has no instruction of its own, so paths that pass it by may be counted "
 			"too\nfor an exact count, choose a line that calls or stores something",
 			place);
+	if (hit->misses_early_returns)
+		warn_once("the start of %s was inlined, so calls that return early are not "
+			  "counted\nbuild with -g to count them all",
+			  place);
 }
 
 struct error *space_find_place(struct space *space, const char *place, struct spots *spots)
@@ -133,28 +134,24 @@ struct error *space_find_place(struct space *space, const char *place, struct sp
 	AUTO_HITS struct hits hits = {0};
 	TRY(parse_place(place, &parsed));
 	TRY(find(space, &parsed, LINE_TO_COUNT, &hits));
-	warn_if_shared(place, &hits);
-	ARRAY_EACH(hit, &hits)
+	ARRAY_EACH(hit, &hits) {
+		warn_if_inexact(place, hit);
 		ARRAY_PUSH(spots, hit_spot(space, hit));
+	}
 	return NULL;
 }
 
-bool space_spot_at(struct space *space, struct live_addr entry, struct spot *spot,
-		   const char **function)
+void space_find_exact_place(struct space *space, const char *place, struct spots *spots)
 {
-	struct region *region = space_region_at(space, entry);
-	if (region)
-		space_bind(space, region);
-	if (!region || !region->binary)
-		return false;
-	binary_check_files(region->binary);
+	AUTO_PLACE struct place parsed;
 	AUTO_HITS struct hits hits = {0};
-	hits_add_entry(&hits, region, region_file_addr(region, entry));
-	*spot = hit_spot(space, &hits.items[0]);
-	*function = hits.items[0].function.function;
-	if (!*function)
-		*function = spot->description;
-	return true;
+	AUTO_ERROR struct error *error =
+		parse_place(place, &parsed) ?: find(space, &parsed, LINE_TO_COUNT, &hits);
+	ARRAY_EACH(hit, &hits)
+		if (error || hit->may_be_shared || hit->misses_early_returns)
+			return;
+	ARRAY_EACH(hit, &hits)
+		ARRAY_PUSH(spots, hit_spot(space, hit));
 }
 
 static struct error *check_one_function(struct pool *pool, const char *place,

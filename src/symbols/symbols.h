@@ -53,9 +53,6 @@ struct walk {
 	const char *leaf_binary; /* the base name of the file that was running, or "[unknown]" */
 	const char *callee; /* the function that the innermost frame in scope called, or NULL */
 	bool spinning;      /* the code that was running is a busy wait */
-	/* The entries of the functions with a frame of their own, in scope or not; 0 if unknown. */
-	struct live_addr entries[WALK_MOST_SITES];
-	size_t entry_count;
 };
 
 enum walk_effort {
@@ -98,10 +95,8 @@ MUST_USE struct error *place_check(const char *place);
  */
 MUST_USE struct error *space_find_place(struct space *space, const char *place,
 					struct spots *spots);
-/* The spot at one of a walk's entries, and its function's name. False if nothing is mapped there.
- */
-MUST_USE bool space_spot_at(struct space *space, struct live_addr entry, struct spot *spot,
-			    const char **function);
+/* The same with no word to the user. It adds nothing unless the count would be exact. */
+void space_find_exact_place(struct space *space, const char *place, struct spots *spots);
 /*
  * The site that walks give for FILE:LINE, or with `by_function` for a function or the function
  * around FILE:LINE. It is in scope from then on. Fails like space_find_place().

@@ -43,10 +43,6 @@ static void add_frame(struct walker *walker, const struct region *region,
 	add_sites(walker, point->sites, point->line_count, walk->lines, &walk->line_count);
 	add_sites(walker, point->sites + point->line_count, point->function_count, walk->functions,
 		  &walk->function_count);
-	if (walk->entry_count < WALK_MOST_SITES)
-		walk->entries[walk->entry_count++] =
-			point->entry.value ? region_live_addr(region, point->entry)
-					   : (struct live_addr){0};
 	if (walker->depth == 0 && region->binary) {
 		walk->leaf_binary = region->binary->name;
 		walk->spinning = point->spinning;
@@ -75,7 +71,7 @@ static const struct code_point *look_up(struct walker *walker, struct region *re
 bool space_walk(struct space *space, const struct stack_copy *stack, enum walk_effort effort,
 		struct walk *walk)
 {
-	walk->line_count = walk->function_count = walk->entry_count = 0;
+	walk->line_count = walk->function_count = 0;
 	walk->leaf_binary = "[unknown]";
 	walk->callee = NULL;
 	walk->spinning = false;

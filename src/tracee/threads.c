@@ -47,6 +47,14 @@ static uint32_t add_to_catalog(struct catalog *catalog, pid_t pid, pid_t tid,
 	return catalog_add_thread(catalog, entry);
 }
 
+struct ids threads_list_processes(const struct threads *threads)
+{
+	struct ids pids = {0};
+	for (const struct process *at = threads->processes; at; at = at->hh.next)
+		ARRAY_PUSH(&pids, at->pid);
+	return pids;
+}
+
 struct thread *threads_add(struct threads *threads, pid_t pid, pid_t tid,
 			   const struct thread *creator, int64_t now_ns)
 {

@@ -8,6 +8,7 @@
 #include "causal/catalog.h"
 #include "causal/pause_policy.h"
 #include "kernel/calls.h"
+#include "kernel/proc.h"
 #include "tracee/alarm.h"
 #include "tracee/restart.h"
 
@@ -103,6 +104,7 @@ struct threads {
 
 struct thread *threads_find(const struct threads *threads, pid_t tid);
 struct process *threads_find_process(const struct threads *threads, pid_t pid);
+MUST_USE struct ids threads_list_processes(const struct threads *threads);
 
 /* Makes the process too, if it is new. `creator` may be NULL. */
 struct thread *threads_add(struct threads *threads, pid_t pid, pid_t tid,

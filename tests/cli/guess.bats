@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A program with no progress point gets one guessed.
+# A service with no progress point gets one guessed. test_guess has the rules of the choice.
 load helpers
 
 setup() {
@@ -23,106 +23,102 @@ finish() {
 	run cat log
 }
 
-has_experiment_on() {
-	grep -qs "\"throughput-point\".*\"name\":\"$1\"" coztrace.jsonl
+visits_of() {
+	jq -s --arg name "$1" 'map(select(.type == "runtime"))[-1].visits[$name] // 0' coztrace.jsonl
 }
 
-# chooses FUNCTION COMMAND...: the first choice is that function, and experiments count it.
+has_visits() {
+	(($(visits_of "$1" 2>/dev/null || echo 0) >= $2))
+}
+
+# chooses POINT COMMAND...: the first choice is that point.
 chooses() {
-	local function=$1
-	shift
-	record "$@"
+	record "${@:2}"
 	wait_until said "guessed the progress point"
-	assert_regex "$(grep -m1 "guessed the progress point" log)" "point $function at "
-	wait_until has_experiment_on "$function"
-	finish
+	assert_regex "$(grep -m1 "guessed the progress point" log)" "point $1( at |:)"
 }
 
-@test "the choice is explained, and the profile marks it as a guess" {
-	chooses handle ./coztrace ./misleading plain
+@test "the choice is explained, and the report says that it is a guess" {
+	chooses handle ./coztrace -d 1h ./misleading plain
+	wait_until has_visits handle 10
+	finish
 	assert_output --regexp '[0-9] visits/s, on [0-9]+% of the stacks; counting costs [0-9.]+%'
 	assert_output --partial "to keep it, pass --progress handle"
-	grep '"throughput-point"' coztrace.jsonl | grep -q '"guessed":true'
+	run ./coztrace report --json --point handle
+	assert_output --partial guessed-progress-point
 }
 
-@test "an ordinary user gets a guess" {
-	chooses handle "${AS_NOBODY[@]}" ./coztrace ./misleading plain
-}
-
-@test "a running program gets a guess" {
-	start ./misleading plain
+@test "an ordinary user gets a guess for a running program, with no pause" {
+	start "${AS_NOBODY[@]}" ./misleading plain
 	local program=$!
 	wait_until test "/proc/$program/exe" -ef misleading
-	chooses handle ./coztrace -p "$program"
+	[[ $(cat /proc/sys/kernel/yama/ptrace_scope 2>/dev/null) != [123] ]] || skip "Yama forbids it"
+	chooses handle "${AS_NOBODY[@]}" ./coztrace --no-pause -p "$program"
 }
 
-@test "a point with a few visits a second is found" {
-	record ./coztrace ./misleading slow
-	wait_until said "guessed the progress point"
-	finish
-	assert_output --partial "guessed the progress point handle at"
+@test "a command with no time limit gets a guess in the end" {
+	chooses handle ./coztrace ./misleading plain
+}
+
+@test "a short command is left alone" {
+	run ./coztrace -v timeout 1 ./misleading rapid
+	refute_output --regexp "tried |guessed"
 }
 
 @test "the hottest function is passed over when it is too rapid" {
-	chooses handle_by_mixing ./coztrace ./misleading rapid
-	assert_output --partial "mix (too rapid to count)"
+	chooses handle_by_mixing ./coztrace -v -d 1h ./misleading rapid
+	assert said "tried mix: too costly to count"
 }
 
-# sees_through KIND WORDS: a recording says this of that kind of program. An examination measures
-# time, so a busy machine can mislead it; how often it is right is for bench/guesses to say.
-sees_through() {
-	for _ in {1..20}; do
-		rm -f stop coztrace.jsonl log
-		record ./coztrace ./misleading "$1"
-		wait_until said "no function qualifies\|guessed the progress point"
-		finish
-		[[ $output != *"$2"* ]] || return 0
-	done
-	fail "never said: $2"
+requests_until_chosen() {
+	seq 50 | ./misleading client
+	sent=$((sent + 50))
+	said "guessed the progress point replies"
 }
 
-@test "a spin is passed over" {
-	sees_through spin "guessed the progress point handle at"
+# counts_each_reply [PREFIX]...: some of the first requests are counted, and all later ones.
+counts_each_reply() {
+	local sent=0
+	record "$@" ./coztrace --no-pause ./misleading server
+	wait_until requests_until_chosen
+	seq "$sent" | ./misleading client
+	finish
+	assert [ "$(visits_of replies)" -ge "$sent" ]
+	assert [ "$(visits_of replies)" -le $((2 * sent)) ]
 }
 
-@test "a bystander's loop is passed over" {
-	sees_through bystander "guessed the progress point handle at"
+@test "a server's replies are counted, and not its other writes" {
+	counts_each_reply
 }
 
-@test "a turn of an event loop is passed over" {
-	sees_through event-loop "guessed the progress point handle at"
+@test "an ordinary user's replies are counted too" {
+	counts_each_reply "${AS_NOBODY[@]}"
 }
 
-@test "a timer is not chosen even when nothing else recurs, and the samples are shown" {
-	sees_through timer "no function qualified as a progress point: on_tick (follows a clock)"
-	assert_output --partial "give --progress a line or function"
-	assert_output --partial "Where the samples went"
+@test "replies are counted when the client is traced too" {
+	chooses replies ./coztrace sh -c './misleading client </dev/zero & ./misleading server'
 }
 
 @test "a point that falls silent is replaced" {
-	record ./coztrace ./misleading phases
-	wait_until said "guessed the progress point load_record"
+	chooses load_record ./coztrace -d 1h ./misleading phases
 	touch loaded
-	wait_until has_experiment_on handle
-	finish
-	assert_output --partial "load_record no longer follows the work"
+	wait_until said "guessed the progress point handle"
+	assert said "load_record is now reached too seldom"
 }
 
 @test "the workers of a prefork server get the point" {
-	chooses handle ./coztrace ./misleading prefork
+	chooses handle ./coztrace -d 1h ./misleading prefork
+	wait_until has_visits handle 10
 }
 
 @test "a program that a script starts again keeps its point" {
-	record ./coztrace sh -c './misleading plain; cd again && ../misleading plain'
 	mkdir again
-	wait_until said "guessed the progress point handle"
+	chooses handle ./coztrace -d 1h sh -c './misleading plain; cd again && touch begun && ../misleading plain'
+	wait_until has_visits handle 1
 	touch stop
-	local before
-	before=$(grep -c '"throughput-point"' coztrace.jsonl || true)
-	wait_until awk "/\"throughput-point\"/ { n++ } END { exit n < $before + 10 }" coztrace.jsonl
-	touch again/stop
-	finish
-	assert_equal "$(grep -c "guessed the progress point" log)" 1
+	wait_until test -e again/begun
+	wait_until has_visits handle $(($(visits_of handle) + 1500))
+	assert_equal "$(grep -c "guessed" log)" 1
 }
 
 has_samples() {
@@ -139,31 +135,26 @@ has_samples() {
 
 	needs_root
 	rm stop coztrace.jsonl
-	record ./coztrace ./misleading tight
-	wait_until has_experiment_on handle_tightly
-	wait_until has_samples 1500
-	finish
-	refute_output --partial "slows the code"
+	chooses handle_tightly ./coztrace -d 1h ./misleading tight
+	assert grep -qF "[uprobes" "/proc/$(pgrep -x -P "$RECORDING" misleading)/maps"
 }
 
 @test "nothing is tried during the warm-up" {
-	run ./coztrace -v --warmup 1h timeout 1 ./misleading plain
+	run ./coztrace -v --warmup 1h -d 2h timeout 1 ./misleading plain
 	assert_output --partial "wake-ups are"
-	refute_output --partial "tried "
+	refute_output --regexp "tried |guessed the"
 }
 
 @test "nothing is guessed when a point is given" {
-	record ./coztrace -v --progress handle ./misleading plain
-	wait_until has_experiment_on handle
+	record ./coztrace -v -d 1h --progress handle ./misleading plain
+	wait_until has_visits handle 1000
 	finish
-	refute_output --partial "tried "
+	refute_output --regexp "tried |guessed"
 }
 
 @test "a stripped program is told how to get debug information" {
 	strip misleading
-	touch stop
-	run ./coztrace ./misleading plain
-	assert_success
-	assert_output --partial "misleading has neither line tables nor symbols"
-	assert_output --partial "build it with -g"
+	record ./coztrace ./misleading plain
+	wait_until said "misleading has neither line tables nor symbols"
+	assert said "build it with -g"
 }

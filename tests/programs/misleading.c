@@ -3,16 +3,20 @@
  * Each kind does its real work in handle(), next to something that a guess could mistake for it.
  * It runs until a file called "stop" appears.
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
+#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,17 +51,18 @@ static void *await_stop(void *unused)
 	return unused;
 }
 
+/* No loop may begin at a function's entry, or in the cache line that a breakpoint there slows. */
+INLINE void leave_entry(void)
+{
+	__asm__ volatile("nop\n.p2align 6");
+}
+
 static long handle_units = 1000;
 
 OPAQUE static void handle(void)
 {
+	leave_entry();
 	burn(handle_units, 1);
-}
-
-/* A loop that began at its function's entry would make that as good a point as what it calls. */
-INLINE void leave_entry(void)
-{
-	__asm__ volatile("nop");
 }
 
 OPAQUE static void plain(void)
@@ -65,12 +70,6 @@ OPAQUE static void plain(void)
 	leave_entry();
 	for (;;)
 		handle();
-}
-
-OPAQUE static void slow(void)
-{
-	handle_units = 250000;
-	plain();
 }
 
 /* The loop lies in the cache line of its function's entry. */
@@ -131,13 +130,13 @@ static void timer(void)
 		burn(1000, 3);
 }
 
-/* The main thread spends most of its time polling for what a worker makes. */
-static atomic_long made, taken;
+/* The main thread spins for what a worker makes. */
+static atomic_long made;
 
-OPAQUE static bool poll_once(void)
+OPAQUE static void await_one(long taken)
 {
-	burn(100, 4);
-	return made > taken;
+	while (made == taken)
+		continue;
 }
 
 static void *make(void *unused)
@@ -150,36 +149,9 @@ static void *make(void *unused)
 
 static void spin(void)
 {
-	handle_units = 4000;
 	spawn(make);
-	for (;; taken++) {
-		while (!poll_once())
-			continue;
-		burn(1500, 5);
-	}
-}
-
-/* A thread that nothing waits for is busier than the one that works. */
-OPAQUE static void churn(void)
-{
-	burn(1000, 6);
-}
-
-static void *stand_by(void *unused)
-{
-	leave_entry();
 	for (;;)
-		churn();
-	return unused;
-}
-
-static void bystander(void)
-{
-	spawn(stand_by);
-	for (;;) {
-		handle();
-		usleep(500);
-	}
+		await_one(made);
 }
 
 /* Requests come at a steady rate, and each turn serves all that have come. */
@@ -228,16 +200,51 @@ static void prefork(void)
 		pause();
 }
 
+/* Each request gets one reply, and three writes that are no replies. */
+static const struct sockaddr_un address = {AF_UNIX, "socket"};
+
+static void server(void)
+{
+	int listener = socket(AF_UNIX, SOCK_STREAM, 0), log = open("/dev/null", O_WRONLY);
+	if (bind(listener, (const struct sockaddr *)&address, sizeof address) != 0 ||
+	    listen(listener, 1) != 0)
+		abort();
+	for (;;) {
+		int peer = accept(listener, NULL, NULL);
+		for (char request; read(peer, &request, 1) == 1;
+		     send(peer, &request, 1, MSG_NOSIGNAL)) {
+			handle();
+			for (int i = 0; i < 3; i++)
+				if (write(log, &request, 1) != 1)
+					abort();
+		}
+		close(peer);
+	}
+}
+
+/* Makes as many requests as it reads lines. */
+static void client(void)
+{
+	int peer = socket(AF_UNIX, SOCK_STREAM, 0);
+	while (connect(peer, (const struct sockaddr *)&address, sizeof address) != 0)
+		usleep(1000);
+	for (char line[16]; fgets(line, sizeof line, stdin);)
+		if (write(peer, line, 1) != 1 || read(peer, line, 1) != 1)
+			abort();
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} kinds[] = {
-		{"plain", plain},           {"slow", slow},     {"rapid", rapid},
-		{"timer", timer},           {"spin", spin},     {"bystander", bystander},
-		{"event-loop", event_loop}, {"phases", phases}, {"prefork", prefork},
-		{"tight", tight},
+		{"plain", plain},           {"rapid", rapid},
+		{"timer", timer},           {"spin", spin},
+		{"server", server},         {"client", client},
+		{"event-loop", event_loop}, {"phases", phases},
+		{"prefork", prefork},       {"tight", tight},
 	};
 	spawn(await_stop);
 	for (size_t i = 0; argc == 2 && i < sizeof kinds / sizeof *kinds; i++)

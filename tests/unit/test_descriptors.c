@@ -129,11 +129,14 @@ static void check_connections(int domain)
 	int client = connect_to(server, SOCK_STREAM), accepted = accept(server, NULL, NULL);
 	assert_int_equal(look(server).kind, DESCRIPTOR_CLIENTS);
 	assert_joined(client, accepted);
+	assert_true(look(accepted).serves && !look(client).serves);
 	give_away(client);
+	assert_true(look(accepted).serves);
 	assert_int_equal(look(accepted).kind, DESCRIPTOR_CLIENTS);
 	client = connect_to(server, SOCK_STREAM);
 	give_away(accept(server, NULL, NULL));
 	assert_int_equal(look(client).kind, DESCRIPTOR_OUTSIDE);
+	assert_false(look(client).serves);
 }
 
 TEST(tcp_connections_are_told_apart)

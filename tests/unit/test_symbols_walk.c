@@ -101,7 +101,6 @@ TEST(a_walk_goes_through_libc_and_is_quick_the_second_time)
 	assert_int_equal(times_in(&full, outer_line), 1);
 	assert_string_equal(full.functions[0]->function, "capture");
 	assert_string_equal(full.functions[full.function_count - 1]->function, "main");
-	assert_true(full.entries[0].value == (uintptr_t)capture);
 	assert_true(space_walk(space, &stack, WALK_QUICK, &quick));
 	assert_int_equal(quick.line_count, full.line_count);
 	assert_memory_equal(quick.lines, full.lines, full.line_count * sizeof *full.lines);
@@ -133,7 +132,7 @@ TEST(recursion_gives_each_site_once)
 	descend(20);
 	struct walk walk = walk_fully();
 	assert_int_equal(times_in(&walk, outer_line), 1);
-	assert_true(walk.entry_count > 20);
+	assert_string_equal(walk.functions[walk.function_count - 1]->function, "main");
 }
 
 TEST(a_shorter_copy_gives_the_start_of_the_same_walk)

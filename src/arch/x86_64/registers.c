@@ -35,6 +35,11 @@ uint64_t arch_result_register_mask(void)
 	return UINT64_C(1) << PERF_REG_X86_AX;
 }
 
+uint64_t arch_argument_register_mask(void)
+{
+	return UINT64_C(1) << PERF_REG_X86_DI;
+}
+
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack)
 {
 	for (size_t i = 0; i < COUNT_OF(stack_registers); i++)

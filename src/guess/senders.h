@@ -1,0 +1,28 @@
+/* Seeing the calls that may send a reply. Their first argument is the descriptor. */
+#pragma once
+
+#include "counting/traps.h"
+
+/* Without tracepoints, the C library's functions are counted, a few at a time. */
+enum {
+	SENDER_GROUPS = 2,
+	SENDERS_IN_GROUP = ARCH_BREAKPOINT_SLOTS - 1, /* one is left for holding sleepers */
+};
+
+/* As places. */
+extern const char *const sender_places[SENDER_GROUPS][SENDERS_IN_GROUP];
+
+/* The sending system calls of all threads, and of all that they start, by a tracepoint. */
+struct send_watch {
+	struct trap trap; /* each of its hits stands for `period` calls */
+	unsigned period;
+	int64_t counting_since_ns;
+};
+
+/* Starts it, or gives it a new period. False without the right to tracepoints. */
+bool send_watch_start(struct send_watch *sends, unsigned period, const struct trap_kit *kit,
+		      const struct threads *threads);
+/* Keeps the records to some thousands a second, since each takes about a microsecond. */
+void send_watch_tick(struct send_watch *sends, const struct trap_kit *kit,
+		     const struct threads *threads, int64_t now_ns);
+void send_watch_stop(struct send_watch *sends);
