@@ -66,8 +66,7 @@ struct pause_start pause_policy_start(const struct account *account, struct paus
 /* The rest is for the supervisor to get round to the thread, and the thread to a processor. */
 int64_t pause_policy_latest_release(const struct ledger *ledger, int64_t held_ns)
 {
-	(void)ledger;
-	return held_ns + LEDGER_LONGEST_PAUSE_NS * 4 / 5;
+	return held_ns + ledger->longest_pause_ns * 4 / 5;
 }
 
 /* The ledger's own cap rests on a switch record, which may have been lost. */

@@ -115,10 +115,11 @@ static void follow_clone(struct stops *stops, struct thread *creator, pid_t tid)
 	threads_resume(stops->threads, creator, 0);
 }
 
+/* In a storm the creator's stop may wait long for its turn, so only a sweep shows that none is. */
 void stops_adopt_orphans(struct stops *stops)
 {
 	struct early_stop *early = stops->early.items;
-	if (stops->early.count == 0 || stops->status->now_ns < early->since_ns + ORPHAN_NS)
+	if (stops->early.count == 0 || stops->swept_ns < early->since_ns + ORPHAN_NS)
 		return;
 	serve_early(stops, early, add_child(stops, NULL, early->stop.tid));
 }
@@ -261,7 +262,8 @@ static struct thread *thread_of(const struct threads *threads, const struct stop
 
 bool stops_are_overdue(const struct stops *stops)
 {
-	return stops->sweep_owed && stops->status->now_ns >= stops->swept_ns + SWEEP_NS;
+	return (stops->sweep_owed || stops->early.count > 0) &&
+	       stops->status->now_ns >= stops->swept_ns + SWEEP_NS;
 }
 
 /*
