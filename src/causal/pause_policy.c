@@ -5,8 +5,8 @@
 #define OVERDUE_NS (10 * LEDGER_THRESHOLD_NS)
 /* A plain sleep gets its alarm this long before it ends. */
 #define NOTICE_NS (8 * TICK_NS)
-/* A thread that has run for less than this has done little but leave one stop for the next. */
-#define HEADWAY_NS (100 * MICROSECOND)
+/* In a virtual machine, going from one stop to the next can take a good part of this. */
+#define HEADWAY_NS (2 * MILLISECOND)
 
 static int64_t debt_of(const struct ledger *ledger, const struct account *account)
 {
@@ -48,19 +48,29 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 		return alarm.on_clock || alarm.at_return ? ALARM_CLEAR : ALARM_KEEP;
 	if (pause_policy_is_asleep(account))
 		return for_sleeper(account, alarm, now_ns);
+	/* It would be stopped again as soon as it got a processor, and have to queue once more. */
+	if (account->released_ns)
+		return ALARM_KEEP;
 	/* An alarm that goes unanswered may have a signal that the thread has blocked since. */
 	return !alarm.on_clock || pause_policy_is_overdue(ledger, account) ? ALARM_ON_CLOCK
 									   : ALARM_KEEP;
 }
 
-struct pause_start pause_policy_start(const struct account *account, struct pause_start last,
-				      int64_t now_ns)
+struct pause pause_policy_start(const struct account *account, struct pause last, bool by_clock,
+				int64_t now_ns)
 {
-	if (account->activity != ACTIVITY_WAITING)
-		return (struct pause_start){now_ns, account->burst_ns};
-	bool goes_on = last.time_ns > account->last_wait_end_ns &&
-		       account->burst_ns < last.burst_ns + HEADWAY_NS;
-	return goes_on ? last : (struct pause_start){account->since_ns, account->burst_ns};
+	/* A stop may be reported before the record of its switch. */
+	int64_t start_ns = account->activity == ACTIVITY_WAITING ? account->since_ns : now_ns;
+	int64_t burst_ns = account->burst_ns +
+			   (account->activity == ACTIVITY_RUNNING ? now_ns - account->since_ns : 0);
+	bool has_waited = last.start_ns <= account->last_wait_end_ns;
+	if (!has_waited && burst_ns < last.burst_ns + HEADWAY_NS) {
+		last.by_clock |= by_clock;
+		return last;
+	}
+	/* A pause between reading the clock and going to sleep has made that sleep late already. */
+	int64_t spent_ns = has_waited && last.by_clock ? MAX(last.end_ns - last.start_ns, 0) : 0;
+	return (struct pause){start_ns, burst_ns, 0, start_ns - spent_ns, by_clock};
 }
 
 /* The rest is for the supervisor to get round to the thread, and the thread to a processor. */

@@ -35,13 +35,17 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 /* Whether a debt is so large that an experiment is worthless unless it is collected. */
 bool pause_policy_is_overdue(const struct ledger *ledger, const struct account *account);
 
-struct pause_start {
-	int64_t time_ns, burst_ns;
+/* Pauses with no headway between them count as one. */
+struct pause {
+	int64_t start_ns, burst_ns;
+	int64_t end_ns;  /* set by the caller */
+	int64_t held_ns; /* from when its bound counts */
+	bool by_clock;   /* it ended somewhere else than at the return from a wait */
 };
 
-/* For a thread that an alarm has stopped. Pauses with no headway between them count as one. */
-struct pause_start pause_policy_start(const struct account *account, struct pause_start last,
-				      int64_t now_ns);
+/* For a thread that an alarm has stopped. */
+struct pause pause_policy_start(const struct account *account, struct pause last, bool by_clock,
+				int64_t now_ns);
 /* When a thread that stopped at `held_ns` must be let go, for any reason that we hold it. */
 int64_t pause_policy_latest_release(const struct ledger *ledger, int64_t held_ns);
 /* For a thread that has been held since `held_ns`. Ask again when the time is up. */

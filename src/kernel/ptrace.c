@@ -43,6 +43,7 @@ static void read_origin(struct stop *stop)
 	siginfo_t info = {0};
 	ptrace(PTRACE_GETSIGINFO, stop->tid, NULL, &info);
 	stop->code = info.si_code;
+	stop->fd = info.si_fd;
 	stop->other = info.si_code <= 0 ? info.si_pid : 0;
 }
 

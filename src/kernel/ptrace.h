@@ -21,7 +21,7 @@ struct stop {
 	enum stop_kind kind;
 	pid_t tid, other;
 	int signo;
-	int code; /* the si_code of a STOP_SIGNAL */
+	int code, fd; /* the si_code and si_fd of a STOP_SIGNAL */
 };
 
 /* Leaves the reason for a failure in errno. */

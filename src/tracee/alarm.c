@@ -162,6 +162,7 @@ bool alarm_owns(struct alarm *alarm, const struct stop *stop)
 	bool from_event = stop->code == POLL_IN || stop->code == POLL_HUP;
 	bool ours = (from_event && alarm->ever_used & SIGNAL_BIT(stop->signo)) ||
 		    stands_in_for_ours(alarm, stop);
+	alarm->fired_at_address = ours && stop->fd == alarm->address_fd;
 	alarm->firings_left -= ours && alarm->firings_left > 0;
 	return ours;
 }

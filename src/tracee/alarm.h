@@ -30,6 +30,7 @@ struct alarm {
 	unsigned firings_left; /* armings that no stop has answered */
 	bool clock_on, address_on;
 	bool may_be_pending;
+	bool fired_at_address;            /* for its last stop */
 	bool thread_ended;                /* that is why it could not be set */
 	uint64_t ever_used, ever_blocked; /* sets of SIGNAL_BIT */
 };

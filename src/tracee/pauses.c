@@ -59,7 +59,6 @@ static bool keeps_escaping(const struct ledger *ledger, struct thread *thread)
 static void arm(struct pauses *pauses, struct thread *thread, const struct sleep *asleep)
 {
 	const struct ledger *ledger = pauses->threads->ledger;
-	thread->armed_asleep = asleep != NULL;
 	if (pauses_set_alarm(pauses, thread, asleep) || thread->alarm.thread_ended)
 		return;
 	thread->sleep.clock_only = asleep != NULL;
@@ -122,7 +121,8 @@ static void pause_or_resume(struct pauses *pauses, struct thread *thread)
 {
 	int64_t now_ns = pauses->status->now_ns;
 	struct pause_order order = pause_policy_hold(pauses->threads->ledger, thread->account,
-						     thread->pause.time_ns, now_ns);
+						     thread->pause.held_ns, now_ns);
+	thread->pause.end_ns = now_ns;
 	if (order.length_ns == 0 || pauses->status->finishing)
 		return threads_resume(pauses->threads, thread, 0);
 	pauses->count += thread->hold != HOLD_PAUSE;
@@ -134,10 +134,11 @@ static void pause_or_resume(struct pauses *pauses, struct thread *thread)
 void pauses_begin(struct pauses *pauses, struct thread *thread)
 {
 	int64_t now_ns = pauses->status->now_ns;
-	thread->pause = pause_policy_start(thread->account, thread->pause, now_ns);
+	bool by_clock = !thread->alarm.fired_at_address;
+	thread->pause = pause_policy_start(thread->account, thread->pause, by_clock, now_ns);
 	thread->escapes = 0;
-	event_emit(pauses->threads->events, (struct event){now_ns, EVENT_ALARM, thread->number,
-							   .by_clock = !thread->armed_asleep});
+	event_emit(pauses->threads->events,
+		   (struct event){now_ns, EVENT_ALARM, thread->number, .by_clock = by_clock});
 	threads_rest_alarm(pauses->threads, thread);
 	pause_or_resume(pauses, thread);
 }
@@ -153,7 +154,7 @@ int64_t pauses_end_due(struct pauses *pauses)
 	THREADS_EACH(thread, threads->paused, paused) {
 		int64_t due_ns = threads->resuming_waits
 					 ? pause_policy_latest_release(threads->ledger,
-								       thread->pause.time_ns)
+								       thread->pause.held_ns)
 					 : thread->resume_ns;
 		if (forgiven || due_ns <= pauses->status->now_ns)
 			pause_or_resume(pauses, thread);

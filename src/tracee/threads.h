@@ -52,12 +52,11 @@ struct thread {
 	struct sleep sleep;
 
 	enum hold hold;
-	int64_t resume_ns;        /* of a pause */
-	struct pause_start pause; /* the last */
-	int64_t resumed_ns;       /* when its last stop ended */
-	bool awaited;             /* the first stop of a new thread has yet to come */
-	bool bound_for_entry;     /* its alarm is at the program's entry point */
-	bool armed_asleep;
+	int64_t resume_ns;          /* of a pause */
+	struct pause pause;         /* the last */
+	int64_t resumed_ns;         /* when its last stop ended */
+	bool awaited;               /* the first stop of a new thread has yet to come */
+	bool bound_for_entry;       /* its alarm is at the program's entry point */
 	struct live_addr pinned_sp; /* while a freeze has its alarm at the return of its call */
 	bool job_stopped, exiting;
 	unsigned escapes;         /* waits in a row that it could leave unheld, while overdue */
