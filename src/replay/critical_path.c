@@ -22,7 +22,7 @@ struct traveller {
 struct pass {
 	const struct graph *graph;
 	const struct critical_question *question;
-	const struct step *steps;
+	const struct graph_step *steps;
 	struct market *markets;
 	struct traveller *travellers; /* by actor of the scene */
 	struct criticality *answers;  /* `weight` holds what was passed to a step not yet reached */
@@ -52,7 +52,7 @@ static double counted_ns(const struct pass *pass, double start_ns, double end_ns
 
 static void pass_wait(struct pass *pass, uint32_t index, struct traveller *traveller)
 {
-	const struct step *step = &pass->steps[index];
+	const struct graph_step *step = &pass->steps[index];
 	const struct timing *timing = &pass->question->schedule->timings.items[index];
 	uint32_t first = pass->question->span->first_step;
 	bool held = timing->held_by != NO_STEP;
@@ -76,7 +76,7 @@ static void pass_moment(struct pass *pass, uint32_t index, bool is_end)
 {
 	const struct critical_question *question = pass->question;
 	const struct scene *scene = question->span->scene;
-	const struct step *step = &pass->steps[index];
+	const struct graph_step *step = &pass->steps[index];
 	const struct timing *timing = &question->schedule->timings.items[index];
 	struct market *market = &pass->markets[schedule_domain(scene, step)];
 	struct traveller *traveller = &pass->travellers[step->actor - scene->first_actor];
@@ -109,7 +109,7 @@ static void pass_moment(struct pass *pass, uint32_t index, bool is_end)
 void critical_path_find(const struct graph *graph, const struct critical_question *question,
 			struct criticality *answers)
 {
-	const struct span *span = question->span;
+	const struct step_span *span = question->span;
 	AUTO_FREE struct market *markets = xcalloc(graph->facts.processor_count, sizeof *markets);
 	AUTO_FREE struct traveller *travellers =
 		xcalloc(span->scene->end_actor - span->scene->first_actor, sizeof *travellers);

@@ -16,7 +16,7 @@ struct criticality {
 };
 
 struct critical_question {
-	const struct span *span;
+	const struct step_span *span;
 	const struct schedule *schedule; /* of the program as it was */
 	const bool *involved;
 	const float *weights; /* of the ends of the span's steps */

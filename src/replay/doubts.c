@@ -53,14 +53,14 @@ struct span_work {
 };
 
 static struct span_work weigh_span(const struct graph *graph, const struct yardstick *yardstick,
-				   const struct span *span, const struct criticality *critical,
+				   const struct step_span *span, const struct criticality *critical,
 				   double *group_ns)
 {
 	struct span_work work = {0};
 	ARRAY_EACH(entry, &span->entries)
 		group_ns[graph->actors.items[graph->steps.items[*entry].actor].group] = 0;
 	for (uint32_t i = span->first_step; i < span->end_step; i++) {
-		const struct step *step = &graph->steps.items[i];
+		const struct graph_step *step = &graph->steps.items[i];
 		double *group = &group_ns[graph->actors.items[step->actor].group];
 		*group += step->work_ns;
 		work.total_ns += step->work_ns;

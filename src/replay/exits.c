@@ -13,18 +13,18 @@ struct family {
 };
 
 /* The kernel may wake the one who waits just before it records the exit. */
-static bool awaits_exit(const struct graph *graph, const struct step *step)
+static bool awaits_exit(const struct graph *graph, const struct graph_step *step)
 {
 	if (!step_waited_for_thread(step))
 		return false;
-	const struct step *steps = graph->steps.items, *signal = &steps[step->awaited];
+	const struct graph_step *steps = graph->steps.items, *signal = &steps[step->awaited];
 	return signal->ending == ENDING_EXIT ||
 	       (signal->next != NO_STEP && steps[signal->next].ending == ENDING_EXIT &&
 		steps[signal->next].work_ns < (float)graph->facts.period_ns);
 }
 
 static bool awaits_process(const struct graph *graph, const struct catalog *catalog,
-			   const struct step *step)
+			   const struct graph_step *step)
 {
 	const struct actor *actors = graph->actors.items;
 	uint32_t other = actors[graph->steps.items[step->awaited].actor].thread;
@@ -34,7 +34,7 @@ static bool awaits_process(const struct graph *graph, const struct catalog *cata
 
 static void observe(const struct graph *graph, const struct scene *scene, struct family *families)
 {
-	const struct step *steps = graph->steps.items;
+	const struct graph_step *steps = graph->steps.items;
 	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
 		if (steps[i].link != LINK_START && !awaits_exit(graph, &steps[i]))
 			continue;
@@ -58,8 +58,8 @@ void exits_settle(struct graph *graph, const struct scene *scene, const struct c
 	AUTO_FREE struct family *families =
 		xcalloc(scene->end_actor - scene->first_actor + 1, sizeof *families);
 	observe(graph, scene, families);
-	struct step *steps = graph->steps.items;
-	for (struct step *step = steps + scene->first_step; step < steps + scene->end_step;
+	struct graph_step *steps = graph->steps.items;
+	for (struct graph_step *step = steps + scene->first_step; step < steps + scene->end_step;
 	     step++) {
 		if (step->link == LINK_ASSUMED &&
 		    families[steps[step->awaited].actor - scene->first_actor].awaited)

@@ -14,7 +14,7 @@ static size_t step_count(const struct gauge *gauge)
 
 static void find_last_steps(struct gauge *gauge, const struct graph *graph, double total)
 {
-	const struct span *span = gauge->span;
+	const struct step_span *span = gauge->span;
 	AUTO_FREE struct {
 		double count;
 		uint32_t last;
@@ -43,7 +43,7 @@ static double weighted_ends(const struct gauge *gauge, const struct schedule *sc
 }
 
 void gauge_init(struct gauge *gauge, const struct graph *graph, const struct yardstick *yardstick,
-		const struct span *span, const struct schedule *baseline)
+		const struct step_span *span, const struct schedule *baseline)
 {
 	*gauge = (struct gauge){.span = span,
 				.marks = yardstick->marks + span->first_step,
@@ -89,7 +89,7 @@ static double baseline_time_ns(const struct gauge *gauge, double count)
 static double horizon_ns(const struct gauge *gauge, const struct graph *graph,
 			 const struct schedule *schedule)
 {
-	const struct span *span = gauge->span;
+	const struct step_span *span = gauge->span;
 	double horizon_ns = INFINITY;
 	ARRAY_EACH(last, &gauge->last_steps) {
 		double rest_ns = (double)(span->time.end_ns - graph->steps.items[*last].end_ns);

@@ -13,7 +13,7 @@ struct progress {
 };
 
 struct gauge {
-	const struct span *span;
+	const struct step_span *span;
 	const float *marks; /* of the span's steps */
 	bool is_rate;
 	ARRAY(uint32_t) last_steps; /* of the actors that make a fair share of the progress */
@@ -24,7 +24,7 @@ struct gauge {
 
 /* `baseline` is the span's schedule with nothing sped up. */
 void gauge_init(struct gauge *gauge, const struct graph *graph, const struct yardstick *yardstick,
-		const struct span *span, const struct schedule *baseline);
+		const struct step_span *span, const struct schedule *baseline);
 void gauge_deinit(struct gauge *gauge);
 
 /* The share of the cost that `schedule` saves. */

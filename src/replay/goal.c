@@ -51,7 +51,7 @@ static void pass_backward(struct goal *goal, size_t index, struct schedule *sche
 {
 	const struct graph *graph = &goal->replay->graph;
 	const struct weighted_span *weighted = &goal->yardstick.spans.items[index];
-	const struct span *span = &weighted->span;
+	const struct step_span *span = &weighted->span;
 	size_t count = span->end_step - span->first_step;
 	schedule_run(schedule, graph, span,
 		     &(struct scenario){.involved = goal->yardstick.involved});
@@ -71,7 +71,7 @@ static void pass_backward(struct goal *goal, size_t index, struct schedule *sche
 	double cost_ns = critical_ns > 0 ? weighted->scale * gauge.cost_ns : 0;
 	scale_steps(steps, count, cost_ns > 0 ? cost_ns / critical_ns : 0);
 	if (cost_ns > 0) {
-		const struct step *first = &graph->steps.items[span->first_step];
+		const struct graph_step *first = &graph->steps.items[span->first_step];
 		measured_ns = (double)(first[count - 1].end_ns - first->end_ns);
 		costs->count += weighted->scale * gauge.count;
 	}
@@ -81,7 +81,7 @@ static void pass_backward(struct goal *goal, size_t index, struct schedule *sche
 	gauge_deinit(&gauge);
 }
 
-static size_t batch_of(const struct goal *goal, const struct step *step)
+static size_t batch_of(const struct goal *goal, const struct graph_step *step)
 {
 	const struct weighted_span *spans = goal->yardstick.spans.items;
 	struct time_range time = {spans[0].span.time.start_ns,
@@ -91,7 +91,7 @@ static size_t batch_of(const struct goal *goal, const struct step *step)
 }
 
 /* A step's `work` includes what displaced it, but not the brief turns that it yielded. */
-static double displaced_part(const struct step *step, const struct criticality *critical)
+static double displaced_part(const struct graph_step *step, const struct criticality *critical)
 {
 	double lost_ns = (double)step->displaced_ns + step->yielded_ns;
 	return lost_ns > 0 ? critical->work * lost_ns / MAX(step->work_ns + step->displaced_ns, 1)
@@ -113,7 +113,7 @@ static void attribute(struct goal *goal)
 	ARRAY_EACH(sample, &graph->samples) {
 		if (sample->step == NO_STEP)
 			continue;
-		const struct step *step = &graph->steps.items[sample->step];
+		const struct graph_step *step = &graph->steps.items[sample->step];
 		float slope = goal->untried_slopes[step->pool] *
 			      graph->pools.items[step->pool].sample_share;
 		goal->cells[sample->cell].batches[batch_of(goal, step)] += slope;
@@ -121,8 +121,8 @@ static void attribute(struct goal *goal)
 	}
 }
 
-static void add_trial(struct goal *goal, const struct span *span, double share, double own_share,
-		      struct schedule *schedule)
+static void add_trial(struct goal *goal, const struct step_span *span, double share,
+		      double own_share, struct schedule *schedule)
 {
 	const struct graph *graph = &goal->replay->graph;
 	struct trial_span trial = {.share = share};

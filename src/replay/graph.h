@@ -31,7 +31,7 @@ enum __attribute__((packed)) ending {
 	ENDING_EXIT,
 };
 
-struct step {
+struct graph_step {
 	int64_t end_ns;
 	float wait_ns;
 	float latency_ns;   /* from the wake-up to a free processor */
@@ -81,7 +81,7 @@ struct graph_visit {
 };
 
 /* Steps that are too short to be told apart by their own samples, and share them. */
-struct pool {
+struct sample_pool {
 	float sample_share; /* of the work of its steps, for each of its samples */
 	uint32_t sample_count;
 };
@@ -90,32 +90,32 @@ struct graph {
 	struct stream_facts facts;
 	ARRAY(struct scene) scenes;
 	ARRAY(struct actor) actors;
-	ARRAY(struct step) steps;
-	ARRAY(struct pool) pools;
+	ARRAY(struct graph_step) steps;
+	ARRAY(struct sample_pool) pools;
 	ARRAY(struct graph_sample) samples;
 	ARRAY(struct graph_visit) visits; /* in the order of time, without the scopes' beginnings */
 	ARRAY(struct replay_cell) cells;
 };
 
 /* A handover with no wait at all was not seen, but deduced from a scope's two ends. */
-static inline bool step_waited_for_thread(const struct step *step)
+static inline bool step_waited_for_thread(const struct graph_step *step)
 {
 	return step->link == LINK_HANDOVER &&
 	       step->wait_ns + step->latency_ns + step->queued_ns > 0;
 }
 
 /* The time for which a step needs a processor. */
-static inline double step_demand_ns(const struct step *step)
+static inline double step_demand_ns(const struct graph_step *step)
 {
 	return (double)step->work_ns + step->displaced_ns + step->yielded_ns;
 }
 
-static inline int64_t step_ready_ns(const struct step *step)
+static inline int64_t step_ready_ns(const struct graph_step *step)
 {
 	return step->end_ns - (int64_t)(step_demand_ns(step) + step->queued_ns);
 }
 
-static inline int64_t step_start_ns(const struct step *step)
+static inline int64_t step_start_ns(const struct graph_step *step)
 {
 	return step_ready_ns(step) - (int64_t)((double)step->wait_ns + step->latency_ns);
 }

@@ -54,14 +54,14 @@ static bool is_paced(const struct habit *habit)
 	return habit->work_ns < PACED_SHARE * habit->sleep_ns;
 }
 
-static enum company company_of(const struct linker *linker, const struct step *step)
+static enum company company_of(const struct linker *linker, const struct graph_step *step)
 {
 	return is_paced(habit_of(linker, step->awaited)) ? COMPANY_SLEEPER : COMPANY_WORKER;
 }
 
 static void observe(struct linker *linker)
 {
-	const struct step *steps = linker->graph->steps.items;
+	const struct graph_step *steps = linker->graph->steps.items;
 	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++) {
 		struct habit *habit = habit_of(linker, i);
 		habit->work_ns += step_demand_ns(&steps[i]);
@@ -77,7 +77,7 @@ static void observe(struct linker *linker)
 
 static void judge(struct linker *linker, uint32_t number)
 {
-	struct step *step = &linker->graph->steps.items[number];
+	struct graph_step *step = &linker->graph->steps.items[number];
 	const struct habit *habit = habit_of(linker, number);
 	enum company company = company_of(linker, step);
 	double share = habit->waited_ns[company] / habit->life_ns;
@@ -89,7 +89,7 @@ static void judge(struct linker *linker, uint32_t number)
 		step->doubtful = share < SLIGHT_SHARE || step->guessed;
 }
 
-static bool is_part_of_broadcast(const struct step *step)
+static bool is_part_of_broadcast(const struct graph_step *step)
 {
 	return step->ending == ENDING_SIGNAL && step->work_ns < BROADCAST_NS &&
 	       step->link != LINK_HANDOVER && step->link != LINK_SLEEP;
@@ -97,7 +97,7 @@ static bool is_part_of_broadcast(const struct step *step)
 
 static void note_handover(struct linker *linker, uint32_t number)
 {
-	const struct step *steps = linker->graph->steps.items;
+	const struct graph_step *steps = linker->graph->steps.items;
 	struct habit *habit = habit_of(linker, number);
 	for (size_t i = QUEUE_DEPTH; i > 0; i--)
 		habit->arrivals[i] = habit->arrivals[i - 1];
@@ -112,8 +112,8 @@ static void note_handover(struct linker *linker, uint32_t number)
  */
 static uint32_t end_of_takeover(const struct linker *linker, uint32_t number)
 {
-	const struct step *steps = linker->graph->steps.items,
-			  *signal = &steps[steps[number].awaited];
+	const struct graph_step *steps = linker->graph->steps.items,
+				*signal = &steps[steps[number].awaited];
 	uint32_t held = signal->next, last = number;
 	if (held == NO_STEP || steps[number].processor != signal->processor)
 		return NO_STEP;
@@ -128,7 +128,7 @@ static uint32_t end_of_takeover(const struct linker *linker, uint32_t number)
 
 static void count_handover(struct linker *linker, uint32_t number)
 {
-	const struct step *step = &linker->graph->steps.items[number];
+	const struct graph_step *step = &linker->graph->steps.items[number];
 	struct habit *own = habit_of(linker, number);
 	const struct habit *waker = habit_of(linker, step->awaited);
 	uint32_t before = own->arrivals[1];
@@ -139,18 +139,19 @@ static void count_handover(struct linker *linker, uint32_t number)
 }
 
 /* At a barrier the last to come wakes all the others, and who comes last may change. */
-static bool is_meeting(const struct linker *linker, const struct step *step,
+static bool is_meeting(const struct linker *linker, const struct graph_step *step,
 		       const struct habit *own)
 {
-	const struct step *steps = linker->graph->steps.items, *signal = &steps[step->awaited];
+	const struct graph_step *steps = linker->graph->steps.items,
+				*signal = &steps[step->awaited];
 	return own->reversals > 1 + BARRIER_REVERSALS * own->handovers ||
 	       is_part_of_broadcast(signal) || is_part_of_broadcast(&steps[signal->next]);
 }
 
 static void add_backpressure(struct linker *linker, uint32_t number)
 {
-	struct step *steps = linker->graph->steps.items;
-	const struct step *step = &steps[number];
+	struct graph_step *steps = linker->graph->steps.items;
+	const struct graph_step *step = &steps[number];
 	const struct habit *habit = habit_of(linker, number);
 	uint32_t held = steps[step->awaited].next;
 	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit))
@@ -174,7 +175,7 @@ static void each_handover(struct linker *linker, void (*take)(struct linker *, u
 			habit->arrivals[age] = NO_STEP;
 	}
 	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
-		const struct step *step = &linker->graph->steps.items[i];
+		const struct graph_step *step = &linker->graph->steps.items[i];
 		if (step_waited_for_thread(step)) {
 			note_handover(linker, i);
 			take(linker, i);
@@ -194,7 +195,7 @@ static void describe_actors(struct linker *linker)
 {
 	const struct scene *scene = linker->scene;
 	struct actor *actors = linker->graph->actors.items;
-	const struct step *steps = linker->graph->steps.items;
+	const struct graph_step *steps = linker->graph->steps.items;
 	for (uint32_t i = scene->first_actor; i < scene->end_actor; i++) {
 		const struct habit *habit = &linker->habits[i - scene->first_actor];
 		actors[i].group = i;

@@ -15,6 +15,7 @@ libcoztrace_a_SOURCES += \
 	src/replay/pacing.c src/replay/pacing.h \
 	src/replay/pair_index.c src/replay/pair_index.h \
 	src/replay/playback.c src/replay/playback.h \
+	src/replay/players.c src/replay/players.h \
 	src/replay/pools.c src/replay/pools.h \
 	src/replay/predict.c \
 	src/replay/prediction.h \
@@ -23,6 +24,7 @@ libcoztrace_a_SOURCES += \
 	src/replay/scene_builder.c src/replay/scene_builder.h \
 	src/replay/schedule.c src/replay/schedule.h \
 	src/replay/scopes.c src/replay/scopes.h \
+	src/replay/spins.c src/replay/spins.h \
 	src/replay/strand.c src/replay/strand.h \
 	src/replay/timeline.c \
 	src/replay/yardstick.c src/replay/yardstick.h

@@ -19,7 +19,7 @@ static struct rhythm rhythm_of(const struct graph *graph, const struct actor *ac
 	struct rhythm rhythm = {0};
 	int64_t woken_ns = NEVER;
 	for (uint32_t i = actor->first; i != NO_STEP; i = graph->steps.items[i].next) {
-		const struct step *step = &graph->steps.items[i];
+		const struct graph_step *step = &graph->steps.items[i];
 		if (step->link != LINK_SLEEP)
 			continue;
 		rhythm.critical += critical[i].wait;

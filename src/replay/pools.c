@@ -51,13 +51,14 @@ static uint32_t *assign_roles(const struct graph *graph, const struct catalog *c
 	return roles;
 }
 
-static bool is_long(const struct graph *graph, const struct step *step)
+static bool is_long(const struct graph *graph, const struct graph_step *step)
 {
 	return step->work_ns >= (float)(LONG_STEP_PERIODS * graph->facts.period_ns);
 }
 
 /* Lengths are alike within a factor of four. */
-static uint32_t shape_of(const struct graph *graph, const struct step *step, enum ending opening)
+static uint32_t shape_of(const struct graph *graph, const struct graph_step *step,
+			 enum ending opening)
 {
 	if (is_long(graph, step))
 		return 0;
@@ -69,18 +70,18 @@ static uint32_t shape_of(const struct graph *graph, const struct step *step, enu
 static void place_step(struct pooling *pooling, uint32_t number, enum ending opening)
 {
 	struct graph *graph = pooling->graph;
-	struct step *step = &graph->steps.items[number];
+	struct graph_step *step = &graph->steps.items[number];
 	uint32_t role = pooling->roles[graph->actors.items[step->actor].thread];
 	uint32_t index =
 		pair_index_find(&pooling->kind_index, role, shape_of(graph, step, opening));
 	struct step_kind *kind = ARRAY_AT(&pooling->kinds, index);
 	if (!kind->open_pool) {
-		ARRAY_PUSH(&graph->pools, (struct pool){0});
+		ARRAY_PUSH(&graph->pools, (struct sample_pool){0});
 		ARRAY_PUSH(&pooling->drafts, (struct pool_draft){.kind = index});
 		kind->open_pool = (uint32_t)graph->pools.count;
 	}
 	step->pool = kind->open_pool - 1;
-	struct pool *pool = &graph->pools.items[step->pool];
+	struct sample_pool *pool = &graph->pools.items[step->pool];
 	struct pool_draft *draft = &pooling->drafts.items[step->pool];
 	pool->sample_count += pooling->step_samples[number];
 	draft->work_ns += step->work_ns;
@@ -115,7 +116,7 @@ static void weigh_samples(struct pooling *pooling)
 	}
 	double least = graph->facts.kernel_sampled ? 1 : pools_unsampled_share(graph);
 	for (size_t i = 0; i < pooling->drafts.count; i++) {
-		struct pool *pool = &graph->pools.items[i];
+		struct sample_pool *pool = &graph->pools.items[i];
 		const struct pool_draft *draft = &pooling->drafts.items[i];
 		const struct step_kind *kind = &pooling->kinds.items[draft->kind];
 		if (!pool->sample_count || draft->work_ns <= 0)
@@ -136,7 +137,7 @@ void pools_form(struct graph *graph, const struct catalog *catalog)
 			step_samples[sample->step]++;
 	struct pooling pooling = {.graph = graph, .step_samples = step_samples, .roles = roles};
 	for (uint32_t i = 0; i < graph->steps.count; i++) {
-		const struct step *step = &graph->steps.items[i];
+		const struct graph_step *step = &graph->steps.items[i];
 		place_step(&pooling, i, openings[step->actor]);
 		openings[step->actor] = step->ending;
 	}

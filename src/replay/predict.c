@@ -43,14 +43,15 @@ static struct spread spread_between(const struct goal *goal, const double *batch
 }
 
 /* Cells at their speedups, which are all 1 if that is NULL. */
-struct change {
+struct cell_change {
 	struct cell_set set;
 	const double *speedups;
 	struct estimate slope; /* with the noise only */
 	struct reach reach;
 };
 
-static struct change change_of(const struct goal *goal, struct cell_set set, const double *speedups)
+static struct cell_change change_of(const struct goal *goal, struct cell_set set,
+				    const double *speedups)
 {
 	double batches[BATCHES] = {0}, slope = 0, variance = 0;
 	for (size_t i = 0; i < set.count; i++) {
@@ -66,7 +67,7 @@ static struct change change_of(const struct goal *goal, struct cell_set set, con
 	struct spread between = spread_between(goal, batches, slope);
 	if (goal->is_sample && between.variance > spread.variance)
 		spread = between;
-	return (struct change){
+	return (struct cell_change){
 		set,
 		speedups,
 		{slope, sqrt(spread.variance), spread.freedom},
@@ -74,7 +75,7 @@ static struct change change_of(const struct goal *goal, struct cell_set set, con
 }
 
 /* `leeway` is how far the gain may be off, because of what the trace made the replay assume. */
-static struct prediction predict(const struct goal *goal, const struct change *change,
+static struct prediction predict(const struct goal *goal, const struct cell_change *change,
 				 double speedup, double gain, double leeway)
 {
 	struct prediction prediction = {.gain.value = gain,
@@ -91,7 +92,7 @@ static struct prediction predict(const struct goal *goal, const struct change *c
 
 struct prediction goal_slope(const struct goal *goal, struct cell_set set)
 {
-	struct change change = change_of(goal, set, NULL);
+	struct cell_change change = change_of(goal, set, NULL);
 	return predict(goal, &change, 1, change.slope.value, 0);
 }
 
@@ -120,7 +121,7 @@ static void forward_end(struct forward *forward)
 	free(forward->shares);
 }
 
-static void forward_select(struct forward *forward, const struct change *change)
+static void forward_select(struct forward *forward, const struct cell_change *change)
 {
 	const struct graph *graph = &forward->goal->replay->graph;
 	memset(forward->speedups, 0, graph->cells.count * sizeof(float));
@@ -154,7 +155,7 @@ static double run_span(struct forward *forward, const struct gauge *gauge, doubl
 }
 
 /* The trials give the bend of the curve, and all of the trace its slope. */
-static struct prediction forward_run(struct forward *forward, const struct change *change,
+static struct prediction forward_run(struct forward *forward, const struct cell_change *change,
 				     double speedup)
 {
 	double gain = speedup * forward->untried_slope, leeway = 0;
@@ -175,7 +176,7 @@ struct prediction goal_gain(const struct goal *goal, const double *speedups)
 	for (uint32_t i = 0; i < goal->replay->graph.cells.count; i++)
 		if (speedups[i] != 0)
 			cells[count++] = i;
-	struct change change = change_of(goal, (struct cell_set){cells, count}, speedups);
+	struct cell_change change = change_of(goal, (struct cell_set){cells, count}, speedups);
 	struct forward forward = forward_begin(goal);
 	forward_select(&forward, &change);
 	struct prediction prediction = forward_run(&forward, &change, 1);
@@ -190,7 +191,7 @@ static double level_of(const struct replay_curve *curve, double slope)
 	return rise < LEVEL_SHARE * slope && last < slope ? MAX(last, 0) / slope : NAN;
 }
 
-static struct replay_curve replay_curve(struct forward *forward, const struct change *change)
+static struct replay_curve replay_curve(struct forward *forward, const struct cell_change *change)
 {
 	struct replay_curve curve = {.replayed = true};
 	forward_select(forward, change);
@@ -209,7 +210,7 @@ static struct replay_curve replay_curve(struct forward *forward, const struct ch
 }
 
 /* It may bend like the curves that were replayed: by `bend` of whatever it gains. */
-static struct replay_curve straight_curve(const struct goal *goal, const struct change *change,
+static struct replay_curve straight_curve(const struct goal *goal, const struct cell_change *change,
 					  double bend)
 {
 	struct replay_curve curve = {.levels_off_at = NAN};
@@ -221,7 +222,7 @@ static struct replay_curve straight_curve(const struct goal *goal, const struct 
 }
 
 struct ranked_change {
-	struct change change;
+	struct cell_change change;
 	double promise;
 	size_t index;
 };
@@ -237,7 +238,7 @@ void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t co
 {
 	AUTO_FREE struct ranked_change *ranked = xcalloc(count + 1, sizeof *ranked);
 	for (size_t i = 0; i < count; i++) {
-		struct change change = change_of(goal, sets[i], NULL);
+		struct cell_change change = change_of(goal, sets[i], NULL);
 		/* Hot code with no slope may still gain, where it is in each of two equal paths. */
 		double promise = MAX(fabs(change.slope.value), change.reach.saved_share / 10);
 		ranked[i] = (struct ranked_change){change, promise, i};
@@ -246,7 +247,7 @@ void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t co
 	struct forward forward = forward_begin(goal);
 	double bend = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct change *change = &ranked[i].change;
+		const struct cell_change *change = &ranked[i].change;
 		struct replay_curve *curve = &curves[ranked[i].index];
 		if (ranked[i].promise < LEAST_REPLAYED_SLOPE ||
 		    (i >= LEAST_REPLAYED_SETS && forward.spent_steps > CURVE_STEP_BUDGET)) {

@@ -20,14 +20,14 @@ void processors_deinit(struct processors *processors)
 	free(processors->uses);
 }
 
-struct readiness processors_ready(struct processors *processors, int64_t now_ns)
+struct ready_mark processors_ready(struct processors *processors, int64_t now_ns)
 {
 	double passed_ns = (double)(now_ns - processors->now_ns);
 	processors->now_ns = now_ns;
 	processors->busy_ns += passed_ns * (double)processors->held;
 	if (processors->held < processors->usable)
 		processors->spare_ns += passed_ns;
-	return (struct readiness){now_ns, processors->spare_ns};
+	return (struct ready_mark){now_ns, processors->spare_ns};
 }
 
 static int64_t supervised_since(const struct processor_use *use, int64_t from_ns)
@@ -38,7 +38,7 @@ static int64_t supervised_since(const struct processor_use *use, int64_t from_ns
 }
 
 struct delay processors_take(struct processors *processors, const struct event *switch_in,
-			     struct readiness ready, size_t left)
+			     struct ready_mark ready, size_t left)
 {
 	int64_t now_ns = switch_in->time_ns;
 	double spare_ns = processors_ready(processors, now_ns).spare_ns - ready.spare_ns;

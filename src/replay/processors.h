@@ -21,7 +21,7 @@ struct processors {
 };
 
 /* A thread that could run from now on. */
-struct readiness {
+struct ready_mark {
 	int64_t time_ns;
 	double spare_ns;
 };
@@ -34,10 +34,10 @@ struct delay {
 void processors_init(struct processors *processors, size_t count, size_t usable, int64_t now_ns);
 void processors_deinit(struct processors *processors);
 
-struct readiness processors_ready(struct processors *processors, int64_t now_ns);
+struct ready_mark processors_ready(struct processors *processors, int64_t now_ns);
 /* `left` is the processor on which it was preempted, or else the one that it takes. */
 struct delay processors_take(struct processors *processors, const struct event *switch_in,
-			     struct readiness ready, size_t left);
+			     struct ready_mark ready, size_t left);
 void processors_leave(struct processors *processors, size_t index, int64_t now_ns);
 void processors_supervise(struct processors *processors, const struct event *event);
 

@@ -37,14 +37,14 @@ struct scheduler {
 	struct heap alarms;
 
 	const struct graph *graph;
-	const struct span *span;
+	const struct step_span *span;
 	const struct scenario *scenario;
 	struct schedule *schedule;
-	const struct step *steps; /* the span's */
+	const struct graph_step *steps; /* the span's */
 	double now_ns;
 };
 
-static double remaining_share(const struct scheduler *scheduler, const struct step *step)
+static double remaining_share(const struct scheduler *scheduler, const struct graph_step *step)
 {
 	const struct scenario *scenario = scheduler->scenario;
 	return scenario->shares ? MAX(1 - scenario->speedup * scenario->shares[step->pool], 0) : 1;
@@ -77,14 +77,14 @@ static void plan(struct scheduler *scheduler, struct domain *domain)
 					     domain->version});
 }
 
-static struct domain *domain_of(struct scheduler *scheduler, const struct step *step)
+static struct domain *domain_of(struct scheduler *scheduler, const struct graph_step *step)
 {
 	return &scheduler->domains.items[schedule_domain(scheduler->span->scene, step)];
 }
 
 static void start(struct scheduler *scheduler, uint32_t index)
 {
-	const struct step *step = &scheduler->steps[index];
+	const struct graph_step *step = &scheduler->steps[index];
 	struct domain *domain = domain_of(scheduler, step);
 	size_t rank = !scheduler->graph->actors.items[step->actor].prompt;
 	scheduler->schedule->timings.items[index].ready_ns = scheduler->now_ns;
@@ -107,7 +107,7 @@ static void start_after(struct scheduler *scheduler, uint32_t index, double wait
 			  (struct heap_item){scheduler->now_ns + wait_ns, index, READY});
 }
 
-static enum link link_of(const struct scheduler *scheduler, const struct step *step)
+static enum link link_of(const struct scheduler *scheduler, const struct graph_step *step)
 {
 	if (scheduler->scenario->lenient && step->link == LINK_ASSUMED)
 		return LINK_NONE;
@@ -142,9 +142,9 @@ static bool await(struct scheduler *scheduler, uint32_t index)
 	return true;
 }
 
-static double brief_wait_ns(const struct scheduler *scheduler, const struct step *step)
+static double brief_wait_ns(const struct scheduler *scheduler, const struct graph_step *step)
 {
-	const struct step *other = &scheduler->graph->steps.items[step->awaited];
+	const struct graph_step *other = &scheduler->graph->steps.items[step->awaited];
 	return step->wait_ns + step->latency_ns -
 	       MIN(step->wait_ns, other->work_ns) * (1 - remaining_share(scheduler, other));
 }
@@ -152,7 +152,7 @@ static double brief_wait_ns(const struct scheduler *scheduler, const struct step
 /* The step's thread has come to it. */
 static void arrive(struct scheduler *scheduler, uint32_t index)
 {
-	const struct step *step = &scheduler->steps[index];
+	const struct graph_step *step = &scheduler->steps[index];
 	switch (link_of(scheduler, step)) {
 	case LINK_NONE:
 		return start(scheduler, index);
@@ -171,7 +171,7 @@ static void arrive(struct scheduler *scheduler, uint32_t index)
 
 static void release(struct scheduler *scheduler, uint32_t index, uint32_t by)
 {
-	const struct step *step = &scheduler->steps[index];
+	const struct graph_step *step = &scheduler->steps[index];
 	scheduler->schedule->timings.items[index].held_by = by;
 	scheduler->schedule->assumptions_mattered |= step->link == LINK_ASSUMED || step->doubtful;
 	start_after(scheduler, index, step->latency_ns);
@@ -193,9 +193,9 @@ static void release_waiters(struct scheduler *scheduler, uint32_t index)
 }
 
 /* One that went on to the end of the span, and whose work does not depend on the others'. */
-static bool keeps_running(const struct scheduler *scheduler, const struct step *last)
+static bool keeps_running(const struct scheduler *scheduler, const struct graph_step *last)
 {
-	const struct span *span = scheduler->span;
+	const struct step_span *span = scheduler->span;
 	return !scheduler->scenario->involved[last->actor] &&
 	       scheduler->graph->actors.items[last->actor].busy &&
 	       (double)(span->time.end_ns - last->end_ns) < time_range_length(span->time) / 10;
@@ -206,7 +206,7 @@ static void finish(struct scheduler *scheduler, struct domain *domain)
 	serve(domain, scheduler->now_ns);
 	size_t rank = time_to_next(domain, 1) < time_to_next(domain, 0);
 	uint32_t index = heap_pop(&domain->steps[rank]).value, version = domain->version;
-	const struct step *step = &scheduler->steps[index];
+	const struct graph_step *step = &scheduler->steps[index];
 	scheduler->schedule->timings.items[index].end_ns = scheduler->now_ns;
 	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index + 1);
 	domain->counts[rank]--;
@@ -224,7 +224,7 @@ static void finish(struct scheduler *scheduler, struct domain *domain)
 /* A thread enters where it really did, unless a step of the span decides that. */
 static void enter(struct scheduler *scheduler, uint32_t index)
 {
-	const struct step *step = &scheduler->steps[index];
+	const struct graph_step *step = &scheduler->steps[index];
 	enum link link = link_of(scheduler, step);
 	if ((link != LINK_START && link != LINK_HANDOVER) || !await(scheduler, index))
 		heap_push(&scheduler->alarms,
@@ -236,8 +236,8 @@ static void enter(struct scheduler *scheduler, uint32_t index)
 /* An exit counts for one wait only. Any other that it ended stays a wait for that exit. */
 static void enlist_reaper(struct scheduler *scheduler, uint32_t index)
 {
-	const struct step *step = &scheduler->steps[index];
-	const struct span *span = scheduler->span;
+	const struct graph_step *step = &scheduler->steps[index];
+	const struct step_span *span = scheduler->span;
 	if (!step->any_exit || link_of(scheduler, step) != LINK_HANDOVER ||
 	    step->awaited < span->first_step)
 		return;
@@ -252,7 +252,7 @@ static void enlist_reaper(struct scheduler *scheduler, uint32_t index)
 static void reset(struct scheduler *scheduler)
 {
 	struct schedule *schedule = scheduler->schedule;
-	const struct span *span = scheduler->span;
+	const struct step_span *span = scheduler->span;
 	schedule->timings.count = schedule->moments.count = scheduler->waiters.count = 0;
 	schedule->assumptions_mattered = false;
 	for (uint32_t i = span->first_step; i < span->end_step; i++) {
@@ -265,8 +265,8 @@ static void reset(struct scheduler *scheduler)
 		*domain = (struct domain){.steps = {domain->steps[0], domain->steps[1]}};
 }
 
-void schedule_run(struct schedule *schedule, const struct graph *graph, const struct span *span,
-		  const struct scenario *scenario)
+void schedule_run(struct schedule *schedule, const struct graph *graph,
+		  const struct step_span *span, const struct scenario *scenario)
 {
 	if (!schedule->scheduler)
 		schedule->scheduler = NEW(struct scheduler);

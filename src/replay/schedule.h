@@ -9,7 +9,7 @@
 #include "replay/graph.h"
 
 /* A run of steps within one scene. What they await from before it has happened. */
-struct span {
+struct step_span {
 	const struct scene *scene;
 	struct time_range time;
 	uint32_t first_step, end_step;
@@ -41,8 +41,8 @@ struct schedule {
 	struct scheduler *scheduler;
 };
 
-void schedule_run(struct schedule *schedule, const struct graph *graph, const struct span *span,
-		  const struct scenario *scenario);
+void schedule_run(struct schedule *schedule, const struct graph *graph,
+		  const struct step_span *span, const struct scenario *scenario);
 void schedule_deinit(struct schedule *schedule);
 
 /* How fast the threads that go first, and the others, run when so many are runnable. */
@@ -54,7 +54,7 @@ static inline void schedule_rates(double processors, const double counts[2], dou
 }
 
 /* The processors that a step competes for, as a number below the count of processors. */
-static inline size_t schedule_domain(const struct scene *scene, const struct step *step)
+static inline size_t schedule_domain(const struct scene *scene, const struct graph_step *step)
 {
 	return scene->confined ? step->processor : 0;
 }

@@ -60,7 +60,7 @@ static uint32_t take_oldest(struct scopes *scopes, struct scope_queue *queue, in
 /* A thread that found its next request waiting could not have taken it before it was there. */
 static void await_request(struct graph *graph, uint32_t previous_end, uint32_t begin)
 {
-	struct step *first = &graph->steps.items[graph->steps.items[previous_end].next];
+	struct graph_step *first = &graph->steps.items[graph->steps.items[previous_end].next];
 	if (begin < previous_end && first->link == LINK_NONE) {
 		first->link = LINK_HANDOVER;
 		first->awaited = begin;

@@ -2,10 +2,10 @@
 
 static void open_step(struct strand *strand)
 {
-	strand->open = (struct step){.actor = strand->actor,
-				     .next = NO_STEP,
-				     .awaited = NO_STEP,
-				     .processor = strand->open.processor};
+	strand->open = (struct graph_step){.actor = strand->actor,
+					   .next = NO_STEP,
+					   .awaited = NO_STEP,
+					   .processor = strand->open.processor};
 }
 
 void strand_init(struct strand *strand, struct graph *graph, uint32_t thread, int64_t now_ns)
@@ -42,7 +42,7 @@ uint32_t strand_close(struct strand *strand, struct graph *graph, enum ending en
 		      int64_t now_ns)
 {
 	strand_book(strand, now_ns);
-	struct step *step = &strand->open;
+	struct graph_step *step = &strand->open;
 	double taken_ns = MIN(strand->overhead_ns, step->work_ns);
 	strand->overhead_ns -= taken_ns;
 	step->work_ns -= (float)taken_ns;

@@ -14,7 +14,7 @@ struct strand {
 	uint32_t actor;
 	enum strand_state state;
 	int64_t since_ns; /* in this state; while it runs, how far its time is booked */
-	struct step open;
+	struct graph_step open;
 	double overhead_ns; /* yet to be taken out of its work */
 	ARRAY(uint32_t) open_samples;
 	int64_t spinning_since_ns; /* or NEVER */

@@ -24,7 +24,7 @@ static void paint(const struct canvas *canvas, struct timeline_slice *row, struc
 }
 
 static void paint_step(const struct canvas *canvas, struct timeline_slice *row,
-		       const struct step *step, const struct criticality *critical)
+		       const struct graph_step *step, const struct criticality *critical)
 {
 	float weight = CLAMP(critical->weight, 0, 1);
 	float ready_ns = MAX((float)step_demand_ns(step) + step->queued_ns, 1);
@@ -40,7 +40,7 @@ static void paint_actor(const struct goal *goal, const struct canvas *canvas,
 			struct timeline_slice *row, const struct scene *scene,
 			const struct actor *actor)
 {
-	const struct step *steps = goal->replay->graph.steps.items;
+	const struct graph_step *steps = goal->replay->graph.steps.items;
 	for (uint32_t i = actor->first; i != NO_STEP; i = steps[i].next)
 		paint_step(canvas, row, &steps[i], &goal->steps[i]);
 	if (actor->last != NO_STEP && steps[actor->last].ending != ENDING_EXIT)

@@ -78,11 +78,11 @@ static uint32_t first_ending_after(const struct graph *graph, const struct scene
 }
 
 /* `whole` is cut into spans of about `most_steps`. */
-static void add_spans(struct yardstick *yardstick, const struct graph *graph, struct span whole,
-		      double scale, size_t most_steps)
+static void add_spans(struct yardstick *yardstick, const struct graph *graph,
+		      struct step_span whole, double scale, size_t most_steps)
 {
 	size_t steps = whole.end_step - whole.first_step, count = 1 + steps / most_steps;
-	struct span span = whole;
+	struct step_span span = whole;
 	for (size_t i = 1; i <= count; i++) {
 		span.end_step = whole.first_step + (uint32_t)(steps * i / count);
 		span.time.end_ns = i < count ? graph->steps.items[span.end_step - 1].end_ns
@@ -106,11 +106,11 @@ static void choose_spans(struct yardstick *yardstick, const struct graph *graph,
 		struct time_range stands_for =
 			time_range_widen(*part, i > 0 ? part - 1 : NULL,
 					 i + 1 < parts.count ? part + 1 : NULL, trace->time);
-		struct span whole = {.scene = scene,
-				     .time = *part,
-				     .first_step =
-					     first_ending_after(graph, scene, part->start_ns - 1),
-				     .end_step = first_ending_after(graph, scene, part->end_ns)};
+		struct step_span whole = {
+			.scene = scene,
+			.time = *part,
+			.first_step = first_ending_after(graph, scene, part->start_ns - 1),
+			.end_step = first_ending_after(graph, scene, part->end_ns)};
 		add_spans(yardstick, graph, whole,
 			  within ? 1 : time_range_length(stands_for) / time_range_length(*part),
 			  most_steps);
@@ -154,17 +154,17 @@ static void aim_at_whole_run(struct yardstick *yardstick, const struct graph *gr
 		yardstick->by_proxy = true;
 		return;
 	}
-	struct span span = {.scene = scene, .time = scene->time, .end_step = scene->end_step};
+	struct step_span span = {.scene = scene, .time = scene->time, .end_step = scene->end_step};
 	ARRAY_PUSH(&yardstick->spans, (struct weighted_span){span, 1});
 	yardstick->marks[final_step(graph, catalog)] = 1;
 }
 
-static bool holds(const struct span *span, uint32_t step)
+static bool holds(const struct step_span *span, uint32_t step)
 {
 	return step >= span->first_step && step < span->end_step;
 }
 
-static bool mark_visit(struct yardstick *yardstick, const struct span *span,
+static bool mark_visit(struct yardstick *yardstick, const struct step_span *span,
 		       const struct graph_visit *visit)
 {
 	if (yardstick->is_rate && visit->step != NO_STEP)
@@ -216,9 +216,9 @@ static void aim_at_point(struct yardstick *yardstick, const struct graph *graph,
 
 static void find_entries(struct yardstick *yardstick, const struct graph *graph)
 {
-	AUTO_FREE const struct span **seen_in = xcalloc(graph->actors.count, sizeof(void *));
+	AUTO_FREE const struct step_span **seen_in = xcalloc(graph->actors.count, sizeof(void *));
 	ARRAY_EACH(weighted, &yardstick->spans) {
-		struct span *span = &weighted->span;
+		struct step_span *span = &weighted->span;
 		for (uint32_t i = span->first_step; i < span->end_step; i++) {
 			uint32_t actor = graph->steps.items[i].actor;
 			if (seen_in[actor] != span)

@@ -8,7 +8,7 @@
 #include "replay/schedule.h"
 
 struct weighted_span {
-	struct span span;
+	struct step_span span;
 	double scale; /* the time that it stands for, over its own */
 };
 
