@@ -122,6 +122,14 @@ with_experiments() {
 	assert_output --regexp '^If encode were 50% faster and index 50% faster, frame would speed up by.30'
 }
 
+@test "trace: --what-if needs neither a namespace nor parameters" {
+	sed 's/"function":"parse"/"function":"app::Reader::operator=(void (*)(int)) const"/' coztrace.jsonl >profile
+	for place in operator= Reader::operator= 'app.c:app::Reader::operator='; do
+		assert_equal "$(query '.what_if[0].program_speedup | pct' --point frame --what-if "$place=50" profile)" 10
+	done
+	run -1 ./coztrace report --what-if eader::operator==50 profile
+}
+
 @test "trace: --what-if refuses what it cannot find or tell apart" {
 	run -1 ./coztrace report --what-if code=50
 	assert_output --partial "no sample fell in 'code'"

@@ -17,9 +17,9 @@ function codeAt(location) {
 function basisOf(result) {
   const experiments = counted(result.curve.slice(1).reduce((sum, point) => sum + point.experiments, 0), "experiment");
   return {
-    trace: ["The trace", result.unverified && "unverified"],
+    trace: ["Trace", result.unverified && "unverified"],
     experiments: [experiments, result.support],
-    both: ["The trace", `and ${experiments}`],
+    both: ["Trace", `and ${experiments}${result.unverified ? ", unverified" : ""}`],
   }[result.basis];
 }
 
@@ -36,6 +36,11 @@ function figures(result) {
     figure("Rests on", ...basisOf(result)));
 }
 
+function gainMark(result) {
+  const gain = result?.quote.program_speedup ?? 0;
+  return Math.abs(gain) < 0.0005 ? "" : signed(gain);
+}
+
 // The source around `location` and around the results in `lines`, which are marked with their gains.
 function listing(location, lines) {
   const { path, line } = placeOf(location);
@@ -47,7 +52,7 @@ function listing(location, lines) {
     .filter(([number]) => centres.some((centre) => Math.abs(number - centre) <= CONTEXT_LINES))
     .map(([number, text], index, all) => html("span", {
       "data-line": number,
-      "data-gain": marked.has(number) ? signed(marked.get(number).quote.program_speedup) : "",
+      "data-gain": gainMark(marked.get(number)),
       class: `${number === best ? "chosen" : ""} ${index > 0 && all[index - 1][0] < number - 1 ? "after-gap" : ""}`,
     }, text));
   return html("div", { class: "source" },

@@ -1,6 +1,6 @@
 // The flame graph. A node's width is its slope, or its share of the samples, with all that it calls.
 
-const ROW = 22;
+const ROW = 20;
 const LEAST_WIDTH = 0.4; // pixels; narrower nodes and their callees are not drawn
 const MORPH_MS = 450;
 

@@ -1,6 +1,7 @@
 // Puts the page together, and keeps its parts on the chosen point.
 
 const PAGE_SIZE = 20;
+const MOST_CALLERS = 3;
 const ORDERS = {
   rank: (a, b) => a.rank - b.rank,
   slope: (a, b) => b.slope - a.slope,
@@ -43,7 +44,9 @@ function showSelection(node) {
   byId("selection").replaceChildren();
   if (!node.parent) return;
   const result = resultOf(node);
-  const remark = node.depth > 1 && "Called from " + ancestry(node.parent).map(({ name }) => name).join(" › ");
+  const callers = ancestry(node.parent).map(({ name }) => name);
+  const shown = callers.length > MOST_CALLERS ? ["…", ...callers.slice(-MOST_CALLERS)] : callers;
+  const remark = shown.length > 0 && `Called from ${shown.join(" › ")}`;
   const scale = scaleFor([result]);
   byId("selection").append(card(result, { scale, lines: resultsBy("line"), remark }));
   scrollToChosenLines(byId("selection"));
