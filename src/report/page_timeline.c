@@ -35,7 +35,7 @@ static size_t choose_threads(const struct replayed_run *run, uint32_t chosen[sta
 		threads[run->cells[i].thread].time_ns += run->cells[i].time_ns;
 	qsort(threads, known, sizeof *threads, busiest_first);
 	for (size_t i = 0; i < known && count < MOST_THREADS; i++)
-		if (threads[i].number != NO_THREAD)
+		if (threads[i].time_ns > 0)
 			chosen[count++] = threads[i].number;
 	qsort(chosen, count, sizeof *chosen, oldest_first);
 	return count;
@@ -74,12 +74,30 @@ static const struct goal *goal_in(const struct point_summary *summary,
 	return NULL;
 }
 
-static void add_point(json_t *lanes, const struct goal *goal, struct time_range time,
-		      const uint32_t *threads)
+/*
+ * A rate is measured between its first and last visits, so the weight on its critical path fades
+ * towards both ends. The picture is to show which thread is on the path, and not that weight.
+ */
+static void undo_fading(struct timeline_slice *slices, size_t count)
+{
+	for (size_t slice = 0; slice < SLICES; slice++) {
+		float sum = 0;
+		for (size_t i = 0; i < count; i++)
+			sum += slices[i * SLICES + slice].critical;
+		for (size_t i = 0; i < count && sum > 0; i++)
+			slices[i * SLICES + slice].critical /= sum;
+	}
+}
+
+static void add_point(json_t *lanes, const struct point_summary *summary,
+		      const struct replayed_run *run, const uint32_t *threads)
 {
 	size_t count = json_array_size(lanes);
+	const struct goal *goal = goal_in(summary, run);
 	AUTO_FREE struct timeline_slice *slices =
-		goal ? goal_timeline(goal, time, SLICES, threads, count) : NULL;
+		goal ? goal_timeline(goal, run->run->trace.time, SLICES, threads, count) : NULL;
+	if (slices && !summary->whole_run && !summary->point.latency && count < MOST_THREADS)
+		undo_fading(slices, count);
 	for (size_t i = 0; i < count; i++) {
 		json_t *lane = json_array_get(lanes, i);
 		json_array_append_new(json_object_get(lane, "critical"),
@@ -102,7 +120,7 @@ json_t *timeline_document(const struct analysis *analysis)
 	struct time_range time = run->run->trace.time;
 	json_t *lanes = lanes_of(&run->run->catalog, threads, count);
 	ARRAY_EACH(summary, &analysis->points)
-		add_point(lanes, goal_in(summary, run), time, threads);
+		add_point(lanes, summary, run, threads);
 	return json_pack("{sf so}", "slice_ns",
 			 ((double)time.end_ns - (double)time.start_ns) / SLICES, "threads", lanes);
 }

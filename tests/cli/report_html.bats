@@ -52,7 +52,7 @@ browse() {
 
 @test "html: the flame graph switches its width, and is searched and zoomed by keyboard" {
 	seq -f 'line %g' 99 >app.c
-	./coztrace report --html page.html --point end-to-end "$BATS_TEST_DIRNAME/profiles/format-2.jsonl"
+	./coztrace report --html page.html --point frame "$BATS_TEST_DIRNAME/profiles/format-2.jsonl"
 	run browse --force-prefers-reduced-motion <<-'END'
 		say(widthOf("encode"), widthOf("log_loop"), texts("#selection h3"), texts("#selection .chosen"));
 		press("flame", "t");

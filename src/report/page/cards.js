@@ -67,7 +67,7 @@ function sourceOf(result, lines) {
   return placeOf(location).path && listing(location, [result]);
 }
 
-function card(result, { scale, lines, remark }) {
+function card(result, { scale, lines, remark = result.defined_at && result.location }) {
   const title = result.whole_function ? result.function : null;
   return html("article", { class: `result ${result.verdict}` },
     html("div", {},

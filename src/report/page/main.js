@@ -37,7 +37,7 @@ function resultOf(node) {
     slope, slope_low: low, slope_high: high, sample_share: node.size.time,
     quote: { ...at(0.5), from_slope: true }, curve: [0, 0.5, 1].map(at),
   };
-  return { ...result, whole_function: true, function: node.name, location: node.location ?? node.name };
+  return { ...result, whole_function: true, function: node.name, location: node.location };
 }
 
 function showSelection(node) {
