@@ -171,8 +171,7 @@ static void explain_trace(struct analysis *analysis, const struct tally *tally)
 	else
 		warn(analysis, "run-too-short",
 		     "The run was too short: its %.0f ms gave %.0f sample%s, and none to rank. "
-		     "Give "
-		     "the program more work, or sample more often with --period.",
+		     "Give the program more work, or sample more often with --period.",
 		     ceil(analysis->time_ns / MILLISECOND), samples, plural(samples));
 }
 

@@ -5,8 +5,7 @@
 #include "base/order.h"
 
 #define HOT_SHARE 0.1
-#define LEAST_SLOPE 0.01     /* of a finding */
-#define NEGLIGIBLE_SLOPE 0.1 /* an interval below this is "no gain" */
+#define LEAST_SLOPE 0.01 /* of a finding */
 
 /* Bonferroni: among `tested` useless lines, the chance that any is called a finding stays small. */
 static enum verdict measured_verdict(const struct result *result, size_t tested)
@@ -14,10 +13,10 @@ static enum verdict measured_verdict(const struct result *result, size_t tested)
 	double margin = estimate_margin(result->slope_estimate, INTERVAL_RISK / (double)tested);
 	if (result->slope.value > margin && result->slope.low >= LEAST_SLOPE)
 		return VERDICT_GAIN;
-	if (-result->slope.value > margin && result->slope.high <= -NEGLIGIBLE_SLOPE &&
+	if (-result->slope.value > margin && result->slope.high <= -NOTABLE_SLOPE &&
 	    result->quote.gain.high < 0)
 		return VERDICT_CONTENTION;
-	return result->slope.high < NEGLIGIBLE_SLOPE ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
+	return result->slope.high < NOTABLE_SLOPE ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
 }
 
 /*
@@ -39,9 +38,9 @@ static enum verdict predicted_verdict(const struct result *result)
 	struct interval worth = worth_of(result);
 	if (worth.low >= LEAST_SLOPE)
 		return VERDICT_GAIN;
-	if (worth.high <= -NEGLIGIBLE_SLOPE && !result->doubt)
+	if (worth.high <= -NOTABLE_SLOPE && !result->doubt)
 		return VERDICT_CONTENTION;
-	return worth.high < NEGLIGIBLE_SLOPE && !result->doubt ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
+	return worth.high < NOTABLE_SLOPE && !result->doubt ? VERDICT_NO_GAIN : VERDICT_UNCLEAR;
 }
 
 void results_judge(struct results *results)
@@ -75,6 +74,18 @@ static double outwardness(const struct result *result)
 	return result->subject->is_path ? -(double)result->subject->index : result->subject->index;
 }
 
+static bool has_own_work(const struct result *result)
+{
+	return !result->main_callee || result->self_slope >= NOTABLE_SLOPE;
+}
+
+/* A caller that ranks among the findings does so by its own code alone. */
+static double rank_of(const struct result *result)
+{
+	bool by_own_part = result->main_callee && has_own_work(result);
+	return worth_of(result).low * (by_own_part ? result_own_share(result) : 1);
+}
+
 static int best_first(const void *left, const void *right)
 {
 	const struct result *a = left, *b = right;
@@ -82,8 +93,8 @@ static int best_first(const void *left, const void *right)
 		descending(a->point->whole_run, b->point->whole_run),
 		descending(a->verdict == VERDICT_GAIN, b->verdict == VERDICT_GAIN),
 		descending(a->support != SUPPORT_INSUFFICIENT, b->support != SUPPORT_INSUFFICIENT),
-		descending(!a->main_callee, !b->main_callee),
-		descending(worth_of(a).low, worth_of(b).low),
+		descending(has_own_work(a), has_own_work(b)),
+		descending(rank_of(a), rank_of(b)),
 		descending(a->sample_share, b->sample_share),
 		ORDER(outwardness(a), outwardness(b)),
 		strcmp(a->site->location, b->site->location),
@@ -102,7 +113,7 @@ void results_sort(struct results *results)
 
 bool result_is_own_finding(const struct result *result)
 {
-	return result->verdict == VERDICT_GAIN && !result->main_callee;
+	return result->verdict == VERDICT_GAIN && has_own_work(result);
 }
 
 /*
@@ -112,7 +123,7 @@ bool result_is_own_finding(const struct result *result)
 static bool is_little_waited_for(const struct result *result)
 {
 	double share = fmin(result->busy_share, result->sample_share);
-	return result->support != SUPPORT_INSUFFICIENT && result->slope.high < NEGLIGIBLE_SLOPE &&
+	return result->support != SUPPORT_INSUFFICIENT && result->slope.high < NOTABLE_SLOPE &&
 	       result->slope.high < share / 2;
 }
 

@@ -3,6 +3,8 @@
 
 #include "analysis/result.h"
 
+#define NOTABLE_SLOPE 0.1 /* an interval below this is "no gain" */
+
 /* Gives each result its verdict, allowing for how many were tested. */
 void results_judge(struct results *results);
 void results_sort(struct results *results);

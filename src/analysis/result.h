@@ -130,6 +130,12 @@ struct results {
 	ARRAY_FIELDS(struct result);
 };
 
+/* The share of a positive self slope in the slope. */
+static inline double result_own_share(const struct result *result)
+{
+	return result->self_slope / MAX(result->slope.value, result->self_slope);
+}
+
 void results_deinit(struct results *results);
 /* A copy with a curve of its own. */
 struct result result_copy(const struct result *result);

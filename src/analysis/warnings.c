@@ -12,7 +12,7 @@
 #define FEW_VISITS 5
 #define LEAST_RUNNING_SHARE 0.5
 
-static void warn_of_point(struct analysis *analysis, const struct point_summary *summary)
+static void warn_of_pace(struct analysis *analysis, const struct point_summary *summary)
 {
 	const char *name = summary->point.name;
 	if (summary->pace == PACE_EXTERNAL)
@@ -28,8 +28,13 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 		     "gains may be too high. Record for longer, or measure a latency scope "
 		     "(--begin and --end).",
 		     name, 100 * MAX(summary->probe_response, 0), summary->probes);
-	else if (point_is_traced(summary) &&
-		 summary->goals.baseline.running_share < LEAST_RUNNING_SHARE)
+}
+
+static void warn_of_traced_point(struct analysis *analysis, const struct point_summary *summary)
+{
+	const char *name = summary->point.name;
+	if (summary->pace == PACE_OWN &&
+	    summary->goals.baseline.running_share < LEAST_RUNNING_SHARE)
 		warn(analysis, "mostly-waiting",
 		     "%.0f%% of the critical path of %s is waits for the outside, such as timers, "
 		     "disks and other programs, which faster code does not shorten. Record with "
@@ -38,8 +43,7 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 		     summary->whole_run || summary->point.latency
 			     ? ""
 			     : ", or measure a latency scope (--begin and --end)");
-	if (point_is_traced(summary) && !summary->whole_run &&
-	    summary->goals.baseline.kept_visits < FEW_VISITS)
+	if (!summary->whole_run && summary->goals.baseline.kept_visits < FEW_VISITS)
 		warn(analysis, "run-too-short",
 		     "The run was too short for %s: %.0f visits show little of its usual rate. "
 		     "Record for longer, or choose a busier point.",
@@ -49,6 +53,11 @@ static void warn_of_point(struct analysis *analysis, const struct point_summary 
 		     "No progress point was reached often enough, so the gains are in the rate of "
 		     "all the work that the threads do, which includes any that nobody waits for. "
 		     "Name a busier point with --progress.");
+}
+
+static void warn_of_point(struct analysis *analysis, const struct point_summary *summary)
+{
+	const char *name = summary->point.name;
 	if (summary->point.guessed && leads_with_whole_run(analysis))
 		warn(analysis, "guessed-progress-point",
 		     "The progress point %s was guessed as well. If that is your unit of work, see "
@@ -185,9 +194,8 @@ static void warn_of_doubts(struct analysis *analysis)
 	if (doubt)
 		warn(analysis, "unverified",
 		     "The trace cannot vouch for what is marked unverified, because %s. "
-		     "Experiments "
-		     "can settle it: record for longer and without --no-pause, or name the place "
-		     "with --fixed-line.",
+		     "Experiments can settle it: record for longer and without --no-pause, or name "
+		     "the place with --fixed-line.",
 		     doubt);
 }
 
@@ -247,8 +255,12 @@ void warnings_collect(struct analysis *analysis)
 		explain_emptiness(analysis);
 	if (analysis->runs.count == 0)
 		return;
-	ARRAY_EACH(summary, &analysis->points)
+	ARRAY_EACH(summary, &analysis->points) {
+		warn_of_pace(analysis, summary);
+		if (analysis->results.count > 0 && point_is_traced(summary))
+			warn_of_traced_point(analysis, summary);
 		warn_of_point(analysis, summary);
+	}
 	warn_of_doubts(analysis);
 	warn_of_builds(analysis);
 	warn_of_workloads(analysis);

@@ -92,16 +92,14 @@ static struct error *check_found(const struct found *found, const char *place)
 		return error_remedy(
 			error_new(ERROR_NOT_FOUND, "--what-if: no sample fell in '%s'", place),
 			"name a FILE:LINE, function, path, thread, process or binary that "
-			"'coztrace "
-			"report --by' lists");
+			"'coztrace report --by' lists");
 	if (found->count == 1 || found->items[0]->is_path)
 		return NULL;
 	AUTO_FREE char *first = full_name(&found->items[0]->site);
 	AUTO_FREE char *second = full_name(&found->items[1]->site);
 	return error_remedy(
 		error_new(ERROR_INPUT,
-			  "--what-if: '%s' is ambiguous: it fits %zu places, such as %s "
-			  "and %s",
+			  "--what-if: '%s' is ambiguous: it fits %zu places, such as %s and %s",
 			  place, found->count, first, second),
 		"give more of the file's path, the whole name, or FILE:FUNCTION");
 }

@@ -55,8 +55,8 @@ static void print_row(FILE *out, size_t rank, const struct result *result,
 
 void report_csv(FILE *out, const struct analysis *analysis, struct report_options options)
 {
-	fputs("rank,location,function,kind,call,point,metric,support,verdict,slope,slope_low,"
-	      "slope_high,sample_share,line_speedup,program_speedup,low,high,experiments,basis,"
+	fputs("rank,location,function,kind,call,point,metric,support,verdict,slope,slope_low,slope_"
+	      "high,sample_share,line_speedup,program_speedup,low,high,experiments,basis,"
 	      "unverified\n",
 	      out);
 	struct shown shown = shown_results(analysis, &analysis->results, options.top);

@@ -6,7 +6,6 @@
 #include "base/text.h"
 
 #define NOTABLE_SHARE 0.15
-#define STEEP_SLOPE 0.1
 
 const char *kind_name(const struct profile_site *site)
 {
@@ -247,12 +246,16 @@ static char *verdict_note(const struct result *result)
 	if (result->support == SUPPORT_INSUFFICIENT)
 		return xasprintf("only %zu experiment%s", result->experiments,
 				 plural((double)result->experiments));
+	if (result->main_callee && result->self_slope >= NOTABLE_SLOPE)
+		return xasprintf("%.0f%% of this is its own code, and more is in %s",
+				 100 * result_own_share(result),
+				 site_name(&result->main_callee->site));
 	if (result->main_callee)
 		return xasprintf("a caller: its gain includes that of %s",
 				 site_name(&result->main_callee->site));
 	if (result->verdict == VERDICT_CONTENTION)
 		return xstrdup("contention: making this faster would slow the program");
-	if (result->verdict == VERDICT_NO_GAIN && result->slope.low >= STEEP_SLOPE)
+	if (result->verdict == VERDICT_NO_GAIN && result->slope.low >= NOTABLE_SLOPE)
 		return xstrdup("the program waits for it, but another thread would limit at once");
 	if (result_is_hot_but_useless(result))
 		return xasprintf(

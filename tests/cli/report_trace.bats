@@ -90,6 +90,15 @@ with_experiments() {
 	assert_equal "$(grep -c 'hot, but the program does not wait for it' <<<"$output")" 4
 }
 
+@test "trace: a caller with much work of its own keeps its row, after its callee" {
+	sed 's/"function":"parse"/"function":"serve"/; s/"app.c:30"/"app.c:20"/; s/"function":"reply"/"function":"encode"/
+		s/"app.c:70"/"app.c:60"/; s/"app.c:50"/"app.c:20"/; s/"function":"work"/"function":"serve"/' coztrace.jsonl >profile
+	run -0 ./coztrace report --by function --point frame profile
+	assert_line --regexp '^  1 encode '
+	assert_line --regexp '^  [23] serve '
+	assert_line --partial '20% of this is its own code, and more is in encode'
+}
+
 @test "trace: code that is a small part of a long wait is not called useless" {
 	edit 'if .trace == "end" then .time *= 100 elif .until then .until *= 100 else . end' >long
 	assert_equal "$(query '.results[] | select(.location == "app.c:61") | .note | test("does not wait")' --point end-to-end long)" false
