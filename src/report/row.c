@@ -19,7 +19,8 @@ static const char *distinct_start(const char *location, const char *other)
 {
 	const char *own = base_name(location), *theirs = base_name(other);
 	const char *colon = strrchr(own, ':');
-	if (strncmp(own, theirs, colon ? (size_t)(colon - own) + 1 : strlen(own)) != 0)
+	AUTO_FREE char *file = colon ? xstrndup(own, (size_t)(colon + 1 - own)) : xstrdup(own);
+	if (!starts_with(theirs, file))
 		return own;
 	for (; own > location && theirs > other && own[-1] == theirs[-1]; own--)
 		theirs--;
