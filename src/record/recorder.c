@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/interruption.h"
 #include "base/message.h"
 #include "kernel/calibrate.h"
 #include "profile/writer.h"
@@ -251,7 +252,7 @@ void recorder_deinit(struct recorder *r)
 	placing_deinit(&r->placing);
 	if (r->output.flowing)
 		begin_profile(r);
-	trace_output_finish(&r->trace, r->target.ended_ns != 0);
+	trace_output_finish(&r->trace, r->target.ended_ns != 0 && !interruption_noted());
 	totals_write(&r->totals);
 	trap_kit_deinit(&r->trap_kit);
 	perf_setup_deinit(&r->setup);

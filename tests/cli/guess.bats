@@ -99,6 +99,16 @@ counts_each_reply() {
 	chooses replies ./coztrace sh -c './misleading client </dev/zero & ./misleading server'
 }
 
+@test "a server that is ended by a signal is judged by its replies, not by its whole run" {
+	local sent=0
+	record ./coztrace --no-pause ./misleading server
+	wait_until requests_until_chosen
+	seq 200 | ./misleading client
+	kill -TERM "$RECORDING"
+	wait "$RECORDING" || true
+	assert_equal "$(./coztrace report --json | jq -r '.results[0].point')" replies
+}
+
 @test "a point that falls silent is replaced" {
 	chooses load_record ./coztrace -d 1h ./misleading phases
 	touch loaded
