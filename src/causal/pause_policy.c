@@ -56,13 +56,18 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 									   : ALARM_KEEP;
 }
 
+int64_t pause_policy_burst_ns(const struct account *account, int64_t now_ns)
+{
+	return account->burst_ns +
+	       (account->activity == ACTIVITY_RUNNING ? now_ns - account->since_ns : 0);
+}
+
 struct pause pause_policy_start(const struct account *account, struct pause last, bool by_clock,
 				int64_t now_ns)
 {
 	/* A stop may be reported before the record of its switch. */
 	int64_t start_ns = account->activity == ACTIVITY_WAITING ? account->since_ns : now_ns;
-	int64_t burst_ns = account->burst_ns +
-			   (account->activity == ACTIVITY_RUNNING ? now_ns - account->since_ns : 0);
+	int64_t burst_ns = pause_policy_burst_ns(account, now_ns);
 	bool has_waited = last.start_ns <= account->last_wait_end_ns;
 	if (!has_waited && burst_ns < last.burst_ns + HEADWAY_NS) {
 		last.by_clock |= by_clock;

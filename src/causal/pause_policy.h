@@ -35,6 +35,9 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 /* Whether a debt is so large that an experiment is worthless unless it is collected. */
 bool pause_policy_is_overdue(const struct ledger *ledger, const struct account *account);
 
+/* The processor time since its last wait. */
+int64_t pause_policy_burst_ns(const struct account *account, int64_t now_ns);
+
 /* Pauses with no headway between them count as one. */
 struct pause {
 	int64_t start_ns, burst_ns;

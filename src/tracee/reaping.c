@@ -1,7 +1,7 @@
 #include "tracee/reaping.h"
 
-/* A thread that has only just got its processor may be looking at its signals for this long. */
-#define LEAVING_NS (50 * MICROSECOND)
+/* A thread may be looking at its signals until it has run for this long since its stop. */
+#define LEAVING_NS (200 * MICROSECOND)
 
 static const struct process *parent_in_danger(const struct threads *threads, pid_t child)
 {
@@ -10,19 +10,27 @@ static const struct process *parent_in_danger(const struct threads *threads, pid
 		proc_status(child, &status) ? threads_find_process(threads, status.parent) : NULL;
 	bool in_danger = parent && parent->thread_count > 1 &&
 			 proc_status(process_live_thread(parent), &status) &&
-			 !((status.caught | status.shared_pending) & SIGNAL_BIT(SIGCHLD));
+			 !(status.caught & SIGNAL_BIT(SIGCHLD));
 	return in_danger ? parent : NULL;
 }
 
-/* The age is limited, since the record of a switch may have been lost. */
+static bool is_leaving_stop(const struct thread *thread, int64_t now_ns)
+{
+	const struct account *account = thread->account;
+	/* The record of its switch may have been lost. */
+	if (thread->exiting || now_ns - thread->resumed_ns > LEDGER_LONGEST_PAUSE_NS)
+		return false;
+	if (account->activity == ACTIVITY_WAITING || account->released_ns)
+		return account->released_ns != 0;
+	return account->last_wait_end_ns < thread->resumed_ns &&
+	       pause_policy_burst_ns(account, now_ns) < thread->resumed_burst_ns + LEAVING_NS;
+}
+
 static bool any_leaving_stop(const struct process *process, int64_t now_ns)
 {
-	THREADS_EACH(thread, process ? process->threads : NULL, sibling) {
-		int64_t age_ns = now_ns - thread->resumed_ns;
-		if (age_ns < LEDGER_LONGEST_PAUSE_NS && !thread->exiting &&
-		    (thread->account->released_ns || age_ns < LEAVING_NS))
+	THREADS_EACH(thread, process ? process->threads : NULL, sibling)
+		if (is_leaving_stop(thread, now_ns))
 			return true;
-	}
 	return false;
 }
 

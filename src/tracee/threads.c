@@ -157,6 +157,7 @@ void threads_resume(struct threads *threads, struct thread *thread, int signo)
 	else
 		THREADS_ADD(threads->restarting, thread, restarting);
 	thread->resumed_ns = clock_now_ns();
+	thread->resumed_burst_ns = pause_policy_burst_ns(thread->account, thread->resumed_ns);
 	event_emit(threads->events,
 		   (struct event){thread->resumed_ns, EVENT_RELEASE, .thread = thread->number});
 	restart_resume(&thread->restart, thread->tid, signo);

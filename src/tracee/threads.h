@@ -52,9 +52,10 @@ struct thread {
 	struct sleep sleep;
 
 	enum hold hold;
-	int64_t resume_ns;          /* of a pause */
-	struct pause pause;         /* the last */
-	int64_t resumed_ns;         /* when its last stop ended */
+	int64_t resume_ns;  /* of a pause */
+	struct pause pause; /* the last */
+	int64_t resumed_ns; /* when its last stop ended */
+	int64_t resumed_burst_ns;
 	bool awaited;               /* the first stop of a new thread has yet to come */
 	bool bound_for_entry;       /* its alarm is at the program's entry point */
 	struct live_addr pinned_sp; /* while a freeze has its alarm at the return of its call */
