@@ -47,7 +47,10 @@ static void say_unheld(struct pauses *pauses, const struct thread *thread)
 			thread->tid);
 }
 
-/* The clock soon stops a sleeper that does any work, so only a row of escapes counts. */
+/*
+ * Only a row of escapes counts: the clock soon stops a sleeper that does any work, and glibc blocks
+ * every signal for a moment when it creates a thread.
+ */
 static bool keeps_escaping(const struct ledger *ledger, struct thread *thread)
 {
 	if (thread->escapes_floor_ns != ledger->floor_ns)
@@ -64,8 +67,8 @@ static void arm(struct pauses *pauses, struct thread *thread, const struct sleep
 	thread->sleep.clock_only = asleep != NULL;
 	if (!pause_policy_is_overdue(ledger, thread->account))
 		return;
-	bool spoils =
-		asleep ? keeps_escaping(ledger, thread) : !pause_policy_is_asleep(thread->account);
+	bool spoils = (asleep || thread->account->activity == ACTIVITY_RUNNING) &&
+		      keeps_escaping(ledger, thread);
 	if (spoils || thread->alarm.clock_on)
 		say_unheld(pauses, thread);
 	if (spoils)

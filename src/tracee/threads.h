@@ -60,7 +60,7 @@ struct thread {
 	bool bound_for_entry;       /* its alarm is at the program's entry point */
 	struct live_addr pinned_sp; /* while a freeze has its alarm at the return of its call */
 	bool job_stopped, exiting;
-	unsigned escapes;         /* waits in a row that it could leave unheld, while overdue */
+	unsigned escapes;         /* times in a row that it could not be held, while overdue */
 	int64_t escapes_floor_ns; /* the ledger's, when they were counted */
 	int64_t sampled_ns;
 	int64_t trap_ns; /* lately spent on counting visits */
