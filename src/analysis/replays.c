@@ -59,8 +59,9 @@ static void weigh_runs(struct goals *goals)
 	goals->baseline.time_ns = all_ns / goals->baseline.kept_visits;
 	ARRAY_EACH(each, &goals->runs) {
 		each->weight /= all_ns;
-		goals->baseline.running_share +=
-			each->weight * goal_baseline(each->goal).running_share;
+		struct goal_baseline own = goal_baseline(each->goal);
+		goals->baseline.running_share += each->weight * own.running_share;
+		goals->baseline.displaced_share += each->weight * own.displaced_share;
 	}
 }
 

@@ -33,6 +33,9 @@ static bool compare(struct check *check, const struct curve *predicted)
 		return false;
 	double model_error = PAUSE_ERROR + (measured->phase_share < 1) * PHASE_ERROR *
 						   fabs(measured->slope.value);
+	/* A pause gives its processor to the neighbours, who then take less of it from the others.
+	 */
+	model_error += measured->point->goals.baseline.displaced_share / 2;
 	check->residual = (struct estimate){xy / xx, hypot(1 / sqrt(xx), model_error),
 					    measured->slope_estimate.freedom};
 	struct estimate both = check->residual;
@@ -146,8 +149,8 @@ static void offer_check(const struct checks *checks, const struct check *check,
 }
 
 /* `amount` is the speedup times the share of the tested site's time that it applies to. */
-static struct estimate corrected(const struct result *result, struct estimate predicted, const struct check *check,
-				 double amount, double tested_share)
+static struct estimate corrected(const struct result *result, struct estimate predicted,
+				 const struct check *check, double amount, double tested_share)
 {
 	double measured_error = check->weight * check->residual.error * amount;
 	double trace_error = (1 - check->weight * tested_share) * predicted.error;
@@ -155,8 +158,7 @@ static struct estimate corrected(const struct result *result, struct estimate pr
 	/* Only a point's own experiments can show that faster code would slow it. */
 	if (check->measured->point != result->point)
 		value = MAX(value, MIN(predicted.value, 0));
-	return (struct estimate){value,
-				 hypot(measured_error, trace_error),
+	return (struct estimate){value, hypot(measured_error, trace_error),
 				 measured_error > trace_error ? check->residual.freedom
 							      : predicted.freedom};
 }
@@ -167,7 +169,8 @@ static void correct(struct result *result, struct match match)
 	double tested_share = match.shared_ns / result->subject->time_ns;
 	for (size_t i = 1; i < result->curve.count; i++) {
 		struct curve_point *point = &result->curve.items[i];
-		curve_point_set(point, corrected(result, point->estimate, match.check, amount * point->line_speedup, tested_share));
+		curve_point_set(point, corrected(result, point->estimate, match.check,
+						 amount * point->line_speedup, tested_share));
 	}
 	struct estimate slope =
 		corrected(result, result->slope_estimate, match.check, amount, tested_share);

@@ -48,6 +48,13 @@ static void warn_of_traced_point(struct analysis *analysis, const struct point_s
 		     "The run was too short for %s: %.0f visits show little of its usual rate. "
 		     "Record for longer, or choose a busier point.",
 		     name, summary->goals.baseline.kept_visits);
+	if (summary->goals.baseline.displaced_share >= LARGE_SHARE)
+		warn(analysis, "busy-neighbours",
+		     "Untraced processes had the processor for %.0f%% of the critical path of %s. "
+		     "The "
+		     "gains are for the machine as it was, and experiments cannot check them well. "
+		     "Record when it is quieter, or bring a load generator in with another -p.",
+		     100 * summary->goals.baseline.displaced_share, name);
 	if (strcmp(name, WORK_POINT) == 0)
 		warn(analysis, "total-work",
 		     "No progress point was reached often enough, so the gains are in the rate of "
