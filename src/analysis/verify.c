@@ -7,6 +7,8 @@
 /* Pauses distort a slope by about this much however many there are; more if it had to be scaled. */
 #define PAUSE_ERROR 0.02
 #define PHASE_ERROR 0.15
+/* The same where work stands in for a point, since not all work is progress. */
+#define STAND_IN_ERROR 0.05
 /* Two subjects that have this much of their time in common are the same code. */
 #define SAME_CODE_SHARE 0.9
 
@@ -14,7 +16,7 @@ static const char contradicted_nearby[] =
 	"experiments contradicted it elsewhere in the same thread";
 
 /* Fits residual x speedup to the differences between the two curves, by weighted least squares. */
-static bool compare(struct check *check, const struct curve *predicted)
+static bool compare(struct check *check, const struct curve *predicted, bool stands_in)
 {
 	const struct result *measured = check->measured;
 	double xx = 0, xy = 0, trace_error = 0;
@@ -31,8 +33,9 @@ static bool compare(struct check *check, const struct curve *predicted)
 	}
 	if (!(xx > 0) || isnan(measured->slope.low))
 		return false;
-	double model_error = PAUSE_ERROR + (measured->phase_share < 1) * PHASE_ERROR *
-						   fabs(measured->slope.value);
+	double model_error =
+		(stands_in ? STAND_IN_ERROR : PAUSE_ERROR) +
+		(measured->phase_share < 1) * PHASE_ERROR * fabs(measured->slope.value);
 	/* A pause gives its processor to the neighbours, who then take less of it from the others.
 	 */
 	model_error += measured->point->goals.baseline.displaced_share / 2;
@@ -43,6 +46,18 @@ static bool compare(struct check *check, const struct curve *predicted)
 	check->contradicts = !(fabs(both.value) <= estimate_margin(both, CONTRADICTION_RISK));
 	check->weight = check->contradicts ? 1 : square(trace_error / xx / both.error);
 	return true;
+}
+
+/*
+ * Who will have to wait for whom in the end does not show in a tenth of a second's work, so such a
+ * prediction may differ from the experiments although both are right.
+ */
+static bool rests_on_the_long_run(const struct forecast *forecast)
+{
+	unsigned doubts = 0;
+	for (size_t i = 0; i < CURVE_POINTS; i++)
+		doubts |= forecast->curve.points[i].doubts;
+	return doubts & (DOUBT_UNSEEN_WAITS | DOUBT_GAPS);
 }
 
 static bool is_checked(const struct checks *checks, const struct subject *subject)
@@ -77,7 +92,9 @@ static void add_checks(struct checks *checks, struct analysis *analysis,
 	checks->count = first;
 	for (size_t i = 0; i < count; i++) {
 		struct curve predicted = predicted_curve(&forecasts[i]);
-		if (compare(&checks->items[first + i], &predicted))
+		bool stands_in = clock == &analysis->work;
+		if (!(stands_in && rests_on_the_long_run(&forecasts[i])) &&
+		    compare(&checks->items[first + i], &predicted, stands_in))
 			checks->items[checks->count++] = checks->items[first + i];
 		ARRAY_FREE(&predicted);
 	}
@@ -183,7 +200,6 @@ static void correct(struct result *result, struct match match)
 		result->level_from = NAN;
 }
 
-/* A rate over a tenth of a second does not show who will have to wait for whom in the end. */
 static bool is_about_the_long_run(const char *doubt)
 {
 	return doubt == doubt_reason(DOUBT_UNSEEN_WAITS) || doubt == doubt_reason(DOUBT_GAPS);

@@ -78,6 +78,12 @@ void ledger_credit(struct ledger *ledger, struct account *account, int64_t saved
 	processor->credit_ns = MAX(processor->credit_ns, ledger->floor_ns) + saved_ns;
 }
 
+void ledger_spin(struct ledger *ledger, struct account *account, int64_t length_ns)
+{
+	ledger_credit(ledger, account,
+		      MIN(length_ns, ledger->delay_ns - ledger_credit_of(ledger, account)));
+}
+
 void ledger_charge_all(struct ledger *ledger, int64_t debt_ns)
 {
 	ledger->delay_ns += debt_ns;

@@ -250,6 +250,8 @@ static void take_sample(struct experiments *experiments, struct account *account
 		spoil(experiments, SPOILT_QUIETLY);
 	if (!experiments->catalog->stacks.items[event->stack].spinning)
 		tally(experiments, WORK_TALLY, VISIT_PROGRESS, 1, event);
+	else if (account && !account->pre_block.time_ns)
+		ledger_spin(experiments->ledger, account, period_ns);
 }
 
 static void follow_waits(struct experiments *experiments, struct account *account,
@@ -318,7 +320,7 @@ static bool choose_plan(struct experiments *experiments)
 static void start_afresh(struct experiments *experiments)
 {
 	experiments->spoilage = UNSPOILT;
-	experiments->selected_ns = experiments->cost_ns = 0;
+	experiments->selected_ns = experiments->held_ns = experiments->cost_ns = 0;
 	experiments->delay_at_start_ns = experiments->ledger->delay_ns;
 	experiments->charged_until_ns = experiments->now_ns;
 	add_new_points(experiments);
@@ -355,26 +357,26 @@ static void charge_probe(struct experiments *experiments)
 	experiments->charged_until_ns = experiments->now_ns;
 }
 
-/* A delay for which no thread is held, as with a lone one, takes nothing from the program. */
-static void keep_to_budget(struct experiments *experiments, bool pausing)
+/* The program loses no more than the delay, and no more than the time for which any was held. */
+static void keep_to_budget(struct experiments *experiments, int64_t held_ns)
 {
 	struct budget *budget = &experiments->agenda.budget;
-	int64_t delay_ns = experiments->ledger->delay_ns;
-	int64_t cost_ns = pausing ? delay_ns - experiments->budgeted_delay_ns : 0;
-	experiments->budgeted_delay_ns = delay_ns;
-	experiments->cost_ns += cost_ns;
-	budget_spend(budget, experiments->now_ns, cost_ns);
+	experiments->held_ns += held_ns;
+	int64_t cost_ns = MIN(experiments->held_ns,
+			      experiments->ledger->delay_ns - experiments->delay_at_start_ns);
+	budget_spend(budget, experiments->now_ns, cost_ns - experiments->cost_ns);
+	experiments->cost_ns = cost_ns;
 	if (experiments_disturb(experiments) && budget_left_ns(budget) < 0)
 		conclude(experiments, false);
 }
 
-void experiments_tick(struct experiments *experiments, int64_t now_ns, bool pausing)
+void experiments_tick(struct experiments *experiments, int64_t now_ns, int64_t held_ns)
 {
 	struct window *window = &experiments->window;
 	experiments->now_ns = MAX(experiments->now_ns, now_ns);
 	if (experiments->settings.planner.whole_runs)
 		return;
-	keep_to_budget(experiments, pausing);
+	keep_to_budget(experiments, held_ns);
 	if (window->state != WINDOW_IDLE && window_is_stalled(window, now_ns))
 		conclude(experiments, true);
 	if (window->state == WINDOW_IDLE)

@@ -51,8 +51,7 @@ struct experiments {
 	int64_t now_ns;
 	int64_t selected_ns; /* spent in the subject while the window was open */
 	int64_t charged_until_ns;
-	int64_t budgeted_delay_ns;
-	int64_t cost_ns; /* of the present experiment, to the budget */
+	int64_t held_ns, cost_ns; /* of the present experiment, for the budget */
 	uint64_t finished, dropped;
 	int64_t delay_at_start_ns, abandoned_delay_ns;
 };
@@ -64,8 +63,8 @@ void experiments_deinit(struct experiments *experiments);
 
 /* After the ledger has had the event. */
 void experiments_take(struct experiments *experiments, const struct event *event);
-/* `pausing`: some thread has been paused since the last tick. */
-void experiments_tick(struct experiments *experiments, int64_t now_ns, bool pausing);
+/* `held_ns` is the time since the last tick for which any thread was paused. */
+void experiments_tick(struct experiments *experiments, int64_t now_ns, int64_t held_ns);
 void experiments_set_shortlist(struct experiments *experiments, const struct shortlist *shortlist);
 /* Whether a longer recording would change little in the top findings. */
 bool experiments_are_sure(const struct experiments *experiments);
@@ -77,7 +76,7 @@ void experiments_end_run(struct experiments *experiments, uint32_t thread, uint3
 
 /* Whether threads are being held back. */
 bool experiments_disturb(const struct experiments *experiments);
-/* Whether the program's real work has begun, and the choice of lines or functions is final. */
+/* Whether the program's real work has begun. */
 bool experiments_are_settled(const struct experiments *experiments);
 /* The delay in experiments that were not written, the present one included. */
 int64_t experiments_abandoned_delay_ns(const struct experiments *experiments);

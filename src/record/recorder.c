@@ -196,11 +196,10 @@ static void inform_experiments(struct recorder *recorder)
 						       settings->by == BY_FUNCTION});
 		experiments->fixed_site = fixed->id;
 	}
-	if (!experiments_are_settled(experiments))
-		experiments->site_times.by_function =
-			settings->by == BY_FUNCTION ||
-			(settings->by == BY_DEFAULT && !recorder->placing.saw_line_tables &&
-			 !settings->placing.fixed_line);
+	experiments->site_times.by_function =
+		settings->by == BY_FUNCTION ||
+		(settings->by == BY_DEFAULT && !recorder->placing.saw_line_tables &&
+		 !settings->placing.fixed_line);
 }
 
 void recorder_tick(struct recorder *recorder)
@@ -223,10 +222,8 @@ void recorder_tick(struct recorder *recorder)
 	    settled_ns >= recorder->target.ended_ns)
 		trace_output_finish(&recorder->trace, true);
 	totals_tick(&recorder->totals);
-	experiments_tick(&recorder->experiments, status->now_ns,
-			 recorder->threads.paused ||
-				 recorder->pauses.count > recorder->pauses_at_tick);
-	recorder->pauses_at_tick = recorder->pauses.count;
+	experiments_tick(&recorder->experiments, status->now_ns, recorder->pauses.held_ns);
+	recorder->pauses.held_ns = 0;
 	shortlist_maker_tick(&recorder->shortlist_maker, status->now_ns);
 	waits_tick(&recorder->waits);
 	if (!recorder->settings->no_pause)

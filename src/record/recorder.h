@@ -38,8 +38,6 @@ struct recorder {
 	struct pauses pauses;
 	struct freezes freezes;
 
-	uint64_t pauses_at_tick;
-
 	/* Those that find and count its points. */
 	int doorbell; /* the reader's eventfd */
 	struct worker reader;

@@ -13,22 +13,16 @@ enum {
 	SAMPLES_FOR_SCOPE = 200
 };
 
-static void tell_granularity(struct status_line *line)
-{
-	if (line->told_granularity || !experiments_are_settled(line->experiments))
-		return;
-	line->told_granularity = true;
-	if (line->experiments->site_times.by_function && line->settings->by == BY_DEFAULT)
-		say("the program has no line tables, so whole functions are sped up; build it with "
-		    "-g for lines");
-}
-
 static void tell_scope(struct status_line *line)
 {
 	struct site_times *site_times = &line->experiments->site_times;
-	if (line->told_scope || !line->told_granularity || site_times->total < SAMPLES_FOR_SCOPE)
+	if (line->told_scope || !experiments_are_settled(line->experiments) ||
+	    site_times->total < SAMPLES_FOR_SCOPE)
 		return;
 	line->told_scope = true;
+	if (site_times->by_function && line->settings->by == BY_DEFAULT)
+		say("the program has no line tables, so whole functions are sped up; build it with "
+		    "-g for lines");
 	AUTO_FREE char *text = site_times_describe_scope(site_times);
 	if (2 * site_times->in_scope >= site_times->total)
 		say("%s", text);
@@ -90,7 +84,6 @@ void status_line_tick(struct status_line *line)
 {
 	const struct run_status *status = line->points->status;
 	int64_t elapsed_ns = status->now_ns - MAX(line->last_ns, status->started_ns);
-	tell_granularity(line);
 	if (elapsed_ns < INTERVAL_NS || !status->begun)
 		return;
 	tell_scope(line);

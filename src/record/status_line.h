@@ -13,7 +13,7 @@ struct status_line {
 
 	int64_t last_ns;
 	uint64_t last_visits;
-	bool told_granularity, told_scope;
+	bool told_scope;
 };
 
 void status_line_tick(struct status_line *line);

@@ -164,5 +164,8 @@ int64_t pauses_end_due(struct pauses *pauses)
 		if (thread->hold == HOLD_PAUSE)
 			next_ns = MIN(next_ns, thread->resume_ns);
 	}
+	if (pauses->held_since_ns)
+		pauses->held_ns += pauses->status->now_ns - pauses->held_since_ns;
+	pauses->held_since_ns = threads->paused ? pauses->status->now_ns : 0;
 	return next_ns;
 }

@@ -11,6 +11,8 @@ struct pauses {
 	const struct supervisor_link *link;
 
 	uint64_t count;
+	int64_t held_ns;       /* for which any thread was paused; the caller takes it */
+	int64_t held_since_ns; /* or 0 */
 	int64_t seen_floor_ns; /* the ledger's, which rises when debts are forgiven */
 };
 

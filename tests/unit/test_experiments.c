@@ -103,7 +103,7 @@ static void note_experiment(void *context, const struct experiment_record *recor
 static void tick(struct supervisor *supervisor, int64_t now_ns)
 {
 	struct experiments *experiments = &supervisor->experiments;
-	experiments_tick(experiments, now_ns, supervisor->pauses);
+	experiments_tick(experiments, now_ns, supervisor->pauses ? 2 * PERIOD_NS : 0);
 	recent_trace_tick(&supervisor->recent, &supervisor->ledger, now_ns,
 			  !experiments_disturb(experiments));
 	if (now_ns < supervisor->shortlist_ns)
