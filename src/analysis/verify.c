@@ -49,15 +49,19 @@ static bool compare(struct check *check, const struct curve *predicted, bool sta
 }
 
 /*
- * Who will have to wait for whom in the end does not show in a tenth of a second's work, so such a
- * prediction may differ from the experiments although both are right.
+ * Work stands in for a point only where the trace expects the same of both. Who will have to wait
+ * for whom in the end does not show in a tenth of a second's work.
  */
-static bool rests_on_the_long_run(const struct forecast *forecast)
+static bool may_stand_in(const struct forecast *of_work, const struct forecast *of_point)
 {
-	unsigned doubts = 0;
-	for (size_t i = 0; i < CURVE_POINTS; i++)
-		doubts |= forecast->curve.points[i].doubts;
-	return doubts & (DOUBT_UNSEEN_WAITS | DOUBT_GAPS);
+	for (size_t i = 0; i < CURVE_POINTS; i++) {
+		const struct prediction *work = &of_work->curve.points[i],
+					*point = &of_point->curve.points[i];
+		if ((work->doubts | point->doubts) & (DOUBT_UNSEEN_WAITS | DOUBT_GAPS) ||
+		    fabs(work->gain.value - point->gain.value) > 2 * STAND_IN_ERROR)
+			return false;
+	}
+	return true;
 }
 
 static bool is_checked(const struct checks *checks, const struct subject *subject)
@@ -70,7 +74,8 @@ static bool is_checked(const struct checks *checks, const struct subject *subjec
 
 /* Adds the sites that were tried at `clock`, each compared with the trace's word on that point. */
 static void add_checks(struct checks *checks, struct analysis *analysis,
-		       const struct point_summary *clock, const struct results *measured)
+		       const struct point_summary *summary, const struct point_summary *clock,
+		       const struct results *measured)
 {
 	size_t first = checks->count;
 	ARRAY_EACH(result, measured) {
@@ -89,11 +94,13 @@ static void add_checks(struct checks *checks, struct analysis *analysis,
 	for (size_t i = 0; i < count; i++)
 		sets[i] = subject_cells(checks->items[first + i].subject);
 	AUTO_FREE struct forecast *forecasts = goals_forecast(&clock->goals, sets, count);
+	bool stands_in = clock != summary;
+	AUTO_FREE struct forecast *own =
+		stands_in ? goals_forecast(&summary->goals, sets, count) : NULL;
 	checks->count = first;
 	for (size_t i = 0; i < count; i++) {
 		struct curve predicted = predicted_curve(&forecasts[i]);
-		bool stands_in = clock == &analysis->work;
-		if (!(stands_in && rests_on_the_long_run(&forecasts[i])) &&
+		if ((!stands_in || may_stand_in(&forecasts[i], &own[i])) &&
 		    compare(&checks->items[first + i], &predicted, stands_in))
 			checks->items[checks->count++] = checks->items[first + i];
 		ARRAY_FREE(&predicted);
@@ -118,9 +125,9 @@ void checks_init(struct checks *checks, struct analysis *analysis,
 	*checks = (struct checks){.replays = replays,
 				  .doubted_cells =
 					  xcalloc(replays->cell_time_ns.count, sizeof(bool))};
-	add_checks(checks, analysis, summary, measured);
+	add_checks(checks, analysis, summary, summary, measured);
 	if (!summary->point.latency)
-		add_checks(checks, analysis, &analysis->work, measured);
+		add_checks(checks, analysis, summary, &analysis->work, measured);
 	ARRAY_EACH(run, &replays->runs)
 		doubt_threads(checks, run);
 }
@@ -200,11 +207,6 @@ static void correct(struct result *result, struct match match)
 		result->level_from = NAN;
 }
 
-static bool is_about_the_long_run(const char *doubt)
-{
-	return doubt == doubt_reason(DOUBT_UNSEEN_WAITS) || doubt == doubt_reason(DOUBT_GAPS);
-}
-
 /* The curve gains the speedups that were tried. What overrules the trace there is taken as it is.
  */
 static void credit_experiments(struct result *result, const struct check *check)
@@ -228,8 +230,7 @@ static void credit_experiments(struct result *result, const struct check *check)
 	if (check->contradicts && !isnan(measured->level_from))
 		result->level_from = measured->level_from;
 	/* Experiments that are less precise than a doubtful trace have not settled the doubt. */
-	if (check->weight >= 0.5 &&
-	    (result->point == measured->point || !is_about_the_long_run(result->doubt)))
+	if (check->weight >= 0.5)
 		result->doubt = NULL;
 }
 

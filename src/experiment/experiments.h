@@ -34,7 +34,7 @@ struct experiments {
 	const struct catalog *catalog;
 	struct ledger *ledger;
 	struct experiment_listener listener;
-	/* The caller keeps these up to date, and `subjects.by_function` until it is settled. */
+	/* The caller keeps these up to date, and `site_times.by_function`. */
 	int64_t started_ns;
 	uint32_t fixed_site; /* or NO_SITE */
 	bool may_start;
