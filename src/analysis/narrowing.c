@@ -10,6 +10,19 @@ static bool has_speedup(const struct narrowing *narrowing, double speedup)
 	return false;
 }
 
+/* As a program without line tables has. */
+static bool has_only_functions(const struct analysis *analysis)
+{
+	bool lines = false, functions = false;
+	ARRAY_EACH(run, &analysis->runs) {
+		ARRAY_EACH(stack, &(*run)->catalog.stacks) {
+			lines |= stack->line_count > 0;
+			functions |= stack->function_count > 0;
+		}
+	}
+	return functions && !lines;
+}
+
 void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis)
 {
 	*narrowing = (struct narrowing){.view = analysis->question.view};
@@ -26,7 +39,7 @@ void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis
 			if (!same_speedup(*speedup, 0) && !has_speedup(narrowing, *speedup))
 				ARRAY_PUSH(&narrowing->speedups, *speedup);
 	}
-	narrowing->view = by_function ? VIEW_FUNCTION : VIEW_LINE;
+	narrowing->view = by_function || has_only_functions(analysis) ? VIEW_FUNCTION : VIEW_LINE;
 	if (!all_sites)
 		narrowing->sites.count = 0;
 	if (!all_speedups)

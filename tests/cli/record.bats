@@ -95,6 +95,39 @@ setup() {
 	assert_output --partial "too short"
 }
 
+@test "a program without line tables is reported by function" {
+	strip --strip-debug rounds
+	./coztrace -q --no-pause ./rounds 50
+	run -0 ./coztrace report --json
+	assert_equal "$(jq -r '[.by, .experiments, any(.results[]; .function == "long_side")] | @csv' <<<"$output")" \
+		'"function",0,true'
+}
+
+@test "--until-sure ends the recording, and lets the program run on" {
+	start ./coztrace --until-sure --no-pause --progress round_done ./rounds >out 2>err
+	wait_until grep -q "From the trace" err
+	assert_regex "$(<err)" "the top findings are settled"
+	refute [ -s out ]
+	touch stop
+	wait "${STARTED[0]}"
+	assert_regex "$(<out)" '^[0-9]+$'
+}
+
+@test "a run with no point is checked by experiments that count work" {
+	record_until "$EXPERIMENTS | map(select(.speedup > 0)) | length >= 2" ./coztrace ./rounds
+	assert holds 'map(select(.type == "throughput-point")) | first.name == "total-work"'
+	run -0 ./coztrace report --json
+	assert_equal "$(jq -r '.results[0].point' <<<"$output")" end-to-end
+}
+
+@test "a budget and a longest pause that cannot be used are refused" {
+	for option in --budget=0 --budget=101 --budget=ten --budget=-5 --max-pause=10us --max-pause=soon; do
+		run -125 ./coztrace "$option" ./rounds 1
+		assert_output --partial "${option%=*}: cannot use '${option#*=}'"
+	done
+	run -0 ./coztrace -q --budget 2.5% --max-pause 2ms ./rounds 1
+}
+
 @test "no experiment starts during the warm-up" {
 	record_until "$EXPERIMENTS | length >= 2" ./coztrace --warmup 700ms --progress round_done ./rounds
 	assert holds "$EXPERIMENTS | map(.start >= 700000000) | all"
