@@ -43,7 +43,8 @@ STAGE long look_up_words(size_t count)
 {
 	long found = 0;
 	for (size_t i = 0; i < WORDS; i += 2)
-		found += bsearch(words[i], sorted, count, sizeof *sorted, (comparison)strcmp) != NULL;
+		found += bsearch(words[i], sorted, count, sizeof *sorted, (comparison)strcmp) !=
+			 NULL;
 	return found;
 }
 

@@ -44,15 +44,13 @@ struct ended_wait {
 
 struct account {
 	uint64_t serial;
-	uint32_t thread;        /* as in events */
 	int64_t credit_ns;      /* read it with ledger_credit_of() */
 	int64_t resumed_ns;     /* the virtual time at which a peer last woke it */
 	int64_t burst_ns;       /* processor time since its last wait, but for the present turn */
 	int64_t usual_burst_ns; /* a moving average */
 	int64_t since_ns;
+	uint32_t thread; /* as in events */
 	enum activity activity;
-	bool catching_up;
-	bool crowded;          /* when it left its processor, that owed more than it did */
 	size_t processor;      /* the last that it ran on */
 	int64_t saved_mark_ns; /* that processor's savings when it left */
 
@@ -64,6 +62,8 @@ struct account {
 	bool described;
 	bool woken_by_peer;
 
+	bool catching_up;
+	bool crowded;            /* when it left its processor, that owed more than it did */
 	uint8_t outside_history; /* a bit for each recent wait that the outside ended */
 	int64_t last_wait_start_ns, last_wait_end_ns;
 	struct departure pre_block; /* its time is 0 outside a hinted wait */

@@ -47,6 +47,7 @@ setup() {
 
 @test "the JSON report of format 1 has each released field, with its value" {
 	./coztrace report --json "$BATS_TEST_DIRNAME/profiles/format-1.jsonl" >now.json
+	# shellcheck disable=SC2016 # the variables are jq's
 	run -0 jq -c --slurpfile now now.json 'paths(type != "object" and type != "array") as $path
 		| getpath($path) as $was | ($now[0] | getpath($path)) as $is
 		| select(if [$was, $is] | all(type == "number") then ($was - $is | fabs) > 1e-6 else $was != $is end)

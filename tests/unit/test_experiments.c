@@ -204,7 +204,8 @@ TEST(work_is_the_clock_with_a_slow_point_or_none)
 TEST(pauses_keep_to_the_budget)
 {
 	static const unsigned half = 50;
-	for (double share = 0.04; share < 0.2; share *= 2) {
+	for (int percent = 4; percent < 20; percent *= 2) {
+		double share = percent / 100.0;
 		struct experiment_settings settings = {
 			.planner = {.fixed_percents = &half, .fixed_percent_count = 1},
 			.budget = share};
