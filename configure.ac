@@ -25,6 +25,9 @@ PKG_CHECK_MODULES([UNWIND], [libunwind-ptrace libunwind-generic], [],
 	[MISSING([libunwind-ptrace], [libunwind-dev])])
 PKG_CHECK_MODULES([JANSSON], [jansson], [], [MISSING([jansson], [libjansson-dev])])
 AC_CHECK_HEADER([uthash.h], [], [MISSING([uthash], [uthash-dev])])
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break])
+AS_IF([test "$ac_cv_header_libiberty_demangle_h$ac_cv_header_demangle_h" = nono],
+	[MISSING([demangle.h], [libiberty-dev])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
 AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis], [], [MISSING([Zydis], [libzydis-dev])])
 AC_SEARCH_LIBS([crc32_z], [z], [], [MISSING([zlib], [zlib1g-dev])])

@@ -29,12 +29,12 @@ struct stack_copy {
 
 /* For perf's sample_regs_user. */
 uint64_t arch_stack_register_mask(void);
-uint64_t arch_result_register_mask(void);
+uint64_t arch_call_register_mask(void);
 uint64_t arch_argument_register_mask(void); /* the first, of a function or a system call */
 /* Reads the registers of arch_stack_register_mask(). */
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack);
-/* Whether a thread with this value in its result register is inside a system call. */
-bool arch_result_means_in_call(uint64_t result);
+/* Whether a thread with this value in arch_call_register_mask() is inside a system call. */
+bool arch_register_means_in_call(uint64_t value);
 
 /* A thread's place, and the system call that it is in or is leaving. */
 struct call_state {

@@ -13,6 +13,8 @@
 #include "kernel/calibrate.h"
 #include "kernel/diagnose.h"
 #include "kernel/remote.h"
+#include "kernel/signal_rights.h"
+#include "kernel/throttle.h"
 #include "kernel/tracefs.h"
 #include "tracee/alarm.h"
 
@@ -117,19 +119,13 @@ static struct error *try_attaching(__attribute__((unused)) pid_t subject, char *
 	return finish(seize_from_sibling(spinner));
 }
 
-static struct error *open_counter(enum perf_source source, pid_t tid, int *fd)
-{
-	*fd = perf_open(&(struct perf_spec){.role = PERF_ROLE_COUNTER, .source = source}, tid, -1);
-	return *fd < 0 ? diagnose_perf_refusal(errno) : NULL;
-}
-
 static struct error *try_perf(__attribute__((unused)) pid_t subject, char **seen)
 {
-	int fd;
 	AUTO_FREE char *paranoia =
 		describe_setting("kernel.perf_event_paranoid", host_facts_gather().perf_paranoid);
 	*seen = xasprintf("opened task-clock; %s", paranoia);
-	return open_counter(PERF_SOURCE_TASK_CLOCK, 0, &fd);
+	int fd = perf_open(&(struct perf_spec){.role = PERF_ROLE_COUNTER}, 0, -1);
+	return fd < 0 ? diagnose_perf_refusal(errno) : NULL;
 }
 
 static rlim_t raise_to_hard_limit(int resource)
@@ -197,6 +193,16 @@ static struct error *try_samples(__attribute__((unused)) pid_t subject, char **s
 						  "the event opens, but no sample arrives"),
 					"use a kernel with high-resolution timers, not a sandbox "
 					"that imitates one");
+}
+
+static struct error *try_sample_rate(__attribute__((unused)) pid_t subject, char **seen)
+{
+	struct sample_limit limit = sample_limit_read();
+	*seen = sample_limit_describe(limit);
+	if (sample_limit_period_ns(limit) <= SAMPLE_PERIOD_NS / 2)
+		return NULL;
+	return error_remedy(error_new(ERROR_LIMIT, "%s", *seen),
+			    "raise it with " SAMPLE_LIMIT_REMEDY);
 }
 
 static struct error *pause_spinner(void)
@@ -292,14 +298,9 @@ static struct error *try_kernel_time(__attribute__((unused)) pid_t subject, char
 
 static struct error *try_hardware(__attribute__((unused)) pid_t subject, char **seen)
 {
-	int fd;
-	struct perf_count count;
-	TRY(open_counter(PERF_SOURCE_CYCLES, 0, &fd));
-	compute_for(MILLISECOND);
-	if (!perf_read(fd, &count) || count.value == 0)
-		return error_new(ERROR_EVENT_UNAVAILABLE,
-				 "the cycle counter opens, but stays at 0");
-	*seen = xasprintf("counted %lu cycles", count.value);
+	double cycles_per_ns;
+	TRY(calibrate_source(PERF_SOURCE_CYCLES, &cycles_per_ns));
+	*seen = xasprintf("counted %.1f cycles a nanosecond", cycles_per_ns);
 	return NULL;
 }
 
@@ -351,6 +352,20 @@ static struct error *try_subject(pid_t subject, char **seen)
 	return NULL;
 }
 
+static struct error *try_pausing_subject(pid_t subject, char **seen)
+{
+	struct proc_status status;
+	uid_t own;
+	AUTO_CLOSE int calls = proc_open(subject, "syscall");
+	*seen = xstrdup("its calls can be read, and a perf event may signal it");
+	if (calls >= 0 && kill(subject, 0) == 0 && proc_status(subject, &status) &&
+	    (signal_rights_suffice(&status) || signal_rights_borrow(status.real_user, &own)))
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_PRIVILEGES, "this user may not watch or signal it"),
+		"run coztrace as its user, with sudo, or with " OTHER_USER_CAPABILITIES);
+}
+
 const struct probe probes[] = {
 	{.name = "kernel", try_kernel},
 	{.name = "ptrace", try_ptrace},
@@ -358,6 +373,8 @@ const struct probe probes[] = {
 	{.name = "perf events", try_perf},
 	{"limits", try_limits, .follows = "perf events"},
 	{"samples", try_samples, .follows = "limits"},
+	{"sample rate", try_sample_rate, "samples are rarer, and results take longer",
+	 .follows = "perf events"},
 	{"pauses", try_pauses, .follows = "perf events"},
 	{"breakpoints", try_breakpoints, "--progress needs uprobes or --fast-count",
 	 .follows = "limits"},
@@ -372,6 +389,8 @@ const struct probe probes[] = {
 	 try_stamps,
 	 "coztrace.h gives counts, but no latency and no hints"},
 	{"process", try_subject, .needs_subject = true},
+	{"pausing it", try_pausing_subject, "no experiment checks the trace", .follows = "process",
+	 .needs_subject = true},
 };
 
 const size_t probe_count = COUNT_OF(probes);

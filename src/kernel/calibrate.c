@@ -4,8 +4,10 @@
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "kernel/tracefs.h"
@@ -81,31 +83,52 @@ bool calibrate_wakings(struct rings *rings, int tracefs, struct waking_layout *l
 	return seen;
 }
 
+/*
+ * Where cores are of several kinds, each kind has its own counters. An event that is bound to a
+ * processor gets that one's, and an unbound one would count on the first kind alone.
+ */
+static bool count_everywhere(const struct perf_spec *spec, double *units_per_ns)
+{
+	ARRAY(int) fds = {0};
+	int refusal = ENOENT;
+	for (int processor = 0, count = get_nprocs_conf(); processor < count; processor++) {
+		int fd = perf_open(spec, 0, processor);
+		if (fd >= 0)
+			ARRAY_PUSH(&fds, fd);
+		else if (errno != ENODEV)
+			refusal = errno;
+	}
+	int64_t start_ns = clock_thread_ns();
+	for (int64_t end_ns = clock_now_ns() + 20 * MILLISECOND;
+	     fds.count > 0 && clock_now_ns() < end_ns;)
+		continue;
+	double took_ns = (double)(clock_thread_ns() - start_ns), units = 0;
+	struct perf_count count;
+	ARRAY_EACH(fd, &fds)
+		units += perf_read(*fd, &count) ? (double)count.value : 0;
+	ARRAY_EACH(fd, &fds)
+		close(*fd);
+	ARRAY_FREE(&fds);
+	*units_per_ns = units / MAX(took_ns, 1);
+	errno = refusal;
+	return units > 0;
+}
+
 struct error *calibrate_source(enum perf_source source, double *units_per_ns)
 {
 	const struct perf_spec spec = {.role = PERF_ROLE_SAMPLER,
 				       .source = source,
 				       .period = (uint64_t)SECOND,
 				       .threads_only = true};
-	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
-	struct perf_count count = {0};
-	if (fd >= 0 && source != PERF_SOURCE_CYCLES) {
-		*units_per_ns = 1;
+	AUTO_CLOSE int clock = source == PERF_SOURCE_CYCLES ? -1 : perf_open(&spec, 0, -1);
+	*units_per_ns = 1;
+	if (source == PERF_SOURCE_CYCLES ? count_everywhere(&spec, units_per_ns) : clock >= 0)
 		return NULL;
-	}
-	int64_t start_ns = clock_thread_ns();
-	for (int64_t end_ns = clock_now_ns() + 20 * MILLISECOND;
-	     fd >= 0 && clock_now_ns() < end_ns;)
-		continue;
-	if (fd < 0 || !perf_read(fd, &count) || count.value == 0)
-		return error_remedy(error_new(ERROR_EVENT_UNAVAILABLE,
-					      "the event %s is unavailable on this machine: %s",
-					      perf_source_name(source),
-					      fd < 0 && errno != ENOENT ? strerror(errno)
-									: "it has no such counter"),
-				    "leave out --event, to sample by task-clock");
-	*units_per_ns = (double)count.value / (double)(clock_thread_ns() - start_ns);
-	return NULL;
+	return error_remedy(error_new(ERROR_EVENT_UNAVAILABLE,
+				      "the event %s is unavailable on this machine: %s",
+				      perf_source_name(source),
+				      errno == ENOENT ? "it has no such counter" : strerror(errno)),
+			    "leave out --event, to sample by task-clock");
 }
 
 static __attribute__((noinline)) void visit_breakpoint(void)

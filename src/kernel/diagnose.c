@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernel/signal_rights.h"
+
 enum {
 	OLDEST_MAJOR = 5,
 	OLDEST_MINOR = 13
@@ -183,7 +185,10 @@ static struct error *other_identity(const struct host_facts *host,
 				  process->pid, user ? "user" : "group",
 				  user ? process->uids[i] : process->gids[i],
 				  user ? host->uid : host->gid),
-			"%s", privilege_remedy(host));
+			"%s",
+			host->uid == 0 ? privilege_remedy(host)
+				       : "run coztrace as that user, with sudo, or "
+					 "with " OTHER_USER_CAPABILITIES);
 	}
 	return NULL;
 }

@@ -11,6 +11,8 @@ libcoztrace_a_SOURCES += \
 	src/kernel/ptrace.c src/kernel/ptrace.h \
 	src/kernel/remote.c src/kernel/remote.h \
 	src/kernel/ring.c src/kernel/ring.h \
+	src/kernel/signal_rights.c src/kernel/signal_rights.h \
+	src/kernel/throttle.c src/kernel/throttle.h \
 	src/kernel/tracefs.c src/kernel/tracefs.h \
 	src/kernel/watch.c src/kernel/watch.h
 

@@ -85,7 +85,7 @@ static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 	case PERF_ROLE_WAKING:
 		set_event(attr, PERF_TYPE_TRACEPOINT, spec->tracepoint, 1);
 		attr->sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_REGS_USER;
-		attr->sample_regs_user = arch_result_register_mask();
+		attr->sample_regs_user = arch_call_register_mask();
 		break;
 	case PERF_ROLE_BREAKPOINT:
 		set_breakpoint(attr, spec->address);

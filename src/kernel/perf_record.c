@@ -36,6 +36,7 @@ static bool classify(const struct perf_event_header *header, enum perf_record_ki
 		*kind = RECORD_LOST;
 		return true;
 	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
 		*kind = RECORD_THROTTLED;
 		return true;
 	default:
@@ -100,7 +101,7 @@ bool perf_decode_waking(struct cursor body, const struct waking_layout *layout,
 	uint32_t size = cursor_u32(&body);
 	struct cursor raw = cursor_over(cursor_take(&body, size), size);
 	bool in_call = cursor_u64(&body) == PERF_SAMPLE_REGS_ABI_64 &&
-		       arch_result_means_in_call(cursor_u64(&body));
+		       arch_register_means_in_call(cursor_u64(&body));
 	if (body.overrun)
 		return false;
 

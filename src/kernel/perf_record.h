@@ -13,7 +13,7 @@ enum perf_record_kind {
 	RECORD_NAME,
 	RECORD_EXIT,
 	RECORD_LOST,
-	RECORD_THROTTLED,
+	RECORD_THROTTLED, /* either end of a gap in the samples */
 };
 
 struct perf_record {

@@ -64,6 +64,8 @@ bool proc_status_from(int fd, struct proc_status *status)
 		.pid = (pid_t)label_number(text, "\nTgid:", 10),
 		.parent = (pid_t)label_number(text, "\nPPid:", 10),
 		.tracer = (pid_t)label_number(text, "\nTracerPid:", 10),
+		.real_user = (uid_t)label_column(text, "\nUid:", 0),
+		.saved_user = (uid_t)label_column(text, "\nUid:", 2),
 		.threads = label_number(text, "\nThreads:", 10),
 		.seccomp_filters = label_number(text, "\nSeccomp_filters:", 10),
 		.queue_room = queue_room(text),

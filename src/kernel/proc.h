@@ -17,6 +17,7 @@ struct proc_status {
 	char state;
 	bool is_namespace_init; /* its process has the id 1 in a PID namespace */
 	pid_t pid, parent, tracer;
+	uid_t real_user, saved_user;
 	size_t threads, seccomp_filters;
 	uint64_t queue_room;                                        /* for more real-time signals */
 	uint64_t pending, shared_pending, blocked, ignored, caught; /* sets of SIGNAL_BIT */

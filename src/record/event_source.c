@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/order.h"
+#include "kernel/throttle.h"
 
 void event_source_deinit(struct event_source *source)
 {
@@ -137,6 +138,22 @@ static void tell_name(const struct event_source *source, const struct perf_recor
 		threads_set_name(source->threads, thread, name);
 }
 
+/* The period was chosen to make the gaps slight, but the limit may have fallen since. */
+static void tell_throttle(const struct event_source *source, struct thread *thread, int64_t time_ns)
+{
+	if (thread)
+		thread->sampled_ns = time_ns;
+	struct sample_limit limit = sample_limit_read();
+	if (source->setup->period_ns >= sample_limit_period_ns(limit))
+		return;
+	AUTO_FREE char *cause = sample_limit_describe(limit);
+	run_notice(source->status, "throttled-sampling",
+		   "the kernel has begun to hold back samples, since %s, so experiments are left "
+		   "out: record again, which will sample less often",
+		   cause);
+	emit(source, (struct event){time_ns, .kind = EVENT_LOSS});
+}
+
 static void tell_record(struct event_source *source, const struct merged_record *merged)
 {
 	const struct perf_record *record = &merged->record;
@@ -165,8 +182,9 @@ static void tell_record(struct event_source *source, const struct merged_record 
 			emit(source,
 			     (struct event){record->time_ns, EVENT_EXIT, .thread = thread->number});
 		return;
-	case RECORD_LOST:
 	case RECORD_THROTTLED:
+		return tell_throttle(source, thread, record->time_ns);
+	case RECORD_LOST:
 		return emit(source, (struct event){record->time_ns, .kind = EVENT_LOSS});
 	}
 }

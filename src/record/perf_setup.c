@@ -59,6 +59,7 @@ static void create_watches(struct perf_setup *setup, const struct record_setting
 struct error *perf_setup_init(struct perf_setup *setup, const struct record_settings *settings)
 {
 	*setup = (struct perf_setup){.tracefs = -1, .descriptor_limit = raise_limit(RLIMIT_NOFILE)};
+	setup->period_ns = settings->period_ns;
 	grow_descriptor_table(setup->descriptor_limit);
 	raise_limit(RLIMIT_MEMLOCK);
 	struct host_facts host = host_facts_gather();

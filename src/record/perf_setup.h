@@ -24,6 +24,7 @@ struct perf_setup {
 	int tracefs; /* or -1 */
 	struct waking_layout waking_layout;
 	size_t descriptor_limit;
+	int64_t period_ns;
 };
 
 MUST_USE struct error *perf_setup_init(struct perf_setup *setup,

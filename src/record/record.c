@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <pthread.h>
 
+#include "base/message.h"
+#include "kernel/throttle.h"
 #include "record/tracer.h"
 
 static void *trace(void *recorder)
@@ -22,10 +24,25 @@ static struct error *trace_on_own_thread(struct recorder *recorder)
 	return NULL;
 }
 
+static int64_t allowed_period_ns(int64_t wanted_ns)
+{
+	struct sample_limit limit = sample_limit_read();
+	int64_t least_ns = sample_limit_period_ns(limit);
+	if (wanted_ns >= least_ns)
+		return wanted_ns;
+	AUTO_FREE char *cause = sample_limit_describe(limit);
+	say_warning("sampling only every %.2f ms, since %s\nto sample more often, raise that, as "
+		    "with " SAMPLE_LIMIT_REMEDY,
+		    (double)least_ns / MILLISECOND, cause);
+	return least_ns;
+}
+
 struct error *record(const struct record_settings *settings, const struct supervisor_link *link)
 {
-	struct recorder recorder = {.settings = settings, .link = link};
-	struct error *error = perf_setup_init(&recorder.setup, settings);
+	struct record_settings allowed = *settings;
+	allowed.period_ns = allowed_period_ns(settings->period_ns);
+	struct recorder recorder = {.settings = &allowed, .link = link};
+	struct error *error = perf_setup_init(&recorder.setup, &allowed);
 	if (error) {
 		perf_setup_deinit(&recorder.setup);
 		return error;

@@ -1,6 +1,12 @@
 #include "symbols/demangle.h"
 
+#include <config.h>
+
+#ifdef HAVE_LIBIBERTY_DEMANGLE_H
 #include <libiberty/demangle.h>
+#else
+#include <demangle.h>
+#endif
 
 /* Rust's older names are valid C++ names too, but with a hash at their end. */
 char *demangle(const char *symbol, bool with_parameters)

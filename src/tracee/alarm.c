@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "kernel/perf.h"
+#include "kernel/signal_rights.h"
 
 /* So many descriptors are left for following the program, and so many more for clocks. */
 enum {
@@ -86,7 +87,15 @@ int alarm_choose_signal(struct alarm *alarm, enum signal_use use, bool mask_is_t
 	/* glibc blocks everything, its own signals too, for a moment around creating a thread. */
 	if (!(status.blocked & SIGNAL_BIT(SIGSETXID)) || use == SIGNALS_INSPECTED_RAW)
 		alarm->ever_blocked |= status.blocked;
-	return alarm_signal_for(&status, mask_is_temporary ? UINT64_MAX : alarm->ever_blocked, use);
+	if (status.real_user != alarm->user)
+		close_events(alarm);
+	alarm->user = status.real_user;
+	alarm->is_foreign = !signal_rights_suffice(&status);
+	int signo = alarm_signal_for(&status, mask_is_temporary ? UINT64_MAX : alarm->ever_blocked,
+				     use);
+	/* The guardian could not undo a stop that is left behind. */
+	alarm->lacks_rights = signo == SIGSTOP && kill(status.pid, 0) != 0 && errno == EPERM;
+	return alarm->lacks_rights ? 0 : signo;
 }
 
 static void use_signal(struct alarm *alarm, int signo)
@@ -107,10 +116,23 @@ static bool arm(struct alarm *alarm, int fd, bool *on)
 	return *on;
 }
 
-static int with_signal(const struct alarm *alarm, int fd, int reserve)
+static bool set_signal(struct alarm *alarm, int fd)
+{
+	uid_t own;
+	if (!alarm->is_foreign)
+		return perf_set_alarm_signal(fd, alarm->tid, alarm->signo);
+	alarm->lacks_rights = !signal_rights_borrow(alarm->user, &own);
+	if (alarm->lacks_rights)
+		return false;
+	bool done = perf_set_alarm_signal(fd, alarm->tid, alarm->signo);
+	signal_rights_return(own);
+	return done;
+}
+
+static int with_signal(struct alarm *alarm, int fd, int reserve)
 {
 	close_if_scarce(&fd, reserve);
-	if (fd >= 0 && !perf_set_alarm_signal(fd, alarm->tid, alarm->signo))
+	if (fd >= 0 && !set_signal(alarm, fd))
 		close_fd(&fd);
 	return fd;
 }

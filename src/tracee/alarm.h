@@ -27,6 +27,9 @@ struct alarm {
 	int clock_fd, address_fd, status_fd, call_fd; /* opened on demand */
 	struct live_addr address;
 	int signo;
+	uid_t user;            /* the thread's, when the signal was chosen */
+	bool is_foreign;       /* so its user must be borrowed to signal it */
+	bool lacks_rights;     /* that is why it could not be set */
 	unsigned firings_left; /* armings that no stop has answered */
 	bool clock_on, address_on;
 	bool may_be_pending;

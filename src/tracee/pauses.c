@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "causal/pause_policy.h"
+#include "kernel/signal_rights.h"
 
 enum {
 	/* So that a crowd cannot make a tick long. The others have their turn at the next. */
@@ -31,7 +32,13 @@ bool pauses_set_alarm(struct pauses *pauses, struct thread *thread, const struct
 
 static void say_unheld(struct pauses *pauses, const struct thread *thread)
 {
-	if (thread->alarm.clock_on)
+	if (thread->alarm.lacks_rights)
+		run_notice(pauses->status, "unpausable-thread",
+			   "thread %d is another user's and cannot be paused, so experiments that "
+			   "need it paused are left out: run coztrace as that user, with sudo, or "
+			   "with " OTHER_USER_CAPABILITIES,
+			   thread->tid);
+	else if (thread->alarm.clock_on)
 		run_notice(
 			pauses->status, "unheld-sleeper",
 			"thread %d cannot be held as it wakes, for lack of a debug register or a "

@@ -6,6 +6,7 @@
 
 #include "kernel/diagnose.h"
 #include "kernel/ptrace.h"
+#include "kernel/throttle.h"
 #include "unit.h"
 
 #pragma GCC diagnostic ignored "-Woverride-init"
@@ -123,10 +124,27 @@ TEST(facts_follow_a_real_child_through_its_life)
 	assert_int_equal(tracer, seized ? getpid() : alive.tracer);
 }
 
+/* The kernel's rule, at each tick rate: a full count of samples, then nothing until a tick. */
+TEST(the_allowed_period_keeps_throttling_slight)
+{
+	for (int64_t hertz = 100; hertz <= 1000; hertz += 50) {
+		for (int64_t rate = hertz; rate <= 100000; rate += rate / 3) {
+			int64_t count = (rate + hertz - 1) / hertz, tick_ns = SECOND / hertz;
+			struct sample_limit limit = {rate, false};
+			assert_true(count * sample_limit_period_ns(limit) > tick_ns * 19 / 10);
+			limit.tickless = true;
+			assert_true(count * sample_limit_period_ns(limit) > tick_ns * 24);
+		}
+	}
+	assert_int_equal(sample_limit_period_ns((struct sample_limit){0}), 0);
+	assert_true(sample_limit_period_ns((struct sample_limit){100000, true}) < MILLISECOND / 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(perf_refusals_are_told_apart),
+		cmocka_unit_test(the_allowed_period_keeps_throttling_slight),
 		cmocka_unit_test(kernels_before_5_13_are_too_old),
 		cmocka_unit_test(the_state_of_the_process_comes_before_privileges),
 		cmocka_unit_test(each_missing_privilege_has_its_remedy),

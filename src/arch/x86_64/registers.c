@@ -30,7 +30,7 @@ uint64_t arch_stack_register_mask(void)
 	return mask;
 }
 
-uint64_t arch_result_register_mask(void)
+uint64_t arch_call_register_mask(void)
 {
 	return UINT64_C(1) << PERF_REG_X86_AX;
 }
@@ -48,9 +48,9 @@ void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack)
 }
 
 /* The kernel's entry code puts this there, and the call's result replaces it. */
-bool arch_result_means_in_call(uint64_t result)
+bool arch_register_means_in_call(uint64_t value)
 {
-	return (int64_t)result == -ENOSYS;
+	return (int64_t)value == -ENOSYS;
 }
 
 bool arch_get_call(pid_t tid, struct call_state *call)
