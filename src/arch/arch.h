@@ -23,6 +23,8 @@ struct stack_copy {
 	uint32_t known_regs;  /* a bit for each; of a sleeping thread, /proc gives only SP and IP */
 	const uint8_t *bytes; /* from SP upwards */
 	size_t size;
+	struct cursor chain; /* the return addresses that the kernel found by frame pointers */
+	pid_t tid;           /* or 0 */
 };
 
 /* The registers, as perf and ptrace give them. */

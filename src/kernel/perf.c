@@ -54,7 +54,8 @@ static void set_breakpoint(struct perf_event_attr *attr, struct live_addr addres
 
 static void add_stacks(struct perf_event_attr *attr, uint32_t bytes)
 {
-	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->exclude_callchain_kernel = 1;
 	attr->sample_regs_user = arch_stack_register_mask();
 	attr->sample_stack_user = bytes;
 }

@@ -68,8 +68,19 @@ bool perf_decode(struct cursor bytes, struct perf_record *record)
 	return !bytes.overrun;
 }
 
+/* A chain opens with the mark of user mode, and the address of the sample itself. */
+static struct cursor read_chain(struct cursor *body)
+{
+	size_t size = (size_t)(uint16_t)cursor_u64(body) * sizeof(uint64_t);
+	const void *bytes = cursor_take(body, size);
+	struct cursor chain = cursor_over(bytes, bytes ? size : 0);
+	return cursor_take(&chain, 2 * sizeof(uint64_t)) ? chain : cursor_over(NULL, 0);
+}
+
 bool perf_decode_stack(struct cursor body, struct stack_copy *stack)
 {
+	stack->chain = read_chain(&body);
+	stack->tid = 0;
 	if (cursor_u64(&body) != PERF_SAMPLE_REGS_ABI_64)
 		return false;
 	arch_read_stack_registers(&body, stack);

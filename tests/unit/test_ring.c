@@ -52,8 +52,9 @@ static uint64_t pair(uint32_t low, uint32_t high)
 
 static void put_sample(struct bench *bench, uint64_t serial, size_t stack_words)
 {
-	uint64_t words[128] = {9, pair(10, 11), serial, PERF_SAMPLE_REGS_ABI_64};
-	size_t count = 4;
+	uint64_t words[128] = {9,   pair(10, 11),           serial, 3, PERF_CONTEXT_USER, 108,
+			       777, PERF_SAMPLE_REGS_ABI_64};
+	size_t count = 8;
 	for (size_t i = 0; i < ARCH_REG_COUNT; i++)
 		words[count++] = 100 + i;
 	words[count++] = 8 * stack_words;
@@ -73,6 +74,8 @@ static void check_sample(struct cursor bytes, uint64_t serial)
 	assert_true(perf_decode_stack(record.body, &stack));
 	assert_int_equal(stack.regs[ARCH_REG_SP], 107);
 	assert_int_equal(stack.regs[ARCH_REG_IP], 108);
+	assert_int_equal(stack.chain.left, 8);
+	assert_int_equal(cursor_u64(&stack.chain), 777);
 	struct cursor words = cursor_over(stack.bytes, stack.size);
 	for (uint64_t expected = serial; words.left > 0; expected++)
 		assert_int_equal(cursor_u64(&words), expected);
