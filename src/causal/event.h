@@ -52,6 +52,7 @@ struct wait_clue {
 	uint64_t channel;    /* the same for threads that use one lock, pipe or connection; or 0 */
 	int64_t deadline_ns; /* or NEVER */
 	bool idle;           /* for work to come, so that a shorter wait would mean nothing */
+	uint8_t word;        /* of a futex: 1 + its place within the channel; otherwise 0 */
 };
 
 enum visit_role {
@@ -84,6 +85,8 @@ struct event {
 			uint32_t point;
 			enum visit_role role;
 			uint64_t count;
+			bool keyed; /* a beginning and its end then have the same key */
+			uint64_t key;
 		} visit; /* also IN_FLIGHT */
 		struct {
 			enum overhead_cause cause;

@@ -5,6 +5,7 @@ enum {
 	KIND_MASK = 0x1f,
 	SAME_THREAD = 0x20,
 	DETAIL_SHIFT = 6, /* two bits for a role, a cause or a flag */
+	KEYED_VISIT = 3,  /* in place of a role, which then follows with the key */
 };
 _Static_assert(EVENT_DISTURBANCE == 21, "profiles hold these numbers: add new kinds at the end");
 
@@ -58,7 +59,7 @@ static unsigned put_fields(uint8_t **at, const struct event *event)
 				       ? 0
 				       : 1 + fold_sign(ticks_of(event->wait.deadline_ns) -
 						       ticks_of(event->time_ns)));
-		*at = put(*at, event->wait.idle);
+		*at = put(*at, (uint64_t)event->wait.word << 1 | event->wait.idle);
 		return event->wait.cause;
 	case EVENT_WAIT_STACK:
 	case EVENT_SAMPLE:
@@ -69,7 +70,10 @@ static unsigned put_fields(uint8_t **at, const struct event *event)
 		*at = put(*at, (uint64_t)event->visit.point << 1 | (event->visit.count != 1));
 		if (event->visit.count != 1)
 			*at = put(*at, event->visit.count);
-		return event->visit.role;
+		if (!event->visit.keyed)
+			return event->visit.role;
+		*at = put(put(*at, event->visit.role), event->visit.key);
+		return KEYED_VISIT;
 	case EVENT_OVERHEAD:
 		*at = put(*at, (uint64_t)MAX(event->overhead.length_ns, 0));
 		return event->overhead.cause;
@@ -169,7 +173,9 @@ static bool get_fields(struct cursor *cursor, struct event *event, unsigned deta
 		int64_t tick = event->time_ns / PACKED_TICK_NS;
 		event->wait.deadline_ns =
 			deadline ? tick_after(tick, deadline - 1) * PACKED_TICK_NS : NEVER;
-		event->wait.idle = get(cursor, 1);
+		uint64_t flags = get(cursor, 2 * UINT8_MAX + 1);
+		event->wait.idle = flags & 1;
+		event->wait.word = (uint8_t)(flags >> 1);
 		return detail <= WAIT_FOR_PEER;
 	}
 	case EVENT_WAIT_STACK:
@@ -181,8 +187,10 @@ static bool get_fields(struct cursor *cursor, struct event *event, unsigned deta
 		uint64_t point = get(cursor, 2 * (uint64_t)UINT32_MAX + 1);
 		event->visit.point = (uint32_t)(point >> 1);
 		event->visit.count = point & 1 ? get(cursor, UINT64_MAX) : 1;
-		event->visit.role = detail;
-		return detail <= VISIT_END;
+		event->visit.keyed = detail == KEYED_VISIT;
+		event->visit.role = event->visit.keyed ? get(cursor, VISIT_END) : detail;
+		event->visit.key = event->visit.keyed ? get(cursor, UINT64_MAX) : 0;
+		return true;
 	}
 	case EVENT_OVERHEAD:
 		event->overhead.length_ns = (int64_t)get(cursor, MOST_TICKS);

@@ -69,7 +69,6 @@ static void init_makers(struct recorder *r)
 {
 	const struct record_settings *settings = r->settings;
 	bool by_time = settings->source != PERF_SOURCE_CYCLES;
-	bool walks_sleepers = settings->waits && !r->setup.watches[WATCHED_WAIT_STACKS];
 	r->threads = (struct threads){&r->events, &r->ledger, &r->catalog,
 				      .descriptor_limit = r->setup.descriptor_limit};
 	r->stacks = (struct stacks){&r->status, &r->threads, .reader = &r->reader};
@@ -78,11 +77,7 @@ static void init_makers(struct recorder *r)
 		&r->threads,        &r->images,
 		&r->stacks,         {by_time ? settings->period_ns : 0, r->setup.kernel},
 		.own_pid = getpid()};
-	r->waits = (struct waits){&r->status,
-				  &r->threads,
-				  &r->survey,
-				  walks_sleepers ? &r->stacks : NULL,
-				  .surveys = settings->waits || r->ledger.tier == WAKERS_INFERRED,
+	r->waits = (struct waits){&r->status, &r->threads, &r->survey, &r->stacks,
 				  .follow_forks = settings->follow_forks};
 	run_fail(&r->status, survey_init(&r->survey));
 }

@@ -8,7 +8,9 @@ enum {
 /* Whose stack it was. The thread may be gone by the time that it has been walked. */
 struct origin {
 	struct event event;
-	const char *call; /* in which it last slept, or NULL */
+	const char *call;       /* in which it last slept, or NULL */
+	struct live_addr futex; /* on which it sleeps, or 0 */
+	const char *variable;   /* which holds that, once the stack has been walked */
 };
 
 struct deferred_walk {
@@ -53,11 +55,18 @@ static void use_walk(struct stacks *stacks, struct origin origin, const struct w
 	event_emit(stacks->threads->events, origin.event);
 }
 
+static void name_futex(struct origin *origin, const struct image *image)
+{
+	origin->variable =
+		origin->futex.value ? space_variable_at(image->space, origin->futex) : NULL;
+}
+
 static void run_walk(struct job *job)
 {
 	struct deferred_walk *deferred = (struct deferred_walk *)job;
 	deferred->walked =
 		space_walk(deferred->image->space, &deferred->stack, WALK_FULL, &deferred->walk);
+	name_futex(&deferred->origin, deferred->image);
 }
 
 static void finish_walk(struct job *job)
@@ -85,6 +94,28 @@ static void defer_walk(struct stacks *stacks, struct image *image, struct origin
 	worker_submit(stacks->reader, &deferred->job);
 }
 
+static void walk_now_or_later(struct stacks *stacks, struct image *image, struct origin origin,
+			      const struct stack_copy *stack)
+{
+	struct walk walk;
+	if (stacks->reader->pending > 0 || !space_walk(image->space, stack, WALK_QUICK, &walk))
+		return defer_walk(stacks, image, origin, stack);
+	name_futex(&origin, image);
+	use_walk(stacks, origin, &walk);
+}
+
+void stacks_walk_sleeper(struct stacks *stacks, const struct thread *thread,
+			 const struct stack_copy *taken)
+{
+	const struct call_wait *call = &thread->sleep.call;
+	bool has_address = call->object == CALL_ON_FUTEX && call->scope != KEY_OF_SYSTEM;
+	struct origin origin = {
+		{stacks->status->now_ns, EVENT_WAIT_STACK, .thread = thread->number},
+		.call = call->name,
+		.futex = {has_address ? call->key : 0}};
+	walk_now_or_later(stacks, thread->process->image, origin, taken);
+}
+
 void stacks_walk(struct stacks *stacks, const struct thread *thread, const struct stack_copy *taken,
 		 enum event_kind kind, int64_t time_ns)
 {
@@ -99,12 +130,8 @@ void stacks_walk(struct stacks *stacks, const struct thread *thread, const struc
 	stack.regs[ARCH_REG_IP] = fast_count_original_address(&image->fast_count, ip).value;
 
 	struct origin origin = {{time_ns, kind, .thread = thread->number},
-				kind == EVENT_WAIT_STACK ? thread->sleep.call.name : NULL};
-	struct walk walk;
-	if (stacks->reader->pending == 0 && space_walk(image->space, &stack, WALK_QUICK, &walk))
-		use_walk(stacks, origin, &walk);
-	else
-		defer_walk(stacks, image, origin, &stack);
+				.call = kind == EVENT_WAIT_STACK ? thread->sleep.call.name : NULL};
+	walk_now_or_later(stacks, image, origin, &stack);
 }
 
 int64_t stacks_settled_ns(const struct stacks *stacks)

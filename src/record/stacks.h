@@ -17,5 +17,8 @@ struct stacks {
 /* `kind` is EVENT_SAMPLE or EVENT_WAIT_STACK. */
 void stacks_walk(struct stacks *stacks, const struct thread *thread, const struct stack_copy *taken,
 		 enum event_kind kind, int64_t time_ns);
+/* The stack of a thread whose call has just been read. */
+void stacks_walk_sleeper(struct stacks *stacks, const struct thread *thread,
+			 const struct stack_copy *taken);
 /* The time before which no stack is still waiting for the reader. */
 int64_t stacks_settled_ns(const struct stacks *stacks);

@@ -10,7 +10,7 @@ enum {
 
 static void keep_survey_fresh(struct waits *waits, bool lacking)
 {
-	if (waits->surveys && survey_is_due(waits->survey, lacking, waits->status->now_ns))
+	if (survey_is_due(waits->survey, lacking, waits->status->now_ns))
 		survey_start(waits->survey, threads_list_processes(waits->threads));
 }
 
@@ -62,6 +62,7 @@ static struct wait_clue explain(struct waits *waits, const struct thread *thread
 		clue.channel = find_futex(waits, thread->process->pid, call);
 		clue.cause = WAIT_FOR_PEER;
 		clue.idle = clue.deadline_ns == NEVER;
+		clue.word = (uint8_t)(1 + call->key % ARCH_CACHE_LINE);
 		break;
 	case CALL_ON_CHILD:
 		clue.cause = waits->follow_forks ? WAIT_FOR_PEER : WAIT_FOR_OUTSIDE;
@@ -88,7 +89,7 @@ static void walk_sleeping_stack(struct waits *waits, const struct thread *thread
 		.bytes = bytes,
 		.size = remote_read_some(thread->tid, state->sp, bytes, sizeof bytes),
 	};
-	stacks_walk(waits->stacks, thread, &stack, EVENT_WAIT_STACK, waits->status->now_ns);
+	stacks_walk_sleeper(waits->stacks, thread, &stack);
 }
 
 static void look(struct waits *waits, struct thread *thread)
@@ -99,8 +100,7 @@ static void look(struct waits *waits, struct thread *thread)
 	struct wait_clue clue = explain(waits, thread);
 	event_emit(waits->threads->events,
 		   (struct event){waits->status->now_ns, EVENT_WAIT, thread->number, .wait = clue});
-	if (waits->stacks && !clue.idle)
-		walk_sleeping_stack(waits, thread);
+	walk_sleeping_stack(waits, thread);
 }
 
 void waits_tick(struct waits *waits)

@@ -8,8 +8,7 @@ struct waits {
 	struct run_status *status;
 	struct threads *threads;
 	struct survey *survey;
-	struct stacks *stacks; /* NULL unless the stacks of waits must be taken from here */
-	bool surveys;          /* who is at the other end of a descriptor matters */
+	struct stacks *stacks;
 	bool follow_forks;
 };
 

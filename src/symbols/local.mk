@@ -33,6 +33,7 @@ libcoztrace_a_SOURCES += \
 	src/symbols/symtab.c src/symbols/symtab.h \
 	src/symbols/unit.c src/symbols/unit.h \
 	src/symbols/unwinder.c \
+	src/symbols/variable.c \
 	src/symbols/visits.c src/symbols/visits.h \
 	src/symbols/walk.c
 

@@ -64,6 +64,9 @@ enum walk_effort {
 MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
 			 enum walk_effort effort, struct walk *walk);
 
+/* Quick. The static variable that holds the address, in a file that has been read; or NULL. */
+const char *space_variable_at(const struct space *space, struct live_addr address);
+
 /* One instruction whose every execution is a visit. Strings live as long as `symbols`. */
 struct spot {
 	struct live_addr address;

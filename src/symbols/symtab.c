@@ -45,6 +45,10 @@ static void add_table(struct symtab *symtab, const struct table *table, Elf_Data
 			continue;
 		if (entry.st_shndx == SHN_UNDEF)
 			ARRAY_PUSH(&symtab->imports, name);
+		else if (type == STT_OBJECT)
+			ARRAY_PUSH(&symtab->variables,
+				   (struct symbol){{entry.st_value, entry.st_value + entry.st_size},
+						   .name = name});
 		else if (type == STT_FUNC || type == STT_GNU_IFUNC)
 			ARRAY_PUSH(&symtab->symbols,
 				   (struct symbol){
@@ -108,12 +112,14 @@ void symtab_init(struct symtab *symtab, const struct elf_file *image,
 		if (header.sh_type == SHT_RELA && (header.sh_flags & SHF_ALLOC))
 			add_slots(symtab, image->elf, at, &header);
 	ARRAY_SORT(&symtab->symbols, by_address_then_fame);
+	ARRAY_SORT(&symtab->variables, by_address_then_fame);
 	ARRAY_SORT(&symtab->slots, by_leading_address);
 }
 
 void symtab_deinit(struct symtab *symtab)
 {
 	ARRAY_FREE(&symtab->symbols);
+	ARRAY_FREE(&symtab->variables);
 	ARRAY_FREE(&symtab->slots);
 	ARRAY_FREE(&symtab->imports);
 }

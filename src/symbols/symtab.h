@@ -21,6 +21,7 @@ struct symtab_slot {
 
 struct symtab {
 	ARRAY(struct symbol) symbols;    /* by address; of aliases, the best known comes last */
+	ARRAY(struct symbol) variables;  /* in the same order */
 	ARRAY(struct symtab_slot) slots; /* by address */
 	struct words imports;
 };
