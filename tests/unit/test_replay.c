@@ -291,7 +291,8 @@ static struct event draw_event(struct random *random)
 	if (event.kind == EVENT_START || event.kind == EVENT_WAKE)
 		event.creator = 3 * (any % 7);
 	else if (event.kind == EVENT_VISIT)
-		event.visit = (__typeof__(event.visit)){0, any % 3, any >> any % 32};
+		event.visit =
+			(__typeof__(event.visit)){0, any % 3, any >> any % 32, any & 8, any % 5};
 	else if (event.kind == EVENT_OVERHEAD)
 		event.overhead.length_ns = any >> any % 32;
 	else if (event.kind == EVENT_ALARM || event.kind == EVENT_POST_BLOCK)
