@@ -18,6 +18,7 @@ libcoztrace_a_SOURCES += \
 	src/analysis/result.c src/analysis/result.h \
 	src/analysis/sample_totals.c src/analysis/sample_totals.h \
 	src/analysis/series.c src/analysis/series.h \
+	src/analysis/surroundings.c src/analysis/surroundings.h \
 	src/analysis/thread_names.c src/analysis/thread_names.h \
 	src/analysis/verify.c src/analysis/verify.h \
 	src/analysis/views.c src/analysis/views.h \

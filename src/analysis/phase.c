@@ -48,7 +48,8 @@ static double share_in_trials(const struct series *series, double without_trace)
 		const struct trace *trace = &series->profile->runs.items[run].trace;
 		if (i > 0 && run == series->windows[i - 1].experiment->run)
 			continue;
-		run_ns += time_range_length(trace->time);
+		run_ns += time_range_length(trace->time) *
+			  run_watched_share(&series->profile->runs.items[run]);
 		ARRAY_EACH(range, &trace->disturbed)
 			trial_ns += time_range_length(*range);
 	}

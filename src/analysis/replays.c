@@ -62,6 +62,7 @@ static void weigh_runs(struct goals *goals)
 		struct goal_baseline own = goal_baseline(each->goal);
 		goals->baseline.running_share += each->weight * own.running_share;
 		goals->baseline.displaced_share += each->weight * own.displaced_share;
+		goals->baseline.pause_distortion += each->weight * own.pause_distortion;
 	}
 }
 

@@ -13,8 +13,9 @@ static void add_run(struct sample_totals *totals, const struct run *run)
 		total->inclusive_count += samples->inclusive_count;
 		if (run->totals.time_ns > 0) {
 			total->sampled_ns += samples->inclusive_count * run->period_ns;
-			total->run_ns +=
-				MAX(run->totals.time_ns - run->totals.abandoned_delay_ns, 1);
+			total->run_ns += MAX(run->totals.time_ns * run_watched_share(run) -
+						     run->totals.abandoned_delay_ns,
+					     1);
 		}
 		if (totals->profile->sites.items[samples->site].wait)
 			totals->wait_samples += samples->count;

@@ -9,6 +9,7 @@
 #define PHASE_ERROR 0.15
 /* The same where work stands in for a point, since not all work is progress. */
 #define STAND_IN_ERROR 0.05
+#define DISAGREEMENT_ERROR 0.15
 /* Two subjects that have this much of their time in common are the same code. */
 #define SAME_CODE_SHARE 0.9
 
@@ -36,9 +37,7 @@ static bool compare(struct check *check, const struct curve *predicted, bool sta
 	double model_error =
 		(stands_in ? STAND_IN_ERROR : PAUSE_ERROR) +
 		(measured->phase_share < 1) * PHASE_ERROR * fabs(measured->slope.value);
-	/* A pause gives its processor to the neighbours, who then take less of it from the others.
-	 */
-	model_error += measured->point->goals.baseline.displaced_share / 2;
+	model_error += measured->point->goals.baseline.pause_distortion / 2;
 	check->residual = (struct estimate){xy / xx, hypot(1 / sqrt(xx), model_error),
 					    measured->slope_estimate.freedom};
 	struct estimate both = check->residual;
@@ -178,6 +177,10 @@ static struct estimate corrected(const struct result *result, struct estimate pr
 {
 	double measured_error = check->weight * check->residual.error * amount;
 	double trace_error = (1 - check->weight * tested_share) * predicted.error;
+	/* Where the two disagree, one model is wrong, and it may be that of the experiments. */
+	if (check->contradicts)
+		measured_error =
+			hypot(measured_error, DISAGREEMENT_ERROR * check->residual.value * amount);
 	double value = predicted.value + check->weight * check->residual.value * amount;
 	/* Only a point's own experiments can show that faster code would slow it. */
 	if (check->measured->point != result->point)
@@ -218,10 +221,13 @@ static void credit_experiments(struct result *result, const struct check *check)
 		struct estimate between = curve_at(&result->curve, tried->line_speedup);
 		struct curve_point *point = curve_point_at(&result->curve, tried->line_speedup);
 		if (result->subject == check->subject && result->point == measured->point &&
-		    check->contradicts && !isnan(tried->gain.low))
-			*point = *tried;
-		else if (isnan(point->gain.low))
+		    check->contradicts && !isnan(tried->gain.low)) {
+			struct estimate taken = tried->estimate;
+			taken.error = MAX(taken.error, between.error);
+			curve_point_set(point, taken);
+		} else if (isnan(point->gain.low)) {
 			curve_point_set(point, between);
+		}
 		point->experiments = tried->experiments;
 	}
 	result->basis = BASIS_BOTH;

@@ -5,9 +5,9 @@
 #include "analysis/emptiness.h"
 #include "analysis/measured_curve.h"
 #include "analysis/ranking.h"
+#include "analysis/surroundings.h"
 
 #define LARGE_SHARE 0.2
-#define LARGE_STOLEN_SHARE 0.05
 #define WANTED_WIDTH 0.1
 #define FEW_VISITS 5
 #define LEAST_RUNNING_SHARE 0.5
@@ -48,13 +48,7 @@ static void warn_of_traced_point(struct analysis *analysis, const struct point_s
 		     "The run was too short for %s: %.0f visits show little of its usual rate. "
 		     "Record for longer, or choose a busier point.",
 		     name, summary->goals.baseline.kept_visits);
-	if (summary->goals.baseline.displaced_share >= LARGE_SHARE)
-		warn(analysis, "busy-neighbours",
-		     "Untraced processes had the processor for %.0f%% of the critical path of %s. "
-		     "The "
-		     "gains are for the machine as it was, and experiments cannot check them well. "
-		     "Record when it is quieter, or bring a load generator in with another -p.",
-		     100 * summary->goals.baseline.displaced_share, name);
+	surroundings_warn_of_point(analysis, summary);
 	if (strcmp(name, WORK_POINT) == 0)
 		warn(analysis, "total-work",
 		     "No progress point was reached often enough, so the gains are in the rate of "
@@ -121,19 +115,6 @@ static void warn_of_blind_spots(struct analysis *analysis)
 		     "%.0f%% of the time waited could not be traced to a line, so waits may be "
 		     "missing or look shorter than they are. Record as root to see more.",
 		     100 * waits);
-}
-
-static void warn_of_host(struct analysis *analysis)
-{
-	double stolen = 0;
-	ARRAY_EACH(run, &analysis->runs)
-		stolen = fmax(stolen, (*run)->totals.stolen_share);
-	if (stolen >= LARGE_STOLEN_SHARE)
-		warn(analysis, "stolen-time",
-		     "The host of this virtual machine kept %.0f%% of its processor time from it, "
-		     "which can make gains wrong by much more than their intervals. Record again "
-		     "when the host is less busy.",
-		     100 * stolen);
 }
 
 static void warn_of_builds(struct analysis *analysis)
@@ -273,7 +254,7 @@ void warnings_collect(struct analysis *analysis)
 	warn_of_workloads(analysis);
 	warn_of_drops(analysis);
 	warn_of_blind_spots(analysis);
-	warn_of_host(analysis);
+	surroundings_warn(analysis);
 	ARRAY_EACH(run, &analysis->runs)
 		ARRAY_EACH(notice, &(*run)->totals.notices)
 			if (!leads_with_whole_run(analysis) ||

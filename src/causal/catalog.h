@@ -12,6 +12,7 @@ struct catalog_thread {
 	pid_t pid, tid;
 	const char *name;    /* the kernel's, at its latest; never NULL */
 	const char *program; /* the base name of its process's latest program; never NULL */
+	bool outside; /* a client's: its switches are recorded, and it has no samples or pauses */
 };
 
 struct catalog_point {

@@ -31,9 +31,19 @@ struct stretch {
 	struct packed_events events; /* as they came, so a sample may be late */
 };
 
+/* What bears on the program from outside, beyond what its events show. */
+struct surroundings {
+	double quota;           /* the processors that its cgroup may use; 0 if there is no limit */
+	double throttled_share; /* of the quota's periods */
+	double stolen_share;    /* of the machine's busy time, by a hypervisor */
+	bool hidden_clients;    /* on this machine, but they could not be watched */
+	bool remote_clients;
+};
+
 /* All zeroes is no trace, which is what a profile of format 1 has. */
 struct trace {
 	struct stream_facts facts;
+	struct surroundings surroundings;
 	struct time_range time;          /* of the recording, as far as it is known */
 	bool has_start, has_end;         /* the recording began, and ended, with the program */
 	ARRAY(struct stretch) stretches; /* in order, and apart */

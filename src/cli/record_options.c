@@ -13,6 +13,7 @@
 #define LONGEST_PERIOD_NS (100 * MILLISECOND)
 #define SHORTEST_PAUSE_NS (500 * MICROSECOND)
 #define DEFAULT_BUDGET 0.1
+#define NO_PAUSE_BUDGET 0.03
 #define UNNAMED_SCOPE "latency"
 
 static struct error *bad_value(const char *value, const char *wanted)
@@ -138,6 +139,7 @@ static struct error *add_glob(struct words *globs, const char *value)
 #define SET(name, assignment) APPLY(name, ((assignment), NULL))
 
 APPLY(set_pid, add_pid(to, value))
+SET(set_with_clients, to->with_clients = true)
 SET(set_no_follow, to->follow_forks = false)
 APPLY(set_progress, add_place(to, VISIT_PROGRESS, value))
 APPLY(set_begin, add_place(to, VISIT_BEGIN, value))
@@ -169,6 +171,7 @@ static const struct option_spec specs[] = {
 	{.help = "What to profile:"},
 	{"pid", 'p', "PID", "attach to a running process; repeatable", set_pid},
 	{"no-follow-forks", 0, NULL, "leave child processes alone", set_no_follow},
+	{"with-clients", 0, NULL, "also the local processes on its sockets", set_with_clients},
 	{.help = "What counts as progress (PLACE: file.c:120, a function, or "
 		 "usdt:PROVIDER:NAME):"},
 	{"progress", 0, "[NAME=]PLACE", "a unit of work is done here; repeatable", set_progress},
@@ -191,7 +194,7 @@ static const struct option_spec specs[] = {
 	{"duration", 'd', "TIME", "stop recording after TIME: 30, 500ms, 5m", set_duration},
 	{"until-sure", 0, NULL, "stop once the top findings are settled", set_until_sure},
 	{"no-pause", 0, NULL, "estimate from the trace alone; hold no thread", set_no_pause},
-	{"budget", 0, "PERCENT", "the most time that pauses may take (-p: 10)", set_budget},
+	{"budget", 0, "PERCENT", "the most time that recording may take (-p: 10)", set_budget},
 	{"max-pause", 0, "TIME", "the longest single pause (100ms)", set_max_pause},
 	{"warmup", 0, "TIME", "leave out the first TIME", set_warmup},
 	{"event", 0, "NAME", "sample by task-clock, cpu-clock or cycles", set_event},
@@ -266,6 +269,38 @@ static struct error *check_combination(const struct record_settings *settings)
 	return check_scopes(settings);
 }
 
+static bool makes_trials(const struct record_settings *settings)
+{
+	bool any = settings->fixed_percents.count == 0;
+	ARRAY_EACH(percent, &settings->fixed_percents)
+		any |= *percent > 0;
+	return any && !settings->no_pause;
+}
+
+/*
+ * The trace of a whole run must have no gaps. It covers the experiments too, so they are kept few.
+ * With no trials there is little to see, and watching is cut down even where no budget applies.
+ */
+static void share_out_budget(struct record_settings *settings)
+{
+	bool whole_run =
+		settings->command && (settings->end_to_end || !settings->placing.places.count);
+	bool unbounded = settings->budget == 1, trials = makes_trials(settings);
+	if (settings->budget == 0 && settings->no_pause)
+		settings->budget = NO_PAUSE_BUDGET;
+	else if (settings->budget == 0)
+		settings->budget =
+			(whole_run || !settings->command) && !settings->fixed_percents.count
+				? DEFAULT_BUDGET
+				: 1;
+	settings->limits = (struct cost_limits){1, 1};
+	if (!whole_run && settings->budget < 1)
+		settings->limits = (struct cost_limits){settings->budget / (trials ? 5 : 2),
+							settings->budget / 3};
+	else if (!whole_run && !trials && !unbounded)
+		settings->limits.watching = NO_PAUSE_BUDGET / 2;
+}
+
 struct error *record_options_parse(int argc, char **argv, struct record_settings *settings,
 				   bool *answered)
 {
@@ -287,10 +322,7 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 	settings->command = parsed.first_operand < argc ? argv + parsed.first_operand : NULL;
 	TRY(check_combination(settings));
 	settings->runs = settings->runs ?: 1;
-	/* The trace of a whole run has to cover the experiments too, so they are kept few. */
-	bool sparing = !settings->command || settings->placing.places.count == 0;
-	if (settings->budget == 0)
-		settings->budget = sparing && !settings->fixed_percents.count ? DEFAULT_BUDGET : 1;
+	share_out_budget(settings);
 	settings->placing.fixed_is_function = settings->by == BY_FUNCTION;
 	settings->placing.wants_coz_points =
 		!settings->placing.places.count && !settings->end_to_end;

@@ -87,6 +87,12 @@ void agenda_see_cost(struct agenda *agenda, int64_t cost_ns, bool finished)
 	agenda->trial_cost_ns = MAX(earlier_ns, cost_ns + (finished ? cost_ns / 4 : cost_ns));
 }
 
+bool agenda_spares_program(const struct agenda *agenda)
+{
+	return agenda->shortlist.pauses_mislead && agenda->budget.share < 1 &&
+	       !agenda->never_rests && !agenda->needs_visits;
+}
+
 bool agenda_allows(struct agenda *agenda, int64_t now_ns)
 {
 	agenda->began_ns = agenda->began_ns ?: now_ns;
@@ -106,9 +112,11 @@ bool agenda_allows(struct agenda *agenda, int64_t now_ns)
 	}
 	if (agenda->round == ROUND_OPENING) {
 		if (!after_baseline)
-			return affordable && (now_ns >= agenda->rest_until_ns || !decided);
+			return affordable && !agenda_spares_program(agenda) &&
+			       (now_ns >= agenda->rest_until_ns || !decided);
 		agenda->round = ROUND_TRYING;
-	} else if (decided || !affordable || agenda->round == ROUND_CLOSING) {
+	} else if (decided || !affordable || agenda_spares_program(agenda) ||
+		   agenda->round == ROUND_CLOSING) {
 		agenda->round = ROUND_CLOSING;
 		if (after_baseline)
 			return agenda_allows(agenda, now_ns);

@@ -57,5 +57,7 @@ double agenda_interest(const struct agenda *agenda, uint32_t site);
 
 /* What a trial took from the budget, and whether it came to its end. */
 void agenda_see_cost(struct agenda *agenda, int64_t cost_ns, bool finished);
+/* Whether experiments would only spend the budget, and were not asked for by name. */
+bool agenda_spares_program(const struct agenda *agenda);
 /* Between experiments. False during a rest; otherwise the planner has been told what is due. */
 MUST_USE bool agenda_allows(struct agenda *agenda, int64_t now_ns);

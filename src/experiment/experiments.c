@@ -42,6 +42,18 @@ bool experiments_are_settled(const struct experiments *experiments)
 	return experiments->site_times.since_ns != 0;
 }
 
+void experiments_forget_in_flight(struct experiments *experiments)
+{
+	ARRAY_EACH(tally, &experiments->window.tallies)
+		tally->in_flight = 0;
+}
+
+bool experiments_are_busy(const struct experiments *experiments)
+{
+	return experiments->window.state != WINDOW_IDLE ||
+	       (experiments->concluded && planner_has_trials(experiments->planner));
+}
+
 bool experiments_disturb(const struct experiments *experiments)
 {
 	return experiments->planned && experiments->plan.kind != PLAN_BASELINE;
@@ -58,7 +70,8 @@ void experiments_set_shortlist(struct experiments *experiments, const struct sho
 
 bool experiments_are_sure(const struct experiments *experiments)
 {
-	bool checks = !experiments->settings.no_pause && planner_has_trials(experiments->planner);
+	bool checks = !experiments->settings.no_pause && planner_has_trials(experiments->planner) &&
+		      !agenda_spares_program(&experiments->agenda);
 	return shortlist_is_precise(&experiments->agenda.shortlist) &&
 	       (!checks || planner_has_decided(experiments->planner));
 }
@@ -176,6 +189,7 @@ static void conclude(struct experiments *experiments, bool as_planned)
 	window_finish(&experiments->window,
 		      experiments->plan.kind == PLAN_BASELINE && experiments->spoilage == UNSPOILT);
 	experiments->planned = false;
+	experiments->concluded = true;
 }
 
 /* The trace has no estimates of waits, and none for a run that is about to start. */
@@ -337,6 +351,7 @@ static void try_to_start(struct experiments *experiments)
 {
 	struct window *window = &experiments->window;
 	start_afresh(experiments);
+	experiments->concluded = false;
 	if (!experiments->may_start || !agenda_has_begun(&experiments->agenda))
 		return;
 	settle(experiments);
@@ -365,9 +380,15 @@ static void keep_to_budget(struct experiments *experiments, int64_t held_ns)
 	int64_t cost_ns = MIN(experiments->held_ns,
 			      experiments->ledger->delay_ns - experiments->delay_at_start_ns);
 	budget_spend(budget, experiments->now_ns, cost_ns - experiments->cost_ns);
+	experiments->paused_ns += cost_ns - experiments->cost_ns;
 	experiments->cost_ns = cost_ns;
 	if (experiments_disturb(experiments) && budget_left_ns(budget) < 0)
 		conclude(experiments, false);
+}
+
+void experiments_charge(struct experiments *experiments, int64_t now_ns, int64_t cost_ns)
+{
+	budget_spend(&experiments->agenda.budget, now_ns, cost_ns);
 }
 
 void experiments_tick(struct experiments *experiments, int64_t now_ns, int64_t held_ns)

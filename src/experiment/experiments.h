@@ -46,12 +46,14 @@ struct experiments {
 	struct agenda agenda;
 	struct window window;
 	struct plan plan;
-	bool planned; /* `plan` applies; a first whole run may be under way with none */
+	bool planned;   /* `plan` applies; a first whole run may be under way with none */
+	bool concluded; /* and the agenda has not been asked for the next */
 	enum spoilage spoilage;
 	int64_t now_ns;
 	int64_t selected_ns; /* spent in the subject while the window was open */
 	int64_t charged_until_ns;
 	int64_t held_ns, cost_ns; /* of the present experiment, for the budget */
+	int64_t paused_ns;        /* that cost, of all experiments */
 	uint64_t finished, dropped;
 	int64_t delay_at_start_ns, abandoned_delay_ns;
 };
@@ -65,6 +67,8 @@ void experiments_deinit(struct experiments *experiments);
 void experiments_take(struct experiments *experiments, const struct event *event);
 /* `held_ns` is the time since the last tick for which any thread was paused. */
 void experiments_tick(struct experiments *experiments, int64_t now_ns, int64_t held_ns);
+/* What the recording has cost the program otherwise, which the budget pays for too. */
+void experiments_charge(struct experiments *experiments, int64_t now_ns, int64_t cost_ns);
 void experiments_set_shortlist(struct experiments *experiments, const struct shortlist *shortlist);
 /* Whether a longer recording would change little in the top findings. */
 bool experiments_are_sure(const struct experiments *experiments);
@@ -74,6 +78,10 @@ void experiments_begin_run(struct experiments *experiments, uint32_t thread);
 void experiments_end_run(struct experiments *experiments, uint32_t thread, uint32_t point,
 			 int64_t now_ns);
 
+/* Visits have been missed, so nothing is known to be within a scope. */
+void experiments_forget_in_flight(struct experiments *experiments);
+/* Whether one is under way, or its round needs another. */
+bool experiments_are_busy(const struct experiments *experiments);
 /* Whether threads are being held back. */
 bool experiments_disturb(const struct experiments *experiments);
 /* Whether the program's real work has begun. */

@@ -1,6 +1,7 @@
 libcoztrace_a_SOURCES += \
 	src/experiment/agenda.c src/experiment/agenda.h \
 	src/experiment/budget.c src/experiment/budget.h \
+	src/experiment/bursts.c src/experiment/bursts.h \
 	src/experiment/experiments.c src/experiment/experiments.h \
 	src/experiment/outside_waits.c src/experiment/outside_waits.h \
 	src/experiment/planner.c src/experiment/planner.h \

@@ -8,6 +8,8 @@
 #define LEAST_WORTH 0.04
 /* How likely a hot site is taken to matter, although the trace vouches that it does not. */
 #define SURPRISE_CHANCE 0.25
+/* From here on, no number of experiments could tell a slope to within 0.1. */
+#define MISLEADING_DISTORTION 0.2
 #define PRECISE_SLOPE_ERROR 0.025
 
 /* Sums over the samples in which a site is the innermost of its kind. */
@@ -119,6 +121,8 @@ struct shortlist shortlist_make(const struct trace *trace, const struct catalog 
 	double span_ns = (double)(trace->time.end_ns - trace->time.start_ns);
 	struct site_sums sums =
 		goal ? sum_by_site(replay, goal, catalog, span_ns, kinds) : (struct site_sums){0};
+	shortlist.pauses_mislead =
+		goal && goal_baseline(goal).pause_distortion >= MISLEADING_DISTORTION;
 	choose_line_or_function(&sums);
 	ARRAY_SORT(&sums, most_promising_first);
 	ARRAY_EACH(own, &sums) {

@@ -21,6 +21,7 @@ struct shortlist_entry {
 struct shortlist {
 	struct objective objective;
 	struct shortlist_entry sites[SHORTLIST_LENGTH]; /* by worth */
+	bool pauses_mislead;                            /* too much would run on during them */
 	size_t count;
 };
 

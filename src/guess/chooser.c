@@ -1,7 +1,7 @@
 #include "guess/chooser.h"
 
 /* A function is only a likely unit of work, and may be in a command that needs no point at all. */
-#define FUNCTION_BUDGET 0.01
+#define FUNCTION_BUDGET 0.02
 #define REPLIES_BUDGET 0.1
 /* One that has been chosen may cost this many times its budget, so that it does not come and go. */
 #define LENIENCE 3
@@ -51,6 +51,12 @@ void chooser_visit(struct chooser *chooser, int64_t time_ns, uint64_t count)
 		return;
 	trial->beats++;
 	trial->beat_ns = time_ns;
+}
+
+void chooser_skip(struct chooser *chooser, int64_t length_ns)
+{
+	chooser->trial.start_ns += length_ns;
+	chooser->trial.beat_ns += length_ns;
 }
 
 static double cost_over(const struct chooser *chooser, int64_t real_ns)

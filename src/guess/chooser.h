@@ -63,6 +63,9 @@ void chooser_take(struct chooser *chooser, const struct event *event);
 void chooser_begin_counting(struct chooser *chooser, int64_t now_ns);
 void chooser_visit(struct chooser *chooser, int64_t time_ns, uint64_t count);
 
+/* Nothing was counted for this long. */
+void chooser_skip(struct chooser *chooser, int64_t length_ns);
+
 /* May choose the current candidate. If it objects instead, call chooser_reject(). */
 MUST_USE enum objection chooser_judge(struct chooser *chooser, int64_t now_ns);
 void chooser_reject(struct chooser *chooser, enum objection objection, int64_t now_ns);

@@ -234,6 +234,14 @@ static void give_up_writing(void *context, const char *reason)
 			   image->process->pid, reason);
 }
 
+bool image_is_written_to(const struct image *image)
+{
+	bool written = image->polled || image->fast_count.count > 0 || image->process->freeze;
+	ARRAY_EACH(trap, &image->traps)
+		written |= (*trap)->spot.semaphore.value != 0;
+	return written;
+}
+
 bool image_request_writes(struct image *image)
 {
 	bool on = !status_of(image)->finishing;

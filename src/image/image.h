@@ -62,6 +62,8 @@ void image_use_thread(struct image *image, pid_t tid);
 
 /* Before a scan: forgets what was in files that have been unloaded. */
 void image_check_files(struct image *image);
+/* Whether anything in it is counted by a change to its memory. */
+bool image_is_written_to(const struct image *image);
 /*
  * Asks for a freeze, if the program's memory lacks a semaphore, a patch or a marker's switch; or,
  * once the recording is finishing, if it has one. True if it has asked.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <link.h>
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
@@ -171,6 +172,75 @@ int64_t calibrate_interrupt(void)
 		last_ns = now_ns;
 	}
 	return MIN(median(gaps_ns, count), 50 * MICROSECOND);
+}
+
+struct rally {
+	sem_t served, returned;
+	bool over;
+};
+
+static void *return_serves(void *context)
+{
+	struct rally *rally = context;
+	for (sem_wait(&rally->served); !rally->over; sem_wait(&rally->served))
+		sem_post(&rally->returned);
+	return NULL;
+}
+
+static int64_t time_round(struct rally *rally)
+{
+	int64_t rounds_ns[4 * BATCHES];
+	for (size_t i = 0; i < COUNT_OF(rounds_ns); i++) {
+		int64_t start_ns = clock_now_ns();
+		sem_post(&rally->served);
+		sem_wait(&rally->returned);
+		rounds_ns[i] = clock_now_ns() - start_ns;
+	}
+	return median(rounds_ns, COUNT_OF(rounds_ns));
+}
+
+static int64_t time_watched_round(struct rings *rings, struct rally *rally,
+				  const struct watch *samples, const struct watch *wakings)
+{
+	const struct perf_spec trap = {.role = PERF_ROLE_BREAKPOINT,
+				       .address = {(uintptr_t)visit_breakpoint}};
+	const struct perf_spec *specs[] = {watch_spec(samples),
+					   wakings ? watch_spec(wakings) : NULL, &trap};
+	struct watch *watches[COUNT_OF(specs)] = {0};
+	for (size_t i = 0; i < COUNT_OF(specs); i++)
+		if (specs[i])
+			error_free(watch_thread(watches[i] = watch_create(rings, specs[i], NULL), 0,
+						true));
+	int64_t round_ns = time_round(rally);
+	for (size_t i = 0; i < COUNT_OF(specs); i++)
+		watch_destroy(watches[i]);
+	return round_ns;
+}
+
+/* Two threads take turns on one processor, and one of them is watched. */
+int64_t calibrate_switch(struct rings *rings, const struct watch *samples,
+			 const struct watch *wakings)
+{
+	cpu_set_t allowed, one;
+	CPU_ZERO(&one);
+	CPU_SET((size_t)sched_getcpu(), &one);
+	bool pinned = sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+		      sched_setaffinity(0, sizeof one, &one) == 0;
+	struct rally rally = {0};
+	sem_init(&rally.served, 0, 0);
+	sem_init(&rally.returned, 0, 0);
+	pthread_t partner;
+	int64_t cost_ns = 0;
+	if (pthread_create(&partner, NULL, return_serves, &rally) == 0) {
+		int64_t bare_ns = time_round(&rally);
+		cost_ns = time_watched_round(rings, &rally, samples, wakings) - bare_ns;
+		rally.over = true;
+		sem_post(&rally.served);
+		pthread_join(partner, NULL);
+	}
+	if (pinned)
+		sched_setaffinity(0, sizeof allowed, &allowed);
+	return CLAMP(cost_ns, 0, 50 * MICROSECOND);
 }
 
 static bool time_visits(struct watch *watch, void (*volatile visit)(void), int64_t *cost_ns)

@@ -1,6 +1,7 @@
 libcoztrace_a_SOURCES += \
 	src/kernel/calibrate.c src/kernel/calibrate.h \
 	src/kernel/calls.c src/kernel/calls.h \
+	src/kernel/cpu_quota.c src/kernel/cpu_quota.h \
 	src/kernel/diagnose.c src/kernel/diagnose.h \
 	src/kernel/diagnose_facts.c \
 	src/kernel/machine_times.c src/kernel/machine_times.h \

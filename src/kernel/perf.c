@@ -77,7 +77,15 @@ static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 		set_event(attr, sources[spec->source].type, sources[spec->source].config,
 			  spec->period);
 		add_stacks(attr, spec->stack_bytes);
-		attr->context_switch = attr->task = attr->mmap = attr->mmap2 = attr->comm = 1;
+		attr->context_switch = 1;
+		break;
+	case PERF_ROLE_CHANGES:
+		set_event(attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK, 0);
+		attr->task = attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = 1;
+		break;
+	case PERF_ROLE_SWITCHES:
+		set_event(attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0);
+		attr->context_switch = attr->task = 1;
 		break;
 	case PERF_ROLE_WAIT_STACKS:
 		set_event(attr, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, 1);
@@ -110,6 +118,7 @@ int perf_open(const struct perf_spec *spec, pid_t tid, int processor)
 	struct perf_event_attr attr = {
 		.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.read_format = PERF_FORMAT_LOST,
+		.disabled = spec->off,
 		.inherit = 1,
 		.inherit_thread = spec->threads_only,
 		.exclude_kernel = !spec->kernel,
@@ -119,6 +128,12 @@ int perf_open(const struct perf_spec *spec, pid_t tid, int processor)
 		.clockid = CLOCK_MONOTONIC,
 	};
 	set_role(&attr, spec);
+	if (tid == EVERY_THREAD) {
+		attr.inherit = attr.inherit_thread = 0;
+		attr.exclude_idle = spec->role == PERF_ROLE_SAMPLER;
+		if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_TASK_CLOCK)
+			attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	}
 	int fd = open_attr(&attr, tid, processor);
 	if (fd < 0 && errno == EINVAL) {
 		attr.read_format = 0;

@@ -21,7 +21,9 @@ const char *perf_source_name(enum perf_source source);
 
 enum perf_role {
 	PERF_ROLE_RING,        /* owns a ring, and records context switches */
-	PERF_ROLE_SAMPLER,     /* stacks at a period; also switches, mappings and exits */
+	PERF_ROLE_SAMPLER,     /* stacks at a period, and switches */
+	PERF_ROLE_CHANGES,     /* forks, exits, names and mappings; it counts processor time too */
+	PERF_ROLE_SWITCHES,    /* switches and exits alone */
 	PERF_ROLE_WAIT_STACKS, /* a stack at every context switch */
 	PERF_ROLE_WAKING,      /* the sched_waking tracepoint */
 	PERF_ROLE_BREAKPOINT,  /* a record for each execution of an address, until exec */
@@ -39,7 +41,12 @@ struct perf_spec {
 	const char *filter; /* on the tracepoint's fields, or NULL */
 	struct live_addr address;
 	bool kernel;       /* also while in the kernel; needs privileges */
+	bool off;          /* until it is switched on */
 	bool threads_only; /* child processes do not inherit it */
+};
+
+enum {
+	EVERY_THREAD = -1 /* of the machine, which needs privileges */
 };
 
 /* A tid of 0 is the caller. A processor of -1 is all, for an event that needs no ring. */

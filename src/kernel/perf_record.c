@@ -19,6 +19,7 @@ static bool classify(const struct perf_event_header *header, enum perf_record_ki
 		*kind = RECORD_SAMPLE;
 		return true;
 	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
 		*kind = !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)        ? RECORD_SWITCH_IN
 			: header->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? RECORD_PREEMPTED
 									     : RECORD_BLOCKED;
@@ -27,7 +28,10 @@ static bool classify(const struct perf_event_header *header, enum perf_record_ki
 		*kind = RECORD_MAPPING;
 		return true;
 	case PERF_RECORD_COMM:
-		*kind = RECORD_NAME;
+		*kind = header->misc & PERF_RECORD_MISC_COMM_EXEC ? RECORD_EXEC : RECORD_NAME;
+		return true;
+	case PERF_RECORD_FORK:
+		*kind = RECORD_FORK;
 		return true;
 	case PERF_RECORD_EXIT:
 		*kind = RECORD_EXIT;
@@ -139,6 +143,14 @@ bool perf_decode_mapping(struct cursor body, struct mapping *mapping)
 	cursor_take(&body, 16); /* inode generation, protection and flags */
 	mapping->path = cursor_string(&body);
 	return !body.overrun && mapping->start.value < mapping->end.value;
+}
+
+bool perf_decode_fork(struct cursor body, pid_t *pid, pid_t *tid)
+{
+	*pid = (pid_t)cursor_u32(&body);
+	cursor_u32(&body); /* its parent */
+	*tid = (pid_t)cursor_u32(&body);
+	return !body.overrun && *tid > 0;
 }
 
 bool perf_decode_name(struct cursor body, pid_t *tid, const char **name)

@@ -11,6 +11,8 @@ enum perf_record_kind {
 	RECORD_PREEMPTED,
 	RECORD_MAPPING,
 	RECORD_NAME,
+	RECORD_EXEC, /* with the new name */
+	RECORD_FORK,
 	RECORD_EXIT,
 	RECORD_LOST,
 	RECORD_THROTTLED, /* either end of a gap in the samples */
@@ -43,5 +45,7 @@ uint64_t perf_decode_argument(struct cursor body);
 MUST_USE bool perf_decode_waking(struct cursor body, const struct waking_layout *layout,
 				 struct waking *waking);
 MUST_USE bool perf_decode_mapping(struct cursor body, struct mapping *mapping);
+/* Who is new. The record itself names the creator. */
+MUST_USE bool perf_decode_fork(struct cursor body, pid_t *pid, pid_t *tid);
 /* A thread has a new name; it may have been given by another thread. */
 MUST_USE bool perf_decode_name(struct cursor body, pid_t *tid, const char **name);

@@ -202,3 +202,34 @@ bool proc_share_memory(pid_t a, pid_t b)
 {
 	return syscall(SYS_kcmp, a, b, KCMP_VM, 0L, 0L) == 0;
 }
+
+bool ids_contain(const struct ids *ids, pid_t id)
+{
+	ARRAY_EACH(at, ids)
+		if (*at == id)
+			return true;
+	return false;
+}
+
+char *proc_thread_name(pid_t pid, pid_t tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/comm", pid, tid);
+	char *name = read_text_at(AT_FDCWD, path);
+	if (name)
+		name[strcspn(name, "\n")] = '\0';
+	return name;
+}
+
+/* The name may hold any text, so the fields are counted from its end: the state is the third. */
+bool proc_is_runnable(pid_t tid, uint32_t *processor)
+{
+	enum {
+		FIRST_NUMBER = 4,
+		PROCESSOR_FIELD = 39
+	};
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/stat", tid, tid);
+	AUTO_FREE char *text = read_text_at(AT_FDCWD, path);
+	const char *fields = text ? strrchr(text, ')') : NULL;
+	*processor = (uint32_t)label_column(fields, ") R ", PROCESSOR_FIELD - FIRST_NUMBER);
+	return fields && starts_with(fields, ") R ");
+}

@@ -29,6 +29,10 @@ MUST_USE bool proc_status_from(int fd, struct proc_status *status);
 /* From an open "syscall". False unless the thread is off the processor and not ready to run. */
 MUST_USE bool proc_call_from(int fd, struct call_state *call);
 
+/* For the caller to free. */
+char *proc_thread_name(pid_t pid, pid_t tid);
+/* Whether the thread runs or waits for a processor, and which. */
+MUST_USE bool proc_is_runnable(pid_t tid, uint32_t *processor);
 /* The thread's processor time; 0 if the kernel does not say. */
 int64_t proc_run_time_ns(pid_t tid);
 
@@ -36,6 +40,7 @@ struct ids {
 	ARRAY_FIELDS(pid_t);
 };
 
+bool ids_contain(const struct ids *ids, pid_t id);
 void proc_threads(pid_t pid, struct ids *tids);
 void proc_processes(struct ids *pids);
 

@@ -1,17 +1,33 @@
 #include "kernel/ptrace.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
 /* Never PTRACE_O_EXITKILL. With TRACESYSGOOD, a call stop that outlives us raises no SIGTRAP. */
+static long options_for(bool follow_forks, bool lightly)
+{
+	return PTRACE_O_TRACEEXEC | PTRACE_O_TRACESYSGOOD |
+	       (lightly ? 0 : PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXIT) |
+	       (follow_forks ? PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0);
+}
+
 bool ptrace_seize(pid_t tid, bool follow_forks)
 {
-	long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
-		       PTRACE_O_TRACESYSGOOD;
-	if (follow_forks)
-		options |= PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK;
-	return ptrace(PTRACE_SEIZE, tid, NULL, options) == 0;
+	return ptrace(PTRACE_SEIZE, tid, NULL, options_for(follow_forks, false)) == 0;
+}
+
+/* The thread may have ended, and its id have gone to a stranger. */
+bool ptrace_seize_lightly(pid_t pid, pid_t tid, bool follow_forks)
+{
+	return (tgkill(pid, tid, 0) == 0 || errno == EPERM) &&
+	       ptrace(PTRACE_SEIZE, tid, NULL, options_for(follow_forks, true)) == 0;
+}
+
+bool ptrace_set_lightness(pid_t tid, bool follow_forks, bool lightly)
+{
+	return ptrace(PTRACE_SETOPTIONS, tid, NULL, options_for(follow_forks, lightly)) == 0;
 }
 
 static bool next_report(idtype_t among, pid_t tid, int options, siginfo_t *info)

@@ -26,6 +26,10 @@ struct stop {
 
 /* Leaves the reason for a failure in errno. */
 MUST_USE bool ptrace_seize(pid_t tid, bool follow_forks);
+/* A lightly traced thread does not stop when it creates another or exits. */
+MUST_USE bool ptrace_seize_lightly(pid_t pid, pid_t tid, bool follow_forks);
+/* For a thread that is in a stop. */
+bool ptrace_set_lightness(pid_t tid, bool follow_forks, bool lightly);
 
 /*
  * The stop of one thread, without waiting; for 0, of any, which makes the kernel look at them all.

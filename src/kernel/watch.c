@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/table.h"
 #include "kernel/diagnose.h"
 
@@ -28,6 +29,7 @@ struct open_event {
 struct thread_events {
 	struct watch *watch;
 	pid_t tid;
+	int64_t opened_ns;
 	struct thread_events *prev, *next;
 	struct open_event by_processor[];
 };
@@ -68,7 +70,7 @@ static bool map_rings(struct rings *rings, size_t size)
 static struct error *map_largest_rings(struct rings *rings)
 {
 	size_t size = LARGEST_RING;
-	while (size > 512 * KIB && size * rings->count > ALL_RINGS)
+	while (size > 512 * KIB && size * rings->online > ALL_RINGS)
 		size /= 2;
 	for (; size >= SMALLEST_RING; size /= 2) {
 		if (map_rings(rings, size)) {
@@ -78,7 +80,7 @@ static struct error *map_largest_rings(struct rings *rings)
 	}
 	return error_remedy(error_new(ERROR_LIMIT,
 				      "cannot lock %zu KiB for each of %zu processors' samples",
-				      SMALLEST_RING / KIB, rings->count),
+				      SMALLEST_RING / KIB, rings->online),
 			    "raise 'ulimit -l', or end this user's other profilers");
 }
 
@@ -93,7 +95,10 @@ struct error *rings_open(struct rings *rings)
 		if (fd < 0 && errno != ENODEV)
 			return diagnose_perf_refusal(errno);
 		rings->fds[rings->count++] = fd;
+		rings->online += fd >= 0;
 	}
+	while (rings->count > 1 && rings->fds[rings->count - 1] < 0)
+		rings->count--;
 	return map_largest_rings(rings);
 }
 
@@ -196,6 +201,26 @@ struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child
 	return NULL;
 }
 
+struct error *rings_thread_forked(struct rings *rings, pid_t parent, pid_t child, int64_t time_ns)
+{
+	const struct clone_race *race = find_race(rings, parent);
+	for (size_t i = 0; race && i < race->opened.count; i++)
+		if (race->opened.items[i]->opened_ns > time_ns)
+			TRY(watch_thread(race->opened.items[i]->watch, child, false));
+	return NULL;
+}
+
+void rings_switch(struct rings *rings, unsigned roles, bool on)
+{
+	rings->roles_off = on ? rings->roles_off & ~roles : rings->roles_off | roles;
+	for (const struct watch *watch = rings->watches; watch; watch = watch->next)
+		for (const struct thread_events *events = watch->opened;
+		     events && roles & 1U << watch->spec.role; events = events->next)
+			for (size_t i = 0; i < rings->count; i++)
+				if (events->by_processor[i].name)
+					perf_switch(events->by_processor[i].fd, on);
+}
+
 struct watch *watch_create(struct rings *rings, const struct perf_spec *spec, void *user)
 {
 	struct watch *watch = NEW(struct watch);
@@ -218,6 +243,11 @@ void watch_destroy(struct watch *watch)
 	free(watch);
 }
 
+const struct perf_spec *watch_spec(const struct watch *watch)
+{
+	return &watch->spec;
+}
+
 enum perf_role watch_role(const struct watch *watch)
 {
 	return watch->spec.role;
@@ -232,6 +262,7 @@ static bool open_event(struct thread_events *events, size_t processor)
 {
 	struct watch *watch = events->watch;
 	uint64_t id;
+	watch->spec.off = watch->rings->roles_off & 1U << watch->spec.role;
 	int fd = perf_open(&watch->spec, events->tid, (int)processor);
 	if (fd < 0 || !perf_id(fd, &id) || !perf_send_to_ring(fd, watch->rings->fds[processor])) {
 		close_fd(&fd);
@@ -257,7 +288,7 @@ static struct error *refusal(const struct watch *watch, int error_number)
 	return error_remedy(error_new(ERROR_LIMIT,
 				      "the limit of %lu descriptors is too low: each thread that "
 				      "is already running takes %zu for each event",
-				      limit.rlim_cur, watch->rings->count),
+				      limit.rlim_cur, watch->rings->online),
 			    "raise 'ulimit -Hn', or start the program under coztrace");
 }
 
@@ -268,6 +299,7 @@ struct error *watch_thread(struct watch *watch, pid_t tid, bool stopped)
 		xcalloc(1, sizeof *events + rings->count * sizeof *events->by_processor);
 	events->watch = watch;
 	events->tid = tid;
+	events->opened_ns = clock_now_ns();
 	DL_APPEND(watch->opened, events);
 	for (size_t i = 0; i < rings->count; i++) {
 		if (rings->fds[i] >= 0 && !open_event(events, i)) {

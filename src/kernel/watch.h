@@ -14,7 +14,8 @@ struct watch;
 struct rings {
 	struct ring *rings; /* an offline processor's is not mapped */
 	int *fds;
-	size_t count;
+	size_t count, online;
+	unsigned roles_off;   /* a bit for each role whose events are switched off */
 	uint32_t stack_bytes; /* what a sample may copy, for rings of this size */
 	struct event_name *names;
 	struct clone_race *races;
@@ -35,8 +36,16 @@ struct watch *rings_find(const struct rings *rings, uint64_t id);
 MUST_USE struct error *rings_thread_cloned(struct rings *rings, pid_t parent, pid_t child);
 void rings_thread_stopped(struct rings *rings, pid_t tid);
 
+/* The same from the record of a fork, for a thread that makes no such stops. */
+MUST_USE struct error *rings_thread_forked(struct rings *rings, pid_t parent, pid_t child,
+					   int64_t time_ns);
+
+/* All events of those roles, a bit for each, and those that are opened later. */
+void rings_switch(struct rings *rings, unsigned roles, bool on);
+
 struct watch *watch_create(struct rings *rings, const struct perf_spec *spec, void *user);
 void watch_destroy(struct watch *watch);
+const struct perf_spec *watch_spec(const struct watch *watch);
 enum perf_role watch_role(const struct watch *watch);
 void *watch_user(const struct watch *watch);
 

@@ -17,6 +17,7 @@ struct descriptor_map {
 	ARRAY_FIELDS(struct entry); /* by process and number */
 	enum service service;
 	ARRAY(pid_t) servers;
+	struct far_ends far_ends;
 };
 
 static int compare_numbers(const void *left, const void *right)
@@ -69,6 +70,9 @@ static void classify_pipes(struct descriptor_map *map)
 			next++;
 		if (ends->open.type == OPEN_PIPE || ends->open.type == OPEN_FIFO)
 			classify_pipe(ends, next - first);
+		if (ends->open.type == OPEN_PIPE && ends->verdict.kind == DESCRIPTOR_OUTSIDE)
+			ARRAY_PUSH(&map->far_ends,
+				   (struct far_end){ends->open.id, .is_pipe = true});
 	}
 }
 
@@ -172,6 +176,17 @@ static void find_servers(struct descriptor_map *map)
 	}
 }
 
+static void find_far_ends(struct far_ends *ends, const struct sockets *sockets)
+{
+	ARRAY_EACH(socket, sockets) {
+		if (socket->far_end)
+			ARRAY_PUSH(ends, (struct far_end){socket->far_end,
+							  .is_client = socket->verdict.serves});
+		ends->remote_clients |= socket->connected && socket->verdict.serves &&
+					!socket->far_end && !socket_stays_on_host(socket);
+	}
+}
+
 struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
 {
 	struct descriptor_map *map = NEW(struct descriptor_map);
@@ -185,6 +200,7 @@ struct descriptor_map *descriptor_map_build(struct descriptor_facts *facts)
 	ARRAY_SORT(map, compare_numbers);
 	classify_epolls(map, facts->members.items);
 	find_servers(map);
+	find_far_ends(&map->far_ends, &facts->sockets);
 	ARRAY_FREE(&facts->opens);
 	ARRAY_FREE(&facts->members);
 	ARRAY_FREE(&facts->sockets);
@@ -196,6 +212,7 @@ void descriptor_map_free(struct descriptor_map *map)
 	if (!map)
 		return;
 	ARRAY_FREE(&map->servers);
+	ARRAY_FREE(&map->far_ends);
 	ARRAY_FREE(map);
 	free(map);
 }
@@ -204,6 +221,11 @@ struct descriptor descriptor_map_find(const struct descriptor_map *map, pid_t pi
 {
 	const struct entry *entry = find(map, pid, fd);
 	return entry ? entry->verdict : (struct descriptor){.kind = DESCRIPTOR_UNKNOWN};
+}
+
+const struct far_ends *descriptor_map_far_ends(const struct descriptor_map *map)
+{
+	return &map->far_ends;
 }
 
 enum service descriptor_map_service(const struct descriptor_map *map)

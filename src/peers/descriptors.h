@@ -6,9 +6,22 @@
  */
 #pragma once
 
+#include "base/array.h"
 #include "peers/verdict.h"
 
 struct descriptor_map;
+
+/* The other end of one of the program's sockets or pipes, which an untraced process holds. */
+struct far_end {
+	uint64_t inode;
+	bool is_pipe;
+	bool is_client; /* of a socket on which the program serves */
+};
+
+struct far_ends {
+	ARRAY_FIELDS(struct far_end);
+	bool remote_clients; /* some are on another machine, or in another network namespace */
+};
 
 /* Slow. `traced` lists processes, not threads; one that cannot be read is left out. */
 MUST_USE struct descriptor_map *descriptor_map_scan(const pid_t *traced, size_t count);
@@ -16,6 +29,7 @@ void descriptor_map_free(struct descriptor_map *map);
 
 /* Quick. `map` may be NULL, which knows nothing. */
 struct descriptor descriptor_map_find(const struct descriptor_map *map, pid_t pid, int fd);
+const struct far_ends *descriptor_map_far_ends(const struct descriptor_map *map);
 enum service descriptor_map_service(const struct descriptor_map *map);
 /* Whether the process holds a socket that serves. */
 bool descriptor_map_serves(const struct descriptor_map *map, pid_t pid);

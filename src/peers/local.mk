@@ -3,6 +3,7 @@ libcoztrace_a_SOURCES += \
 	src/peers/descriptors.c src/peers/descriptors.h \
 	src/peers/descriptors_scan.c \
 	src/peers/futexes.c src/peers/futexes.h \
+	src/peers/holders.c src/peers/holders.h \
 	src/peers/sockets.c src/peers/sockets.h \
 	src/peers/sockets_read.c \
 	src/peers/survey.c src/peers/survey.h \

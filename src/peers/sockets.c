@@ -86,7 +86,7 @@ static struct socket_fact *server_at(const struct directory *directory,
 	return exact ?: look_up(directory, &key);
 }
 
-static bool stays_on_host(const struct socket_fact *socket)
+bool socket_stays_on_host(const struct socket_fact *socket)
 {
 	static const uint8_t loopback[] = {[10] = 0xff, 0xff, 127};
 	return memcmp(socket->remote.address, loopback, sizeof loopback) == 0 ||
@@ -149,7 +149,7 @@ static struct descriptor classify_udp(const struct directory *directory,
 	struct socket_fact *peer = other_end(directory, socket);
 	if (peer)
 		return peer->held ? inside_connection(socket) : just(DESCRIPTOR_OUTSIDE);
-	peer = stays_on_host(socket) ? server_at(directory, socket, socket->remote) : NULL;
+	peer = socket_stays_on_host(socket) ? server_at(directory, socket, socket->remote) : NULL;
 	return peer && peer->held ? join_server(peer) : just(DESCRIPTOR_OUTSIDE);
 }
 
@@ -200,6 +200,16 @@ static bool serves(const struct directory *directory, const struct socket_fact *
 					     : server_at(directory, socket, socket->local) != NULL;
 }
 
+static void find_far_end(const struct directory *directory, struct socket_fact *socket)
+{
+	bool is_unix = socket->family == SOCKET_UNIX;
+	socket->connected = socket->held && socket->verdict.kind != DESCRIPTOR_INSIDE &&
+			    (is_unix ? socket->peer : socket->remote.port);
+	const struct socket_fact *peer =
+		socket->connected && !is_unix ? other_end(directory, socket) : NULL;
+	socket->far_end = peer ? peer->inode : socket->connected && is_unix ? socket->peer : 0;
+}
+
 static struct directory directory_of(const struct sockets *sockets)
 {
 	struct directory directory = {.sockets = sockets};
@@ -223,7 +233,9 @@ void sockets_classify(struct sockets *sockets)
 		if (socket->held && socket->verdict.kind != DESCRIPTOR_INSIDE)
 			socket->verdict = classify(&directory, socket);
 	}
-	ARRAY_EACH(socket, sockets)
+	ARRAY_EACH(socket, sockets) {
 		socket->verdict.serves = socket->held && serves(&directory, socket);
+		find_far_end(&directory, socket);
+	}
 	ARRAY_FREE(&directory.by_address);
 }

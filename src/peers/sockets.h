@@ -29,7 +29,9 @@ struct socket_fact {
 
 	/* Set by sockets_classify, for those that are held. */
 	struct descriptor verdict;
-	bool quiet; /* it carries no traffic itself */
+	bool quiet;       /* it carries no traffic itself */
+	bool connected;   /* to an untraced process, which `far_end` may show */
+	uint64_t far_end; /* the inode of its socket, if that is in this namespace; or 0 */
 };
 
 struct sockets {
@@ -47,6 +49,9 @@ uint64_t sockets_network_of(int folder);
 /* Pure. Sorts by inode, which sockets_find relies on. */
 void sockets_classify(struct sockets *sockets);
 struct socket_fact *sockets_find(const struct sockets *sockets, uint64_t inode);
+
+/* Of one that is connected, by TCP or UDP. */
+bool socket_stays_on_host(const struct socket_fact *socket);
 
 /* Never 0. */
 uint64_t channel_hash(uint64_t seed, const void *bytes, size_t size);

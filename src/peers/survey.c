@@ -1,5 +1,7 @@
 #include "peers/survey.h"
 
+#include <unistd.h>
+
 #include "base/clock.h"
 
 #define MAP_LIFE_NS (2 * SECOND)
@@ -15,6 +17,7 @@ struct survey_job {
 	struct ids pids;
 	struct descriptor_map *map;
 	struct shared_mappings shared;
+	struct holders holders;
 	int64_t cost_ns;
 };
 
@@ -29,6 +32,7 @@ void survey_deinit(struct survey *survey)
 	worker_stop(&survey->worker);
 	descriptor_map_free(survey->map);
 	ARRAY_FREE(&survey->shared);
+	holders_deinit(&survey->holders);
 }
 
 static void run_survey(struct job *job)
@@ -38,6 +42,10 @@ static void run_survey(struct job *job)
 	order->map = descriptor_map_scan(order->pids.items, order->pids.count);
 	for (size_t i = 0; order->pids.count > 1 && i < order->pids.count; i++)
 		shared_mappings_add(&order->shared, order->pids.items[i]);
+	ARRAY_PUSH(&order->pids, getpid());
+	ARRAY_PUSH(&order->pids, order->survey->guardian);
+	order->holders = holders_find(descriptor_map_far_ends(order->map), &order->pids,
+				      &order->survey->holders);
 	order->cost_ns = clock_thread_ns() - start_ns;
 }
 
@@ -49,6 +57,8 @@ static void finish_survey(struct job *job)
 	survey->map = order->map;
 	ARRAY_FREE(&survey->shared);
 	survey->shared = order->shared;
+	holders_deinit(&survey->holders);
+	survey->holders = order->holders;
 	survey->made_ns = clock_now_ns();
 	survey->next_ns = survey->made_ns + MAX(SHORTEST_GAP_NS, GAP_PER_COST * order->cost_ns);
 	ARRAY_FREE(&order->pids);

@@ -5,11 +5,15 @@
 #include "kernel/proc.h"
 #include "peers/descriptors.h"
 #include "peers/futexes.h"
+#include "peers/holders.h"
 
 struct survey {
 	struct worker worker;
 	struct descriptor_map *map; /* may be NULL */
 	struct shared_mappings shared;
+	struct holders holders;
+	pid_t guardian; /* it and this process hold what the program inherited, and are no clients
+			 */
 	int64_t made_ns, next_ns;
 };
 

@@ -29,14 +29,6 @@ struct attachment {
 	bool unsettled; /* the last scan may have missed a thread */
 };
 
-static bool contains(const struct ids *ids, pid_t id)
-{
-	ARRAY_EACH(at, ids)
-		if (*at == id)
-			return true;
-	return false;
-}
-
 static bool meet(struct attachment *attachment, pid_t tid)
 {
 	struct met *met;
@@ -86,8 +78,8 @@ static void add_children(struct attachment *attachment)
 	struct proc_status status;
 	ARRAY_EACH(pid, &all)
 		if (*pid != attachment->spared && proc_status(*pid, &status) &&
-		    contains(&attachment->pids, status.parent) &&
-		    !contains(&attachment->pids, *pid) && status.tracer != gettid())
+		    ids_contain(&attachment->pids, status.parent) &&
+		    !ids_contain(&attachment->pids, *pid) && status.tracer != gettid())
 			ARRAY_PUSH(&attachment->pids, *pid);
 	ARRAY_FREE(&all);
 }
@@ -99,7 +91,7 @@ static struct error *scan(struct attachment *attachment)
 		add_children(attachment);
 	for (size_t i = 0; i < attachment->pids.count; i++) {
 		pid_t pid = attachment->pids.items[i];
-		if (contains(&attachment->left_out, pid))
+		if (ids_contain(&attachment->left_out, pid))
 			continue;
 		AUTO_ERROR struct error *error = seize_new_threads(attachment, pid);
 		if (error && i < attachment->named)
@@ -163,7 +155,7 @@ static struct error *name_processes(struct attachment *attachment, const struct 
 		if (status.pid == attachment->spared || status.pid == getpid())
 			return error_remedy(error_new(ERROR_INPUT, "%d is coztrace itself", *pid),
 					    "give the id of the program that you want to profile");
-		if (!contains(&attachment->pids, status.pid))
+		if (!ids_contain(&attachment->pids, status.pid))
 			ARRAY_PUSH(&attachment->pids, status.pid);
 	}
 	attachment->named = attachment->pids.count;
@@ -200,5 +192,39 @@ struct error *attach_all(const struct ids *pids, bool follow_forks, pid_t spared
 	}
 	ARRAY_FREE(&attachment.pids);
 	ARRAY_FREE(&attachment.left_out);
+	return error;
+}
+
+/* Perf events need the same right as reading a process's memory map does. */
+static struct error *list_threads(pid_t pid, struct seized_threads *listed)
+{
+	AUTO_CLOSE int map = proc_open(pid, "maps");
+	if (map < 0 && errno == EACCES)
+		return diagnose_ptrace_refusal(pid, EPERM);
+	struct ids tids = {0};
+	proc_threads(pid, &tids);
+	struct proc_status status;
+	ARRAY_EACH(tid, &tids)
+		if (*tid != pid || (proc_status(pid, &status) && status.state != 'Z'))
+			ARRAY_PUSH(listed, (struct seized_thread){pid, *tid});
+	ARRAY_FREE(&tids);
+	return NULL;
+}
+
+struct error *attach_list(const struct ids *pids, bool follow_forks, pid_t spared,
+			  struct seized_threads *listed)
+{
+	struct attachment attachment = {.spared = spared};
+	struct error *error = name_processes(&attachment, pids);
+	for (size_t count = 0; follow_forks && !error && count < attachment.pids.count;) {
+		count = attachment.pids.count;
+		add_children(&attachment);
+	}
+	for (size_t i = 0; !error && i < attachment.pids.count; i++) {
+		error = list_threads(attachment.pids.items[i], listed);
+		if (i >= attachment.named)
+			error_free(TAKE(error));
+	}
+	ARRAY_FREE(&attachment.pids);
 	return error;
 }

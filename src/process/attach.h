@@ -18,3 +18,6 @@ struct seized_threads {
  */
 MUST_USE struct error *attach_all(const struct ids *pids, bool follow_forks, pid_t spared,
 				  struct seized_threads *seized);
+/* Lists the same threads, and seizes none. Those that are being created may be missing. */
+MUST_USE struct error *attach_list(const struct ids *pids, bool follow_forks, pid_t spared,
+				   struct seized_threads *listed);

@@ -92,3 +92,8 @@ void profile_deinit(struct profile *profile)
 		entry = next;
 	}
 }
+
+double run_watched_share(const struct run *run)
+{
+	return run->totals.watched_share > 0 ? run->totals.watched_share : 1;
+}

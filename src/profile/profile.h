@@ -58,6 +58,8 @@ struct totals {
 	double time_ns, abandoned_delay_ns;
 	double samples, samples_in_scope;                                  /* or NAN */
 	double unseen_kernel_share, unattributed_wait_share, stolen_share; /* or NAN */
+	double cost_share, watched_share;                                  /* or NAN */
+	bool visits_estimated;
 	double dropped_experiments, pauses;
 	struct reading lost_samples;
 	ARRAY(struct named_count) visits;
@@ -101,6 +103,9 @@ struct profile {
 /* All zeroes is an empty profile. */
 void profile_deinit(struct profile *profile);
 void totals_deinit(struct totals *totals);
+
+/* The share of its time in which samples were taken. */
+double run_watched_share(const struct run *run);
 
 /* NULL stays NULL. */
 const char *profile_intern(struct profile *profile, const char *text);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "causal/trace.h"
 
 enum {
 	PROFILE_FORMAT = 2,
@@ -118,7 +118,11 @@ struct runtime_record {
 	uint64_t pauses;
 	double unseen_kernel_share;     /* of processor time; negative if unknown */
 	double unattributed_wait_share; /* of the time waited, under --waits; negative if unknown */
-	double stolen_share; /* of the machine's busy time, by a hypervisor; negative if unknown */
+
+	double cost_share;     /* of the program's time, that the recording took; pauses too */
+	double watched_share;  /* of the time: the rest was gaps with no samples */
+	bool visits_estimated; /* from a part of the time */
+	struct surroundings surroundings;
 	const struct counter_record *counters;
 	size_t counter_count;
 	const struct notice_record *notices;

@@ -127,10 +127,20 @@ void run_take_runtime(struct profile *profile, struct run *run, const struct fie
 		.unseen_kernel_share = share_of(fields, "unseen_kernel_share"),
 		.unattributed_wait_share = share_of(fields, "unattributed_wait_share"),
 		.stolen_share = share_of(fields, "stolen_share"),
+		.cost_share = share_of(fields, "cost_share"),
+		.watched_share = share_of(fields, "watched_share"),
+		.visits_estimated = fields_flag(fields, "visits_estimated"),
 		.dropped_experiments = count_or(fields, "dropped_experiments", 0),
 		.pauses = count_or(fields, "pauses", 0),
 		.lost_samples = reading_from(fields_number(fields, "lost_samples", NAN),
 					     fields_text(fields, "lost_samples")),
+	};
+	run->trace.surroundings = (struct surroundings){
+		.quota = CLAMP(fields_number(fields, "cpu_quota", 0), 0, 1e6),
+		.throttled_share = fmax(share_of(fields, "throttled_share"), 0),
+		.stolen_share = fmax(totals->stolen_share, 0),
+		.hidden_clients = fields_flag(fields, "hidden_clients"),
+		.remote_clients = fields_flag(fields, "remote_clients"),
 	};
 	take_visits(profile, totals, json_object_get(fields->tree, "visits"));
 	take_counters(profile, totals, json_object_get(fields->tree, "counters"));

@@ -54,6 +54,7 @@ static void write_thread(struct trace_names *names, uint32_t index)
 	record_set(record, "tid", json_integer(thread->tid));
 	record_set_text(record, "name", thread->name);
 	record_set_text(record, "program", thread->program);
+	record_set_flag(record, "outside", thread->outside);
 	names->written_bytes += batch_add(names->batch, record);
 }
 

@@ -87,6 +87,7 @@ static bool take_thread(struct trace_reader *reader, struct run *run, const stru
 		.tid = (pid_t)whole_number(fields, "tid", INT32_MAX),
 		.name = catalog_string(catalog, fields_text(fields, "name") ?: ""),
 		.program = catalog_string(catalog, fields_text(fields, "program") ?: ""),
+		.outside = fields_flag(fields, "outside"),
 	};
 	return true;
 }

@@ -35,8 +35,9 @@ struct trace_writer {
 	struct time_range stretch; /* the latest; its end is NEVER while it is open */
 	int64_t written_until_ns;
 	struct packed_events chunk;
-	double allowed_bytes;       /* as of the last flush */
-	bool rationed;              /* not everything has been kept */
+	double allowed_bytes; /* as of the last flush */
+	bool rationed;        /* not everything has been kept */
+	bool interrupted;
 	int64_t disturbed_since_ns; /* or NEVER */
 };
 
@@ -247,6 +248,14 @@ void trace_writer_disturb(struct trace_writer *writer, int64_t now_ns, bool dist
 	close_if_spent(writer);
 }
 
+void trace_writer_interrupt(struct trace_writer *writer, int64_t now_ns, bool interrupted)
+{
+	advance(writer, now_ns);
+	writer->interrupted = interrupted;
+	if (interrupted && is_keeping(writer))
+		close_stretch(writer);
+}
+
 static void write_settled(struct trace_writer *writer, int64_t settled_ns)
 {
 	bool completes = settled_ns >= writer->stretch.end_ns &&
@@ -267,7 +276,8 @@ char *trace_writer_flush(struct trace_writer *writer, int64_t settled_ns)
 	advance(writer, settled_ns);
 	write_settled(writer, settled_ns - writer->origin.start_ns);
 	writer->allowed_bytes = allowance(writer->now_ns);
-	if (writer->written_until_ns == writer->stretch.end_ns && is_worth_keeping(writer))
+	if (writer->written_until_ns == writer->stretch.end_ns && !writer->interrupted &&
+	    is_worth_keeping(writer))
 		open_stretch(writer);
 	return take_lines(writer);
 }

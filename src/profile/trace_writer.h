@@ -32,6 +32,9 @@ void trace_writer_take(struct trace_writer *writer, const struct event *event);
 /* Threads are paused for an experiment from now on, or no longer. */
 void trace_writer_disturb(struct trace_writer *writer, int64_t now_ns, bool disturbed);
 
+/* Events are missing from now on, or no longer. The next flush may open a stretch again. */
+void trace_writer_interrupt(struct trace_writer *writer, int64_t now_ns, bool interrupted);
+
 /*
  * Both return whole lines, or an empty string, for the caller to append after the run's startup
  * record and to free. Every event up to `settled_ns` has been taken, late ones too. A flush costs

@@ -166,6 +166,17 @@ static json_t *share_of(double share)
 	return share < 0 ? json_null() : json_from_double(share);
 }
 
+static void set_surroundings(json_t *record, const struct surroundings *around)
+{
+	record_set(record, "stolen_share", share_of(around->stolen_share));
+	record_set_flag(record, "hidden_clients", around->hidden_clients);
+	record_set_flag(record, "remote_clients", around->remote_clients);
+	if (around->quota <= 0)
+		return;
+	record_set(record, "cpu_quota", json_from_double(around->quota));
+	record_set(record, "throttled_share", share_of(around->throttled_share));
+}
+
 static json_t *runtime_of(const struct runtime_record *runtime)
 {
 	json_t *record = record_new("runtime");
@@ -179,7 +190,10 @@ static json_t *runtime_of(const struct runtime_record *runtime)
 	record_set(record, "pauses", count_of(runtime->pauses));
 	record_set(record, "unseen_kernel_share", share_of(runtime->unseen_kernel_share));
 	record_set(record, "unattributed_wait_share", share_of(runtime->unattributed_wait_share));
-	record_set(record, "stolen_share", share_of(runtime->stolen_share));
+	record_set(record, "cost_share", share_of(runtime->cost_share));
+	record_set(record, "watched_share", share_of(runtime->watched_share));
+	record_set_flag(record, "visits_estimated", runtime->visits_estimated);
+	set_surroundings(record, &runtime->surroundings);
 	record_set(record, "counters", counters_of(runtime));
 	record_set(record, "notices", notices_of(runtime));
 	return record;

@@ -42,18 +42,27 @@ static int by_time(const void *left, const void *right)
 	return ORDER(a->record.time_ns, b->record.time_ns) ?: ORDER(a->order, b->order);
 }
 
-static void tell_waking(const struct event_source *source, const struct thread *waker,
-			const struct perf_record *record)
+static uint32_t number_of(const struct event_source *source, pid_t tid)
+{
+	const struct thread *thread = threads_find(source->threads, tid);
+	return thread ? thread->number : clients_find(source->clients, tid);
+}
+
+/* A thread that is being created when its events are switched off may keep them on. */
+static bool is_in_gap(const struct event_source *source, const struct perf_record *record)
+{
+	return record->time_ns < source->threads->watched_since_ns;
+}
+
+static void tell_waking(const struct event_source *source, const struct perf_record *record)
 {
 	struct waking waking;
 	if (!perf_decode_waking(record->body, &source->setup->waking_layout, &waking))
 		return;
-	const struct thread *woken = threads_find(source->threads, waking.woken);
+	uint32_t woken = number_of(source, waking.woken), waker = number_of(source, record->tid);
 	if (woken && woken != waker)
-		emit(source,
-		     (struct event){record->time_ns, EVENT_WAKE, woken->number,
-				    .wake.waker = waker && !waking.by_interrupt ? waker->number
-										: NO_THREAD});
+		emit(source, (struct event){record->time_ns, EVENT_WAKE, woken,
+					    .wake.waker = waking.by_interrupt ? NO_THREAD : waker});
 }
 
 static void tell_steal(const struct event_source *source, struct thread *thread, int64_t time_ns)
@@ -85,7 +94,7 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 {
 	const struct watch *watch = rings_find(&source->setup->rings, record->id);
 	struct stack_copy stack;
-	if (!watch)
+	if (!watch || (is_in_gap(source, record) && !watch_user(watch)))
 		return;
 	switch (watch_role(watch)) {
 	case PERF_ROLE_SAMPLER:
@@ -99,12 +108,14 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 				    record->time_ns);
 		return;
 	case PERF_ROLE_WAKING:
-		return tell_waking(source, thread, record);
+		return tell_waking(source, record);
 	case PERF_ROLE_BREAKPOINT:
 	case PERF_ROLE_UPROBE:
 	case PERF_ROLE_CALLS:
 		return tell_trap(source, watch, thread, record);
 	case PERF_ROLE_RING:
+	case PERF_ROLE_CHANGES:
+	case PERF_ROLE_SWITCHES:
 	case PERF_ROLE_COUNTER:
 		return;
 	}
@@ -114,16 +125,24 @@ static void tell_switch(struct event_source *source, struct thread *thread, enum
 			const struct merged_record *merged)
 {
 	struct event event = {merged->record.time_ns, kind, .processor = merged->processor};
+	if (is_in_gap(source, &merged->record))
+		return;
 	bool in = kind == EVENT_SWITCH_IN;
 	*ARRAY_AT(&source->running, merged->processor) = in && thread ? thread->number : NO_THREAD;
 	if (merged->record.pid == source->own_pid) {
+		if (rings_find(&source->setup->rings, merged->record.id))
+			return;
 		event.kind = in ? EVENT_SUPERVISOR_IN : EVENT_SUPERVISOR_OUT;
 		emit(source, event);
 	} else if (thread) {
 		threads_activate(source->threads, thread);
 		thread->sleep.clock_only = false;
 		event.thread = thread->number;
+		thread->switched_ns = event.time_ns;
 		emit(source, event);
+	} else if (source->clients->watch &&
+		   rings_find(&source->setup->rings, merged->record.id) == source->clients->watch) {
+		clients_take(source->clients, &merged->record, merged->processor);
 	}
 }
 
@@ -161,8 +180,8 @@ static void tell_record(struct event_source *source, const struct merged_record 
 	struct mapping mapping;
 	switch (record->kind) {
 	case RECORD_SAMPLE:
-		/* A thread that was running when we attached has had no switch-in. */
-		if (thread && thread->account->activity != ACTIVITY_RUNNING && !thread->active.prev)
+		/* A thread that was running when we began to watch has had no switch-in. */
+		if (thread && thread->switched_ns <= source->threads->watched_since_ns)
 			tell_switch(source, thread, EVENT_SWITCH_IN, merged);
 		return tell_sample(source, thread, record);
 	case RECORD_SWITCH_IN:
@@ -177,11 +196,16 @@ static void tell_record(struct event_source *source, const struct merged_record 
 		return;
 	case RECORD_NAME:
 		return tell_name(source, record);
+	case RECORD_EXEC:
+		source->lineage.take(source->lineage.context, thread, record);
+		return tell_name(source, record);
+	case RECORD_FORK:
+		return source->lineage.take(source->lineage.context, thread, record);
 	case RECORD_EXIT:
-		if (thread)
-			emit(source,
-			     (struct event){record->time_ns, EVENT_EXIT, .thread = thread->number});
-		return;
+		if (!thread)
+			return clients_take(source->clients, record, merged->processor);
+		emit(source, (struct event){record->time_ns, EVENT_EXIT, .thread = thread->number});
+		return source->lineage.take(source->lineage.context, thread, record);
 	case RECORD_THROTTLED:
 		return tell_throttle(source, thread, record->time_ns);
 	case RECORD_LOST:
@@ -192,7 +216,7 @@ static void tell_record(struct event_source *source, const struct merged_record 
 static void tell_hit(const struct event_source *source, const struct merged_record *merged)
 {
 	struct event event = *merged->hit;
-	if (merged->processor < source->running.count)
+	if (merged->processor < source->running.count && !is_in_gap(source, &merged->record))
 		event.thread = source->running.items[merged->processor];
 	emit(source, event);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "causal/steal.h"
-#include "record/perf_setup.h"
+#include "record/clients.h"
 #include "record/stacks.h"
 
 /* A record from a ring, or a marker's hit. */
@@ -19,6 +19,13 @@ struct event_source {
 	struct threads *threads;
 	struct images *images;
 	struct stacks *stacks;
+	struct clients *clients;
+	/* Hears of each fork, exec and exit. The thread may be NULL, and may be forgotten there. */
+	struct {
+		void (*take)(void *context, struct thread *thread,
+			     const struct perf_record *record);
+		void *context;
+	} lineage;
 	struct sample_clock clock; /* its period is 0 if the samples are not by time */
 	pid_t own_pid;
 

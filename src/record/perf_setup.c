@@ -7,9 +7,9 @@
 #include "kernel/diagnose.h"
 #include "kernel/tracefs.h"
 
-/* For alarms, debug files and the like. */
 enum {
-	SPARE_DESCRIPTORS = 256
+	SPARE_DESCRIPTORS = 256, /* for alarms, debug files and the like */
+	MOST_THREAD_PROCESSOR_PAIRS = 1024,
 };
 
 static size_t raise_limit(int resource)
@@ -47,9 +47,9 @@ static void create_watches(struct perf_setup *setup, const struct record_setting
 	if (settings->waits && setup->kernel)
 		create_watch(setup, WATCHED_WAIT_STACKS, spec);
 
+	spec.role = PERF_ROLE_CHANGES;
+	create_watch(setup, WATCHED_CHANGES, spec);
 	spec.role = PERF_ROLE_COUNTER;
-	spec.source = PERF_SOURCE_TASK_CLOCK;
-	create_watch(setup, WATCHED_TASK_CLOCK, spec);
 	spec.source = PERF_SOURCE_CYCLES;
 	create_watch(setup, WATCHED_CYCLES, spec);
 	spec.source = PERF_SOURCE_INSTRUCTIONS;
@@ -86,20 +86,40 @@ static size_t descriptors_for(const struct perf_setup *setup, enum watched end, 
 			      size_t points)
 {
 	size_t events = points;
-	for (size_t i = 0; i < end; i++)
+	for (size_t i = 0; !setup->wide && i < end; i++)
 		events += setup->watches[i] != NULL;
-	return threads * setup->rings.count * events + SPARE_DESCRIPTORS;
+	return threads * setup->rings.online * events + SPARE_DESCRIPTORS;
+}
+
+void perf_setup_widen(struct perf_setup *setup)
+{
+	struct watch *wide[WATCHED_COUNT] = {0};
+	bool opened = setup->kernel && !setup->wide;
+	for (size_t i = 0; opened && i < WATCHED_CYCLES; i++) {
+		if (!setup->watches[i])
+			continue;
+		wide[i] = watch_create(&setup->rings, watch_spec(setup->watches[i]), NULL);
+		AUTO_ERROR struct error *error = watch_thread(wide[i], EVERY_THREAD, true);
+		opened = !error;
+	}
+	for (size_t i = 0; i < WATCHED_COUNT; i++) {
+		watch_destroy(opened ? setup->watches[i] : wide[i]);
+		setup->watches[i] = opened ? wide[i] : setup->watches[i];
+	}
+	setup->wide |= opened;
 }
 
 struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t points)
 {
-	size_t needed = descriptors_for(setup, WATCHED_TASK_CLOCK, threads, points);
+	if (threads * setup->rings.online > MOST_THREAD_PROCESSOR_PAIRS)
+		perf_setup_widen(setup);
+	size_t needed = descriptors_for(setup, WATCHED_CYCLES, threads, points);
 	if (needed > setup->descriptor_limit)
 		return error_remedy(
 			error_new(ERROR_LIMIT,
 				  "attaching to %zu threads on %zu processors takes %zu "
 				  "descriptors, and the hard limit is %zu",
-				  threads, setup->rings.count, needed, setup->descriptor_limit),
+				  threads, setup->rings.online, needed, setup->descriptor_limit),
 			"raise 'ulimit -Hn', or start the program under coztrace");
 	setup->counters_left_out = descriptors_for(setup, WATCHED_COUNT, threads, points) >
 				   setup->descriptor_limit / 2;
@@ -108,8 +128,8 @@ struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t p
 
 struct error *perf_setup_add(struct perf_setup *setup, pid_t tid, bool stopped)
 {
-	size_t end = setup->counters_left_out ? WATCHED_TASK_CLOCK : WATCHED_COUNT;
-	for (size_t i = 0; i < end; i++)
+	size_t end = setup->counters_left_out ? WATCHED_CYCLES : WATCHED_COUNT;
+	for (size_t i = 0; !setup->wide && i < end; i++)
 		if (setup->watches[i])
 			TRY(watch_thread(setup->watches[i], tid, stopped));
 	return NULL;
@@ -117,7 +137,7 @@ struct error *perf_setup_add(struct perf_setup *setup, pid_t tid, bool stopped)
 
 void perf_setup_clear(struct perf_setup *setup)
 {
-	for (size_t i = 0; i < WATCHED_COUNT; i++)
+	for (size_t i = 0; !setup->wide && i < WATCHED_COUNT; i++)
 		if (setup->watches[i])
 			watch_clear(setup->watches[i]);
 }

@@ -6,11 +6,11 @@
 #include "record/settings.h"
 
 enum watched {
+	WATCHED_CHANGES, /* first, so that a fork that it misses has none of the others */
 	WATCHED_SAMPLES,
 	WATCHED_WAKINGS,
 	WATCHED_WAIT_STACKS,
 	/* The rest are only for the report, and are left out when descriptors are short. */
-	WATCHED_TASK_CLOCK,
 	WATCHED_CYCLES,
 	WATCHED_INSTRUCTIONS,
 	WATCHED_COUNT,
@@ -20,6 +20,7 @@ struct perf_setup {
 	struct rings rings;
 	struct watch *watches[WATCHED_COUNT]; /* NULL where unavailable */
 	bool counters_left_out;
+	bool wide;   /* the events are on the processors, and no thread has any of its own */
 	bool kernel; /* time in the kernel is sampled too */
 	int tracefs; /* or -1 */
 	struct waking_layout waking_layout;
@@ -34,5 +35,10 @@ void perf_setup_deinit(struct perf_setup *setup);
 /* Checks that this many running threads can be watched with `points` more events on each. */
 MUST_USE struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t points);
 MUST_USE struct error *perf_setup_add(struct perf_setup *setup, pid_t tid, bool stopped);
+/*
+ * From events on each thread and processor to events on the processors alone, if privileges allow.
+ * They then cost no more with many threads, but they also fire in other programs.
+ */
+void perf_setup_widen(struct perf_setup *setup);
 /* Takes the events off all threads. */
 void perf_setup_clear(struct perf_setup *setup);

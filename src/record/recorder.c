@@ -25,6 +25,7 @@ static void take_event(void *context, const struct event *event)
 	ledger_take(&recorder->ledger, event);
 	experiments_take(&recorder->experiments, event);
 	recent_trace_take(&recorder->shortlist_maker.recent, event);
+	bursts_take(&recorder->observation.bursts, event);
 	guess_take(&recorder->guess, event);
 	trace_output_take(&recorder->trace, event);
 }
@@ -72,19 +73,29 @@ static void init_makers(struct recorder *r)
 	r->threads = (struct threads){&r->events, &r->ledger, &r->catalog,
 				      .descriptor_limit = r->setup.descriptor_limit};
 	r->stacks = (struct stacks){&r->status, &r->threads, .reader = &r->reader};
-	r->source = (struct event_source){
-		&r->status,         &r->setup,
-		&r->threads,        &r->images,
-		&r->stacks,         {by_time ? settings->period_ns : 0, r->setup.kernel},
-		.own_pid = getpid()};
+	r->source = (struct event_source){&r->status,
+					  &r->setup,
+					  &r->threads,
+					  &r->images,
+					  &r->stacks,
+					  &r->clients,
+					  {lineage_take, &r->lineage},
+					  {by_time ? settings->period_ns : 0, r->setup.kernel},
+					  .own_pid = getpid()};
 	r->waits = (struct waits){&r->status, &r->threads, &r->survey, &r->stacks,
 				  .follow_forks = settings->follow_forks};
+	r->clients = (struct clients){&r->status, &r->setup, &r->threads, .survey = &r->survey};
+	r->observation = (struct observation){&r->status,      &r->setup,   &r->threads,
+					      &r->experiments, &r->clients, .trace = &r->trace};
 	run_fail(&r->status, survey_init(&r->survey));
+	r->survey.guardian = r->link->guardian;
 }
 
 static void init_actors(struct recorder *r)
 {
-	r->target = (struct target){r->settings->command ? &launched_target : &attached_target,
+	r->target = (struct target){r->settings->command    ? &launched_target
+				    : r->settings->no_pause ? &watched_target
+							    : &attached_target,
 				    r->settings,
 				    r->link,
 				    &r->status,
@@ -92,7 +103,9 @@ static void init_actors(struct recorder *r)
 				    &r->threads,
 				    &r->scans,
 				    &r->experiments,
-				    .output = &r->output};
+				    &r->output,
+				    .source = &r->source};
+	r->lineage = (struct lineage){&r->stops, .seizes = r->target.kind->traces};
 	r->stops = (struct stops){&r->status, &r->threads, &r->images,
 				  &r->scans,  &r->source,  .target = &r->target};
 	r->pauses = (struct pauses){&r->status, &r->threads, .link = r->link};
@@ -143,9 +156,13 @@ static void init_writers(struct recorder *r)
 		.fixed_percent_count = settings->fixed_percents.count,
 	};
 	r->trace = (struct trace_output){&r->output, &r->catalog, .ledger = &r->ledger};
-	r->totals = (struct totals_writer){
-		&r->setup,  &r->points, &r->experiments,
-		&r->pauses, &r->output, .machine_at_start = machine_times_read()};
+	r->totals = (struct totals_writer){&r->setup,
+					   &r->points,
+					   &r->experiments,
+					   &r->pauses,
+					   &r->output,
+					   &r->observation,
+					   .machine_at_start = machine_times_read()};
 	r->status_line = (struct status_line){settings, &r->points, &r->threads,
 					      .experiments = &r->experiments};
 }
@@ -173,18 +190,71 @@ void recorder_start(struct recorder *r)
 		.has_start = r->target.kind->sees_start && r->settings->warmup_ns == 0,
 	};
 	r->shortlist_maker.recent.trace.facts = r->trace.origin.facts;
+	observation_start(&r->observation, r->settings->limits, r->settings->seed,
+			  r->settings->limits.watching < 1 && !r->trace.origin.has_start);
+}
+
+static bool is_warm(const struct recorder *recorder)
+{
+	const struct run_status *status = &recorder->status;
+	return status->begun &&
+	       status->now_ns >= status->started_ns + recorder->settings->warmup_ns;
+}
+
+static void include_clients(struct recorder *recorder)
+{
+	ARRAY_EACH(holder, &recorder->survey.holders) {
+		if (!(holder->is_client || (holder->by_socket && holder->busy)) ||
+		    ids_contain(&recorder->clients.pids, holder->pid) ||
+		    threads_find_process(&recorder->threads, holder->pid))
+			continue;
+		AUTO_ERROR struct error *error =
+			target_attach_another(&recorder->target, holder->pid);
+		if (error)
+			say_warning("a client is left out: %s", error->cause);
+		else
+			say("process %d is at the other end of a socket, and is profiled too",
+			    holder->pid);
+	}
+}
+
+/* Attaching takes a moment, in which no pause would end. */
+static void look_outside(struct recorder *recorder)
+{
+	if (!recorder->status.begun || !recorder->threads.processes)
+		return;
+	recorder->clients_changed |= clients_tick(&recorder->clients);
+	if (!recorder->clients_changed || recorder->threads.paused)
+		return;
+	if (!recorder->surveyed)
+		totals_find_quota(&recorder->totals, recorder->threads.processes->pid);
+	recorder->surveyed = true;
+	recorder->clients_changed = false;
+	if (recorder->settings->with_clients)
+		include_clients(recorder);
+	clients_watch(&recorder->clients);
+}
+
+/* The guess must not take a time in which its traps were off for one without visits. */
+static void observe(struct recorder *recorder)
+{
+	int64_t now_ns = recorder->status.now_ns;
+	if (recorder->observation.traps_off)
+		chooser_skip(&recorder->guess.chooser, now_ns - recorder->ticked_ns);
+	recorder->ticked_ns = now_ns;
+	observation_tick(&recorder->observation, is_warm(recorder) && recorder->surveyed,
+			 recorder->freezes.processes.count == 0);
 }
 
 /* What the search for places has taught since the last tick. */
 static void inform_experiments(struct recorder *recorder)
 {
 	const struct record_settings *settings = recorder->settings;
-	const struct run_status *status = &recorder->status;
 	const struct site *fixed = recorder->placing.fixed_site;
 	struct experiments *experiments = &recorder->experiments;
 
 	experiments->may_start =
-		status->begun && status->now_ns >= status->started_ns + settings->warmup_ns;
+		is_warm(recorder) && observation_allows_experiment(&recorder->observation);
 	if (fixed) {
 		catalog_set_site(&recorder->catalog, fixed->id,
 				 (struct catalog_site){fixed->location, fixed->function,
@@ -203,6 +273,9 @@ void recorder_tick(struct recorder *recorder)
 	output_tick(&recorder->output);
 	scans_tick(&recorder->scans);
 	images_tidy(&recorder->images, status->now_ns);
+	lineage_tick(&recorder->lineage);
+	look_outside(recorder);
+	observe(recorder);
 	inform_experiments(recorder);
 	guess_tick(&recorder->guess);
 	bool may_get_point = recorder->points.all.count > 0 ||
@@ -219,8 +292,12 @@ void recorder_tick(struct recorder *recorder)
 	totals_tick(&recorder->totals);
 	experiments_tick(&recorder->experiments, status->now_ns, recorder->pauses.held_ns);
 	recorder->pauses.held_ns = 0;
-	shortlist_maker_tick(&recorder->shortlist_maker, status->now_ns);
-	waits_tick(&recorder->waits);
+	bool whole = recorder->observation.state == OBSERVATION_WHOLE;
+	if (shortlist_maker_is_due(&recorder->shortlist_maker, status->now_ns, whole))
+		shortlist_maker_start(&recorder->shortlist_maker,
+				      totals_surroundings(&recorder->totals));
+	if (whole)
+		waits_tick(&recorder->waits);
 	if (!recorder->settings->no_pause)
 		pauses_tick(&recorder->pauses);
 	status_line_tick(&recorder->status_line);
@@ -246,6 +323,8 @@ void recorder_deinit(struct recorder *r)
 		begin_profile(r);
 	trace_output_finish(&r->trace, r->target.ended_ns != 0 && !interruption_noted());
 	totals_write(&r->totals);
+	totals_writer_deinit(&r->totals);
+	clients_deinit(&r->clients);
 	trap_kit_deinit(&r->trap_kit);
 	perf_setup_deinit(&r->setup);
 	output_deinit(&r->output);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "guess/guess.h"
+#include "record/lineage.h"
 #include "record/shortlist_maker.h"
 #include "record/status_line.h"
 #include "record/stops.h"
@@ -24,6 +25,9 @@ struct recorder {
 	struct stacks stacks;
 	struct survey survey;
 	struct waits waits;
+	struct clients clients;
+	struct lineage lineage;
+	struct observation observation;
 
 	/* Those that take them. */
 	struct event_sink events;
@@ -54,6 +58,9 @@ struct recorder {
 	struct trace_output trace;
 	struct totals_writer totals;
 	struct status_line status_line;
+
+	int64_t ticked_ns;
+	bool surveyed, clients_changed;
 };
 
 /* `settings`, `link` and `setup` must be there. A failure is left in the status. */

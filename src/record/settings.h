@@ -1,6 +1,7 @@
 /* What the user asked for. */
 #pragma once
 
+#include "experiment/bursts.h"
 #include "image/placing.h"
 #include "kernel/perf.h"
 
@@ -13,7 +14,7 @@ enum granularity {
 struct record_settings {
 	char *const *command; /* NULL when attaching */
 	struct ids pids;
-	bool follow_forks;
+	bool follow_forks, with_clients;
 
 	struct placing_settings placing;
 	bool end_to_end;
@@ -24,6 +25,7 @@ struct record_settings {
 	bool waits;
 	bool no_pause, until_sure;
 	double budget; /* a share of real time; 1 is no limit */
+	struct cost_limits limits;
 	int64_t longest_pause_ns;
 	struct scope_rules scope;
 

@@ -49,7 +49,7 @@ static void finish_shortlist(struct job *job)
 	maker->due_ns = now_ns + gap_ns;
 }
 
-static void start_shortlist(struct shortlist_maker *maker, int64_t now_ns)
+void shortlist_maker_start(struct shortlist_maker *maker, struct surroundings surroundings)
 {
 	const struct experiments *experiments = maker->experiments;
 	struct shortlist_job order = {
@@ -60,23 +60,26 @@ static void start_shortlist(struct shortlist_maker *maker, int64_t now_ns)
 		.kinds = experiments->site_times.by_function ? SHORTLIST_FUNCTIONS
 			 : maker->lines_only                 ? SHORTLIST_LINES
 					     : SHORTLIST_LINES | SHORTLIST_FUNCTIONS,
-		.shortlist.objective = agenda_objective(&experiments->agenda, now_ns),
+		.shortlist.objective = agenda_objective(&experiments->agenda, maker->seen_ns),
 	};
+	order.trace.surroundings = surroundings;
 	maker->due_ns = NEVER;
+	maker->listed_ns = maker->seen_ns;
 	worker_submit(&maker->worker, xmemdup(&order, sizeof order));
 }
 
-void shortlist_maker_tick(struct shortlist_maker *maker, int64_t now_ns)
+bool shortlist_maker_is_due(struct shortlist_maker *maker, int64_t now_ns, bool whole)
 {
 	const struct experiments *experiments = maker->experiments;
 	if (!maker->wanted || !experiments_are_settled(experiments))
-		return;
+		return false;
 	recent_trace_tick(&maker->recent, experiments->ledger, now_ns,
-			  !experiments_disturb(experiments));
+			  whole && !experiments_disturb(experiments));
+	maker->seen_ns = whole ? now_ns : maker->seen_ns;
 	worker_collect(&maker->worker);
 	maker->first_ns = maker->first_ns ?: now_ns;
-	if (now_ns >= MAX(maker->due_ns, maker->first_ns + SHORTEST_GAP_NS))
-		start_shortlist(maker, now_ns);
+	return now_ns >= MAX(maker->due_ns, maker->first_ns + SHORTEST_GAP_NS) &&
+	       maker->seen_ns > maker->listed_ns;
 }
 
 void shortlist_maker_deinit(struct shortlist_maker *maker)

@@ -12,8 +12,11 @@ struct shortlist_maker {
 
 	struct worker worker;
 	struct recent_trace recent;
+	int64_t seen_ns, listed_ns; /* the end of the recent trace, now and for the last list */
 	int64_t first_ns, due_ns;
 };
 
-void shortlist_maker_tick(struct shortlist_maker *maker, int64_t now_ns);
+/* For each tick. `whole`: no event is missing. */
+bool shortlist_maker_is_due(struct shortlist_maker *maker, int64_t now_ns, bool whole);
+void shortlist_maker_start(struct shortlist_maker *maker, struct surroundings surroundings);
 void shortlist_maker_deinit(struct shortlist_maker *maker);

@@ -12,6 +12,7 @@
 #define REAPING_STEP_NS (50 * MICROSECOND)
 
 enum {
+	STORM_CLONES = 64,  /* in a second */
 	STOPS_AT_ONCE = 32, /* so that a storm of stops cannot keep the ticks from coming */
 	SWEPT_PER_CALL = 16 /* threads that the kernel looks at in the time of one system call */
 };
@@ -28,7 +29,8 @@ static int64_t call_start_bound(const struct stops *stops, const struct thread *
 	int64_t reaped_ns = stops->reaping.reaped_ns;
 	bool woke_it = signo == SIGCHLD && account->last_wait_start_ns < reaped_ns &&
 		       reaped_ns < account->last_wait_end_ns;
-	return woke_it ? account->last_wait_start_ns : stops->status->now_ns;
+	int64_t seen_ns = MAX(account->last_wait_start_ns, stops->threads->watched_since_ns);
+	return woke_it ? MIN(seen_ns, stops->status->now_ns) : stops->status->now_ns;
 }
 
 static void forward_signal(struct stops *stops, struct thread *thread, int signo)
@@ -73,6 +75,9 @@ static struct thread *add_child(struct stops *stops, const struct thread *creato
 	struct thread *child =
 		threads_add(stops->threads, status.pid, tid, creator, stops->status->now_ns);
 	child->awaited = true;
+	/* It has inherited the options of its creator. */
+	child->tracing = creator ? creator->tracing : TRACING_WHOLE;
+	child->process->followed_late |= child->tracing != TRACING_WHOLE;
 	threads_activate(stops->threads, child);
 	if (new_process && creator && creator->process->image)
 		images_fork(stops->images, creator->process->image, child->process);
@@ -104,6 +109,23 @@ static struct early_stop *find_early(const struct stops *stops, pid_t tid)
 	return NULL;
 }
 
+/* Two stops make a new thread many times dearer. They are needed only for writing to a process. */
+static void spare_storm(struct stops *stops, struct thread *creator)
+{
+	struct process *process = creator->process;
+	if (stops->status->now_ns > process->clones_since_ns + SECOND) {
+		process->clones_since_ns = stops->status->now_ns;
+		process->clones = 0;
+	}
+	if (++process->clones < STORM_CLONES || !process->image ||
+	    image_is_written_to(process->image) || stops->target->settings->placing.fast_count ||
+	    !ptrace_set_lightness(creator->tid, stops->target->settings->follow_forks, true))
+		return;
+	perf_setup_widen(stops->source->setup);
+	creator->tracing = TRACING_LIGHT;
+	process->followed_late = true;
+}
+
 static void follow_clone(struct stops *stops, struct thread *creator, pid_t tid)
 {
 	struct thread *child = add_child(stops, creator, tid);
@@ -112,6 +134,8 @@ static void follow_clone(struct stops *stops, struct thread *creator, pid_t tid)
 	struct early_stop *early = find_early(stops, tid);
 	if (early)
 		serve_early(stops, early, child);
+	if (threads_find_process(stops->threads, tid) == NULL)
+		spare_storm(stops, creator);
 	threads_resume(stops->threads, creator, 0);
 }
 
@@ -149,7 +173,7 @@ static void warn_of_lost_privileges(struct stops *stops, const struct thread *th
 }
 
 /* An exec ends all other threads. If the caller was not the leader, it takes the leader's id. */
-static void follow_exec(struct stops *stops, struct thread *thread)
+void stops_replace_image(struct stops *stops, struct thread *thread)
 {
 	struct process *process = thread->process;
 	THREADS_EACH(other, process->threads, sibling)
@@ -160,9 +184,19 @@ static void follow_exec(struct stops *stops, struct thread *thread)
 	thread->restart.state = RESTART_NONE;
 	thread->bound_for_entry = thread->exiting = false;
 
-	warn_of_lost_privileges(stops, thread);
 	images_end(stops->images, process);
 	images_begin(stops->images, process);
+}
+
+static void follow_exec(struct stops *stops, struct thread *thread)
+{
+	if (thread->tracing == TRACING_LIGHT)
+		ptrace_set_lightness(thread->process->pid, stops->target->settings->follow_forks,
+				     false);
+	thread->tracing = TRACING_WHOLE;
+	thread->process->followed_late = false;
+	stops_replace_image(stops, thread);
+	warn_of_lost_privileges(stops, thread);
 	scans_hold(stops->scans, thread, SCAN_AT_EXEC);
 }
 
@@ -180,7 +214,7 @@ static void let_exit(struct stops *stops, struct thread *thread)
 	threads_resume(stops->threads, thread, 0);
 }
 
-static void retire(struct stops *stops, struct thread *thread)
+void stops_retire(struct stops *stops, struct thread *thread)
 {
 	stops->status->finishing |= stops->target->kind->ended(stops->target, thread);
 	stops_forget(stops, thread);
@@ -199,7 +233,7 @@ static void take_signal(struct stops *stops, struct thread *thread, const struct
 	case SIGNAL_FATAL:
 		alarm_close(&thread->alarm);
 		namespace_init_let_crash(stop);
-		return retire(stops, thread);
+		return stops_retire(stops, thread);
 	}
 }
 
@@ -234,7 +268,7 @@ static void dispatch(struct stops *stops, struct thread *thread, const struct st
 		return let_exit(stops, thread);
 	case STOP_GONE:
 		if (reaping_collect(&stops->reaping, stops->threads, thread, stops->status->now_ns))
-			retire(stops, thread);
+			stops_retire(stops, thread);
 		return;
 	}
 }
@@ -274,7 +308,8 @@ static bool next_stop(struct stops *stops, struct stop *stop)
 {
 	struct threads *threads = stops->threads;
 	stops->sweep_owed = true;
-	if (SWEPT_PER_CALL * (threads->unasked_count + 1) < HASH_COUNT(threads->all)) {
+	if (threads->watched_since_ns != NEVER &&
+	    SWEPT_PER_CALL * (threads->unasked_count + 1) < HASH_COUNT(threads->all)) {
 		THREADS_EACH(thread, threads->unasked, unasked) {
 			if (ptrace_next_stop(thread->tid, stop))
 				return true;

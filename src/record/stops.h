@@ -34,3 +34,7 @@ bool stops_are_overdue(const struct stops *stops);
 void stops_adopt_orphans(struct stops *stops);
 /* For a thread that has ended or been let go. Its image ends with its process. */
 void stops_forget(struct stops *stops, struct thread *thread);
+/* The same for one that has ended, which may end the recording. */
+void stops_retire(struct stops *stops, struct thread *thread);
+/* The thread has called exec. */
+void stops_replace_image(struct stops *stops, struct thread *thread);

@@ -3,8 +3,8 @@
 
 #include "experiment/experiments.h"
 #include "image/scan.h"
+#include "record/event_source.h"
 #include "record/output.h"
-#include "record/perf_setup.h"
 
 struct target {
 	const struct target_kind *kind;
@@ -16,6 +16,7 @@ struct target {
 	struct scans *scans;
 	struct experiments *experiments;
 	struct output *output;
+	struct event_source *source;
 
 	int64_t ended_ns; /* when a launched program first ended by itself; or 0 */
 	union {
@@ -25,7 +26,7 @@ struct target {
 };
 
 struct target_kind {
-	bool sees_start;
+	bool sees_start, traces;
 	/* At the start with 0, and with each program that the guardian hands over. */
 	struct error *(*take_hold)(struct target *target, pid_t program);
 	/* A scan listener, whose context is the target. */
@@ -35,7 +36,11 @@ struct target_kind {
 	bool (*ended)(struct target *target, const struct thread *thread);
 };
 
-extern const struct target_kind launched_target, attached_target;
+/* A watched target is attached to with no ptrace, and so can be neither paused nor written to. */
+extern const struct target_kind launched_target, attached_target, watched_target;
+
+/* Attaches to one more process, without its children, whatever the kind of the target. */
+MUST_USE struct error *target_attach_another(struct target *target, pid_t pid);
 
 /* Once the first program has been searched: fails if it cannot be recorded. */
 MUST_USE struct error *target_begin(struct target *target, bool places_may_come_later);

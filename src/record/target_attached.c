@@ -8,28 +8,48 @@
 #include "record/target.h"
 
 enum {
-	ATTACH_SECONDS = 30
+	ATTACH_SECONDS = 30,
+	MOST_LISTINGS = 4,
 };
 
-static struct error *watch_seized(struct target *target, const struct seized_threads *seized)
+static struct error *watch_new(struct target *target, const struct seized_threads *found)
 {
-	TRY(perf_setup_plan(target->setup, seized->count,
+	TRY(perf_setup_plan(target->setup, found->count,
 			    MAX(target->settings->placing.places.count, 1)));
-	ARRAY_EACH(thread, seized)
-		TRY(perf_setup_add(target->setup, thread->tid, false));
-	for (struct process *at = target->threads->processes; at; at = at->hh.next) {
-		images_begin(target->scans->placing->images, at);
-		target->first_scans++;
-		scans_start(target->scans, at->image, SCAN_ON_ATTACH);
+	ARRAY_EACH(at, found) {
+		if (threads_find(target->threads, at->tid))
+			continue;
+		struct thread *thread = threads_add(target->threads, at->pid, at->tid, NULL,
+						    target->status->now_ns);
+		thread->tracing = target->kind->traces ? TRACING_WHOLE : TRACING_NONE;
+		thread->process->followed_late = !target->kind->traces;
+		TRY(perf_setup_add(target->setup, at->tid, false));
 	}
 	return NULL;
+}
+
+static void scan_new(struct target *target, const struct seized_threads *found)
+{
+	ARRAY_EACH(at, found) {
+		struct process *process = threads_find_process(target->threads, at->pid);
+		if (!process || (process->image && target->status->begun))
+			continue;
+		if (!process->image)
+			images_begin(target->scans->placing->images, process);
+		if (process->image->scanning)
+			continue;
+		if (!target->status->begun)
+			target->first_scans++;
+		scans_start(target->scans, process->image, SCAN_ON_ATTACH);
+	}
 }
 
 /*
  * A seize waits for an exec in progress, which may wait for us to collect a thread. The alarm ends
  * this process then, and so the deadlock.
  */
-static struct error *seize_all(const struct target *target, struct seized_threads *seized)
+static struct error *seize_all(const struct target *target, const struct ids *pids,
+			       bool follow_forks, struct seized_threads *seized)
 {
 	sigset_t alarm_only;
 	sigemptyset(&alarm_only);
@@ -37,26 +57,56 @@ static struct error *seize_all(const struct target *target, struct seized_thread
 	signal(SIGALRM, SIG_DFL);
 	pthread_sigmask(SIG_UNBLOCK, &alarm_only, NULL);
 	alarm(ATTACH_SECONDS);
-	struct error *error = attach_all(&target->settings->pids, target->settings->follow_forks,
-					 target->link->guardian, seized);
+	struct error *error = attach_all(pids, follow_forks, target->link->guardian, seized);
 	alarm(0);
 	pthread_sigmask(SIG_BLOCK, &alarm_only, NULL);
 	return error;
 }
 
+/* A thread that is new in a listing has inherited the events if its fork left a record. */
+static struct error *list_and_watch(struct target *target, const struct ids *pids,
+				    bool follow_forks, struct seized_threads *found)
+{
+	for (size_t listing = 0; listing < MOST_LISTINGS; listing++) {
+		found->count = 0;
+		TRY(attach_list(pids, follow_forks, target->link->guardian, found));
+		clock_sleep(listing ? MILLISECOND : 0);
+		event_source_catch_up(target->source);
+		size_t known = HASH_COUNT(target->threads->all);
+		TRY(watch_new(target, found));
+		if (HASH_COUNT(target->threads->all) == known)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *attach(struct target *target, const struct ids *pids, bool follow_forks)
+{
+	struct seized_threads found = {0};
+	struct error *error;
+	if (target->kind->traces) {
+		error = seize_all(target, pids, follow_forks, &found);
+		event_source_catch_up(target->source);
+		error = error ?: watch_new(target, &found);
+	} else {
+		error = list_and_watch(target, pids, follow_forks, &found);
+	}
+	if (!error)
+		scan_new(target, &found);
+	ARRAY_FREE(&found);
+	return error;
+}
+
+struct error *target_attach_another(struct target *target, pid_t pid)
+{
+	return attach(target, &(struct ids){&pid, 1, 1}, false);
+}
+
 static struct error *take_hold(struct target *target, __attribute__((unused)) pid_t program)
 {
-	TRY(output_open(target->output, target->settings->output, target->settings->pids.items[0],
-			NULL));
-	struct seized_threads seized = {0};
-	struct error *error = seize_all(target, &seized);
-	target->status->now_ns = clock_now_ns();
-	ARRAY_EACH(thread, &seized)
-		threads_add(target->threads, thread->pid, thread->tid, NULL,
-			    target->status->now_ns);
-	error = error ?: watch_seized(target, &seized);
-	ARRAY_FREE(&seized);
-	return error;
+	const struct record_settings *settings = target->settings;
+	TRY(output_open(target->output, settings->output, settings->pids.items[0], NULL));
+	return attach(target, &settings->pids, settings->follow_forks);
 }
 
 /* A place may be in any of the processes. Only a script is expected to start it later. */
@@ -65,7 +115,7 @@ static void ready(void *context, struct image *image, enum scan_occasion occasio
 {
 	struct target *target = context;
 	struct run_status *status = target->status;
-	if (occasion != SCAN_ON_ATTACH) {
+	if (occasion != SCAN_ON_ATTACH || status->begun) {
 		if (error)
 			say_error_as_warning(error);
 		return error_free(error);
@@ -85,4 +135,5 @@ static bool ended(struct target *target, __attribute__((unused)) const struct th
 	return HASH_COUNT(target->threads->all) == 1;
 }
 
-const struct target_kind attached_target = {false, take_hold, ready, ended};
+const struct target_kind attached_target = {false, true, take_hold, ready, ended};
+const struct target_kind watched_target = {false, false, take_hold, ready, ended};

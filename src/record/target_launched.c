@@ -69,4 +69,4 @@ static bool ended(struct target *target, const struct thread *thread)
 	return false;
 }
 
-const struct target_kind launched_target = {true, take_hold, ready, ended};
+const struct target_kind launched_target = {true, true, take_hold, ready, ended};

@@ -31,7 +31,8 @@ static struct counter_record read_counter(const struct perf_setup *setup, enum w
 	struct perf_count count;
 	if (!setup->watches[which])
 		return record;
-	if (setup->counters_left_out || !watch_read(setup->watches[which], &count, values)) {
+	if (setup->wide || (setup->counters_left_out && which != WATCHED_CHANGES) ||
+	    !watch_read(setup->watches[which], &count, values)) {
 		record.total.state = READING_UNREADABLE;
 		return record;
 	}
@@ -71,11 +72,64 @@ static double unattributed_wait_share(const struct experiments *experiments)
 	return total_ns ? 1 - (double)experiments->attributed_wait_ns / (double)total_ns : -1;
 }
 
+void totals_writer_deinit(struct totals_writer *totals)
+{
+	free(totals->quota_folder);
+}
+
+void totals_find_quota(struct totals_writer *totals, pid_t pid)
+{
+	totals->quota_folder = cpu_quota_find(pid);
+	if (totals->quota_folder)
+		totals->quota_at_start = cpu_quota_read(totals->quota_folder);
+}
+
+struct surroundings totals_surroundings(const struct totals_writer *totals)
+{
+	struct cpu_quota from = totals->quota_at_start,
+			 to = totals->quota_folder ? cpu_quota_read(totals->quota_folder) : from;
+	double periods = (double)to.periods - (double)from.periods;
+	double throttled = (double)to.throttled_periods - (double)from.throttled_periods;
+	return (struct surroundings){
+		.quota = to.processors,
+		.throttled_share = periods > 0 ? throttled / periods : 0,
+		.stolen_share =
+			machine_times_stolen_share(totals->machine_at_start, machine_times_read()),
+		.hidden_clients = totals->observation->clients->hidden,
+		.remote_clients = totals->observation->clients->remote,
+	};
+}
+
+static double watched_share(const struct totals_writer *totals)
+{
+	const struct bursts *bursts = &totals->observation->bursts;
+	int64_t settled_ns = totals->experiments->site_times.since_ns;
+	int64_t since_ns = settled_ns ?: totals->points->status->started_ns;
+	int64_t watched_ns =
+		bursts->watched_ns - (settled_ns ? totals->observation->unsettled_ns : 0);
+	if (bursts->limits.watching == 1)
+		return 1;
+	return MIN((double)(watched_ns + 1) / (double)MAX(bursts->now_ns - since_ns, 1), 1);
+}
+
+/* While it was counted, the program was slowed by that. */
+static uint64_t all_visits(const struct totals_writer *totals, const struct point *point)
+{
+	const struct bursts *bursts = &totals->observation->bursts;
+	double counted_ns = (double)(bursts->now_ns - point->armed_ns - bursts->uncounted_ns);
+	double unslowed_ns = MAX(counted_ns - bursts->counting_cost_ns, counted_ns / 20);
+	return point->visits + (uint64_t)((double)point->trapped * (double)bursts->uncounted_ns /
+					  MAX(unslowed_ns, 1));
+}
+
 static struct runtime_record sum_up(const struct totals_writer *totals)
 {
 	const struct run_status *status = totals->points->status;
 	const struct experiments *experiments = totals->experiments;
 	const struct site_times *site_times = &experiments->site_times;
+	const struct bursts *bursts = &totals->observation->bursts;
+	double cost_ns = bursts->total_cost_ns + (double)experiments->paused_ns;
+	double real_ns = (double)MAX(status->now_ns - status->started_ns, 1);
 	return (struct runtime_record){
 		.time_ns = status->now_ns - (site_times->since_ns ?: status->started_ns),
 		.samples = site_times->total,
@@ -86,8 +140,10 @@ static struct runtime_record sum_up(const struct totals_writer *totals)
 		.pauses = totals->pauses->count,
 		.unseen_kernel_share = unseen_kernel_share(totals),
 		.unattributed_wait_share = unattributed_wait_share(experiments),
-		.stolen_share =
-			machine_times_stolen_share(totals->machine_at_start, machine_times_read()),
+		.cost_share = MIN(cost_ns / real_ns, 1),
+		.watched_share = watched_share(totals),
+		.visits_estimated = bursts->uncounted_ns > 0,
+		.surroundings = totals_surroundings(totals),
 	};
 }
 
@@ -100,7 +156,7 @@ void totals_write(const struct totals_writer *totals)
 	const struct counter_record counters[COUNTERS] = {
 		read_counter(setup, WATCHED_INSTRUCTIONS, PERF_SOURCE_INSTRUCTIONS, readings),
 		read_counter(setup, WATCHED_CYCLES, PERF_SOURCE_CYCLES, readings + processors),
-		read_counter(setup, WATCHED_TASK_CLOCK, PERF_SOURCE_TASK_CLOCK,
+		read_counter(setup, WATCHED_CHANGES, PERF_SOURCE_TASK_CLOCK,
 			     readings + 2 * processors),
 		count_switches(totals->experiments->ledger, readings + 3 * processors),
 	};
@@ -111,7 +167,7 @@ void totals_write(const struct totals_writer *totals)
 	AUTO_FREE struct named_count *visits = xcalloc(totals->points->all.count, sizeof *visits);
 	ARRAY_EACH(point, &totals->points->all)
 		visits[runtime.visit_count++] =
-			(struct named_count){(*point)->name, (*point)->visits};
+			(struct named_count){(*point)->name, all_visits(totals, *point)};
 	runtime.visits = visits;
 	AUTO_FREE struct notice_record *notices = xcalloc(status->notices.count, sizeof *notices);
 	ARRAY_EACH(notice, &status->notices)

@@ -3,7 +3,9 @@
 
 #include "counting/points.h"
 #include "experiment/experiments.h"
+#include "kernel/cpu_quota.h"
 #include "kernel/machine_times.h"
+#include "record/observation.h"
 #include "record/output.h"
 #include "record/perf_setup.h"
 
@@ -13,10 +15,18 @@ struct totals_writer {
 	const struct experiments *experiments;
 	const struct pauses *pauses;
 	struct output *output;
+	const struct observation *observation;
 	struct machine_times machine_at_start;
 
 	int64_t due_ns;
+	char *quota_folder; /* or NULL */
+	struct cpu_quota quota_at_start;
 };
+
+void totals_writer_deinit(struct totals_writer *totals);
+/* Once the program is known, and has begun. */
+void totals_find_quota(struct totals_writer *totals, pid_t pid);
+struct surroundings totals_surroundings(const struct totals_writer *totals);
 
 void totals_tick(struct totals_writer *totals);
 void totals_write(const struct totals_writer *totals);

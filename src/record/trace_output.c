@@ -9,7 +9,8 @@ static void take(void *writer, const struct event *event)
 
 void trace_output_take(struct trace_output *trace, const struct event *event)
 {
-	if (trace->ended || event->time_ns < trace->origin.start_ns)
+	if (trace->ended || event->time_ns < trace->origin.start_ns ||
+	    (trace->interrupted && !trace->writer))
 		return;
 	if (!trace->writer) {
 		trace->writer = trace_writer_create(&trace->origin, trace->catalog);
@@ -28,6 +29,17 @@ void trace_output_tick(struct trace_output *trace, int64_t settled_ns, bool dist
 		return;
 	output_write(trace->output, trace_writer_flush(trace->writer, settled_ns));
 	trace->due_ns = settled_ns + INTERVAL_NS;
+}
+
+void trace_output_interrupt(struct trace_output *trace, bool interrupted)
+{
+	int64_t now_ns = trace->output->status->now_ns;
+	trace->interrupted = interrupted;
+	trace->due_ns = 0;
+	if (trace->writer)
+		trace_writer_interrupt(trace->writer, now_ns, interrupted);
+	else
+		trace->origin.start_ns = MAX(trace->origin.start_ns, now_ns);
 }
 
 void trace_output_finish(struct trace_output *trace, bool has_end)

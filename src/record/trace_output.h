@@ -12,7 +12,7 @@ struct trace_output {
 	struct trace_origin origin; /* the caller sets it before the first event */
 
 	struct trace_writer *writer; /* NULL before the origin's start, and after the end */
-	bool ended;
+	bool ended, interrupted;
 	int64_t due_ns;
 };
 
@@ -20,5 +20,7 @@ struct trace_output {
 void trace_output_take(struct trace_output *trace, const struct event *event);
 /* No event from before `settled_ns` is still to come. `disturbed`: threads are being held back. */
 void trace_output_tick(struct trace_output *trace, int64_t settled_ns, bool disturbed);
+/* Events are missing from now on, or no longer. The trace does not start while they are. */
+void trace_output_interrupt(struct trace_output *trace, bool interrupted);
 /* `has_end`: the program has ended by itself. Later calls do nothing. */
 void trace_output_finish(struct trace_output *trace, bool has_end);

@@ -10,6 +10,7 @@
 #include "causal/pause_policy.h"
 
 #define CALM_TICK_NS (8 * TICK_NS)
+#define GAP_TICK_NS (32 * TICK_NS)
 /* How long the last of our signals may take to reach a stop, on a machine that is overloaded. */
 #define LEAVING_NS (5 * SECOND)
 
@@ -81,6 +82,7 @@ static void look_after_threads(struct recorder *recorder)
 static bool needs_watching(const struct recorder *recorder)
 {
 	return recorder->status.finishing || !recorder->status.begun || recorder->settings->waits ||
+	       recorder->observation.state == OBSERVATION_SETTLING ||
 	       recorder->freezes.processes.count > 0 || recorder->threads.restarting ||
 	       images_need_every_tick(&recorder->images);
 }
@@ -102,7 +104,9 @@ static void schedule_tick(struct tracer *tracer)
 	tracer->last_tick_ns = recorder->status.now_ns;
 	tracer->last_delay_ns = recorder->ledger.delay_ns;
 	tracer->tick_ns = recorder->status.now_ns +
-			  (debts_grow || needs_watching(recorder) ? TICK_NS : CALM_TICK_NS);
+			  (debts_grow || needs_watching(recorder)           ? TICK_NS
+			   : recorder->observation.state == OBSERVATION_GAP ? GAP_TICK_NS
+									    : CALM_TICK_NS);
 }
 
 static void turn(struct tracer *tracer)

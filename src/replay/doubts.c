@@ -21,6 +21,7 @@ const char *doubt_reason(unsigned doubts)
 	} reasons[] = {
 		{DOUBT_LOST_EVENTS, "the kernel dropped some of the events"},
 		{DOUBT_PACED, "a clock or a client seems to set the pace"},
+		{DOUBT_HIDDEN_CLIENTS, "a client that could not be watched may not keep up"},
 		{DOUBT_SHARED_WORK, "threads may take work from each other unseen"},
 		{DOUBT_BRIEF_THREADS, "many threads end too soon to be sampled fairly"},
 		{DOUBT_SPINS, "threads wait by spinning, which does not show whom they wait for"},
@@ -62,11 +63,12 @@ static struct span_work weigh_span(const struct graph *graph, const struct yards
 	for (uint32_t i = span->first_step; i < span->end_step; i++) {
 		const struct graph_step *step = &graph->steps.items[i];
 		double *group = &group_ns[graph->actors.items[step->actor].group];
-		*group += step->work_ns;
-		work.total_ns += step->work_ns;
+		double own_ns = step_own_work_ns(graph, step);
+		*group += own_ns;
+		work.total_ns += own_ns;
 		work.queued_ns += (double)step->queued_ns + step->displaced_ns + step->yielded_ns;
 		work.largest_group_ns = MAX(work.largest_group_ns, *group);
-		work.apart_ns += yardstick->involved[step->actor] ? 0 : step->work_ns;
+		work.apart_ns += yardstick->involved[step->actor] ? 0 : own_ns;
 		/* A busy thread is not far from being on the critical path. */
 		double weight =
 			graph->actors.items[step->actor].busy ? 1 : fabsf(critical[i].weight);
@@ -125,6 +127,14 @@ struct doubts doubts_find(const struct graph *graph, const struct catalog *catal
 	return doubts;
 }
 
+/* A program that seldom waits for its clients shows nothing of how much more they could send. */
+void doubts_add_surroundings(struct doubts *doubts, const struct surroundings *around,
+			     double running_share)
+{
+	doubts->clients = around->hidden_clients ? square(running_share) : 0;
+	doubts->unsteady = MAX(around->stolen_share, 0);
+}
+
 /* The extent is taken as the whole width of a 95% interval. */
 static void prediction_doubt(struct prediction *prediction, unsigned doubt, double extent)
 {
@@ -138,6 +148,9 @@ void doubts_apply(const struct doubts *doubts, struct reach reach, double speedu
 {
 	double most = MAX(speedup * reach.saved_share, fabs(prediction->gain.value));
 	prediction_doubt(prediction, 0, doubts->crowding * most);
+	prediction_doubt(prediction, 0, 2 * doubts->unsteady * most);
+	prediction_doubt(prediction, DOUBT_HIDDEN_CLIENTS,
+			 2 * doubts->clients * prediction->gain.value);
 	prediction_doubt(prediction, DOUBT_PACED, 2 * doubts->paced * prediction->gain.value);
 	prediction_doubt(prediction, DOUBT_GUESSED_WAKERS, doubts->guessed * most);
 	prediction_doubt(prediction, DOUBT_SPINS, doubts->spins * most);

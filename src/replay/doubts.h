@@ -14,6 +14,9 @@ struct doubts {
 	double crowding; /* the real scheduler is not the model, but that is no reason for a name */
 	double paced;    /* of the gain itself */
 	double proxy;    /* for a change that is in only some of the threads */
+	double clients; /* of the gain itself, which clients that were not seen may not keep up with
+			 */
+	double unsteady;  /* of the gain itself: the host's speed varied */
 	double unsampled; /* a share of the work, and so of any change's gain */
 };
 
@@ -21,6 +24,10 @@ struct doubts {
 struct doubts doubts_find(const struct graph *graph, const struct catalog *catalog,
 			  const struct loads *loads, const struct yardstick *yardstick,
 			  const struct criticality *steps);
+
+/* `running_share` is that of the critical path. */
+void doubts_add_surroundings(struct doubts *doubts, const struct surroundings *around,
+			     double running_share);
 
 /* Widens a prediction for `speedup` times a change, and names the doubts that matter. */
 void doubts_apply(const struct doubts *doubts, struct reach reach, double speedup,

@@ -31,6 +31,12 @@ const struct replay_cell *replay_cells(const struct replay *replay, size_t *coun
 	return replay->graph.cells.items;
 }
 
+uint32_t replay_busiest_client(const struct replay *replay, double *share)
+{
+	*share = replay->loads.busiest_client_ns / MAX(replay->loads.run_ns, 1);
+	return replay->loads.busiest_client;
+}
+
 /* What the spans cost as the program was, scaled. */
 struct costs {
 	double *spans_ns;
@@ -105,7 +111,8 @@ static void attribute(struct goal *goal)
 		const struct criticality *step = &goal->steps[i];
 		goal->untried_slopes[graph->steps.items[i].pool] += step->work;
 		goal->batches[batch_of(goal, &graph->steps.items[i])] += step->work + step->wait;
-		goal->baseline.running_share += step->work;
+		goal->baseline.running_share +=
+			graph->actors.items[graph->steps.items[i].actor].outside ? 0 : step->work;
 		goal->baseline.displaced_share += displaced_part(&graph->steps.items[i], step);
 	}
 	goal->baseline.running_share = CLAMP(goal->baseline.running_share, 0, 1);
@@ -180,6 +187,22 @@ static bool pass_over_spans(struct goal *goal, enum objective_kind kind, struct 
 	return isfinite(goal->baseline.time_ns);
 }
 
+static void weigh_surroundings(struct goal *goal, enum objective_kind kind)
+{
+	const struct replay *replay = goal->replay;
+	const struct surroundings *around = &replay->trace->surroundings;
+	struct goal_baseline *baseline = &goal->baseline;
+	goal->doubts = doubts_find(&replay->graph, replay->catalog, &replay->loads,
+				   &goal->yardstick, goal->steps);
+	doubts_add_surroundings(&goal->doubts, around, baseline->running_share);
+	if (kind != OBJECTIVE_LATENCY)
+		quota_limit_init(&goal->quota, &replay->graph, replay->trace, replay->catalog,
+				 &goal->yardstick, baseline->displaced_share);
+	double clients = replay->loads.clients_ns / replay->loads.run_ns;
+	baseline->pause_distortion =
+		MIN(baseline->displaced_share + around->throttled_share + clients, 1);
+}
+
 struct goal *goal_create(const struct replay *replay, const struct objective *objective)
 {
 	const struct graph *graph = &replay->graph;
@@ -196,8 +219,7 @@ struct goal *goal_create(const struct replay *replay, const struct objective *ob
 		goal_destroy(goal);
 		return NULL;
 	}
-	goal->doubts =
-		doubts_find(graph, replay->catalog, &replay->loads, &goal->yardstick, goal->steps);
+	weigh_surroundings(goal, objective->kind);
 	return goal;
 }
 
@@ -210,6 +232,7 @@ void goal_destroy(struct goal *goal)
 		gauge_deinit(&trial->lenient);
 	}
 	ARRAY_FREE(&goal->trials);
+	quota_limit_deinit(&goal->quota);
 	yardstick_deinit(&goal->yardstick);
 	free(goal->steps);
 	free(goal->cells);

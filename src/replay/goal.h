@@ -4,6 +4,7 @@
 #include "replay/critical_path.h"
 #include "replay/doubts.h"
 #include "replay/gauge.h"
+#include "replay/quota.h"
 #include "replay/replay.h"
 
 struct replay {
@@ -39,6 +40,7 @@ struct goal {
 	struct cell_slope *cells;
 	double batches[BATCHES]; /* shares of the cost */
 	struct doubts doubts;
+	struct quota_limit quota;
 
 	ARRAY(struct trial_span) trials;
 	/* By pool: what its work adds to the slope, less what the trials take that to be. */

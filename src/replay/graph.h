@@ -55,6 +55,7 @@ struct actor {
 	uint32_t group;       /* the same for actors that hand work to each other */
 	bool prompt;          /* it is not busy, and seldom queued for a processor */
 	bool busy;            /* it was runnable for most of its time */
+	bool outside;         /* a client's, which has no samples */
 };
 
 /* The steps and actors of one stretch. */
@@ -102,6 +103,12 @@ static inline bool step_waited_for_thread(const struct graph_step *step)
 {
 	return step->link == LINK_HANDOVER &&
 	       step->wait_ns + step->latency_ns + step->queued_ns > 0;
+}
+
+/* The program's own, which a client's is not. */
+static inline double step_own_work_ns(const struct graph *graph, const struct graph_step *step)
+{
+	return graph->actors.items[step->actor].outside ? 0 : step->work_ns;
 }
 
 /* The time for which a step needs a processor. */

@@ -55,12 +55,31 @@ static void find_peers(struct loads *loads, const struct catalog *catalog)
 	pair_index_deinit(&teams);
 }
 
+static void add_clients(struct loads *loads, const struct graph *graph, const struct scene *scene)
+{
+	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
+		const struct graph_step *step = &graph->steps.items[i];
+		const struct actor *actor = &graph->actors.items[step->actor];
+		if (!actor->outside)
+			continue;
+		double *busy_ns = &loads->threads[actor->thread].busy_ns;
+		*busy_ns += scene->scale * step->work_ns;
+		loads->clients_ns += scene->scale * step->work_ns;
+		if (*busy_ns > loads->busiest_client_ns) {
+			loads->busiest_client_ns = *busy_ns;
+			loads->busiest_client = actor->thread;
+		}
+	}
+}
+
 void loads_init(struct loads *loads, const struct graph *graph, const struct catalog *catalog)
 {
 	*loads = (struct loads){.threads = xcalloc(catalog->threads.count, sizeof *loads->threads),
 				.thread_count = catalog->threads.count};
-	ARRAY_EACH(scene, &graph->scenes)
+	ARRAY_EACH(scene, &graph->scenes) {
 		loads->run_ns += scene->scale * time_range_length(scene->time);
+		add_clients(loads, graph, scene);
+	}
 	ARRAY_EACH(cell, &graph->cells) {
 		loads->busy_ns += cell->time_ns;
 		loads->threads[cell->thread].busy_ns += cell->time_ns;

@@ -20,6 +20,7 @@ libcoztrace_a_SOURCES += \
 	src/replay/predict.c \
 	src/replay/prediction.h \
 	src/replay/processors.c src/replay/processors.h \
+	src/replay/quota.c src/replay/quota.h \
 	src/replay/replay.h \
 	src/replay/scene_builder.c src/replay/scene_builder.h \
 	src/replay/schedule.c src/replay/schedule.h \

@@ -68,6 +68,9 @@ static void survey(struct playback *playback, const struct stream_facts *facts)
 			ARRAY_PUSH(&playback->inserts, (struct cue){.event = event});
 			continue;
 		}
+		if (playback->has_clients && event.kind == EVENT_WAIT && event.wait.idle &&
+		    event.wait.cause == WAIT_FOR_OUTSIDE)
+			event.wait.cause = WAIT_UNKNOWN;
 		infer_wake(playback, &ledger, &event);
 		if (event.kind == EVENT_SWITCH_IN && !used[event.processor]) {
 			used[event.processor] = true;
@@ -86,9 +89,9 @@ static void advance(struct playback *playback)
 }
 
 void playback_init(struct playback *playback, const struct stretch *stretch,
-		   const struct stream_facts *facts)
+		   const struct stream_facts *facts, bool has_clients)
 {
-	*playback = (struct playback){.time = stretch->time};
+	*playback = (struct playback){.time = stretch->time, .has_clients = has_clients};
 	rewind_to(playback, stretch);
 	survey(playback, facts);
 	rewind_to(playback, stretch);

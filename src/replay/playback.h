@@ -13,6 +13,7 @@ struct cue {
 
 struct playback {
 	struct time_range time;
+	bool has_clients;         /* the trace has their threads, so they may be wakers */
 	uint32_t processor_count; /* that the program used */
 	struct unpacker unpacker;
 	int64_t latest_ns;
@@ -23,7 +24,7 @@ struct playback {
 };
 
 void playback_init(struct playback *playback, const struct stretch *stretch,
-		   const struct stream_facts *facts);
+		   const struct stream_facts *facts, bool has_clients);
 void playback_deinit(struct playback *playback);
 
 /* Times never fall, and lie within the stretch. */

@@ -6,6 +6,8 @@ struct player *players_find(struct players *players, uint32_t thread)
 	if (!*player && thread != NO_THREAD) {
 		*player = NEW(struct player);
 		strand_init(&(*player)->strand, players->graph, thread, players->time.start_ns);
+		players->graph->actors.items[(*player)->strand.actor].outside =
+			players->catalog->threads.items[thread].outside;
 	}
 	return *player;
 }

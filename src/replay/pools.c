@@ -98,7 +98,7 @@ double pools_unsampled_share(const struct graph *graph)
 	double sampled_ns = (double)graph->samples.count * (double)graph->facts.period_ns;
 	double lost_ns = 0, work_ns = 1;
 	ARRAY_EACH(step, &graph->steps) {
-		work_ns += step->work_ns;
+		work_ns += step_own_work_ns(graph, step);
 		lost_ns += step->ending == ENDING_EXIT ? (double)graph->facts.period_ns : 0;
 	}
 	return CLAMP(MIN(lost_ns, work_ns - sampled_ns) / work_ns, 0, 1);

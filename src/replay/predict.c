@@ -4,8 +4,6 @@
 #include "base/order.h"
 #include "replay/goal.h"
 
-/* What the model misses even where nothing is in doubt, as a share of the gain. */
-#define MODEL_ERROR 0.02
 /* A smaller slope stays within a point of its straight line. */
 #define LEAST_REPLAYED_SLOPE 0.01
 /* A curve that ends this near its straight line, as a share of that, is straight all along. */
@@ -23,7 +21,9 @@ double goal_cell_slope(const struct goal *goal, uint32_t cell)
 	double slope = 0;
 	for (size_t i = 0; i < BATCHES; i++)
 		slope += goal->cells[cell].batches[i];
-	return slope;
+	return quota_limit_slope(
+		&goal->quota, slope,
+		quota_limit_saving(&goal->quota, (struct cell_set){&cell, 1}, NULL));
 }
 
 /* From the differences between neighbours, so that a change of phase counts only once. */
@@ -48,6 +48,7 @@ struct cell_change {
 	const double *speedups;
 	struct estimate slope; /* with the noise only */
 	struct reach reach;
+	double saving; /* of what a quota limits */
 };
 
 static struct cell_change change_of(const struct goal *goal, struct cell_set set,
@@ -71,7 +72,8 @@ static struct cell_change change_of(const struct goal *goal, struct cell_set set
 		set,
 		speedups,
 		{slope, sqrt(spread.variance), spread.freedom},
-		loads_reach(&goal->replay->loads, &goal->replay->graph, set, speedups)};
+		loads_reach(&goal->replay->loads, &goal->replay->graph, set, speedups),
+		quota_limit_saving(&goal->quota, set, speedups)};
 }
 
 /* `leeway` is how far the gain may be off, because of what the trace made the replay assume. */
@@ -93,7 +95,10 @@ static struct prediction predict(const struct goal *goal, const struct cell_chan
 struct prediction goal_slope(const struct goal *goal, struct cell_set set)
 {
 	struct cell_change change = change_of(goal, set, NULL);
-	return predict(goal, &change, 1, change.slope.value, 0);
+	struct prediction free = predict(goal, &change, 1, change.slope.value, 0);
+	struct prediction limited = quota_limit_apply(&goal->quota, free, change.saving);
+	limited.gain.value = quota_limit_slope(&goal->quota, free.gain.value, change.saving);
+	return limited;
 }
 
 /* Forward passes for one change after another. */
@@ -181,7 +186,7 @@ struct prediction goal_gain(const struct goal *goal, const double *speedups)
 	forward_select(&forward, &change);
 	struct prediction prediction = forward_run(&forward, &change, 1);
 	forward_end(&forward);
-	return prediction;
+	return quota_limit_apply(&goal->quota, prediction, change.saving);
 }
 
 static double level_of(const struct replay_curve *curve, double slope)
@@ -205,7 +210,6 @@ static struct replay_curve replay_curve(struct forward *forward, const struct ce
 						     speedup * last.gain.value, 0)
 					   : forward_run(forward, change, speedup);
 	}
-	curve.levels_off_at = level_of(&curve, slope);
 	return curve;
 }
 
@@ -213,12 +217,22 @@ static struct replay_curve replay_curve(struct forward *forward, const struct ce
 static struct replay_curve straight_curve(const struct goal *goal, const struct cell_change *change,
 					  double bend)
 {
-	struct replay_curve curve = {.levels_off_at = NAN};
+	struct replay_curve curve = {0};
 	for (size_t i = 0; i < CURVE_POINTS; i++) {
 		double gain = MIN(curve_speedup(i) * change->slope.value, 1);
 		curve.points[i] = predict(goal, change, curve_speedup(i), gain, bend * gain);
 	}
 	return curve;
+}
+
+static void finish_curve(const struct goal *goal, const struct cell_change *change,
+			 struct replay_curve *curve)
+{
+	for (size_t i = 0; i < CURVE_POINTS; i++)
+		curve->points[i] = quota_limit_apply(&goal->quota, curve->points[i],
+						     curve_speedup(i) * change->saving);
+	double slope = quota_limit_slope(&goal->quota, change->slope.value, change->saving);
+	curve->levels_off_at = curve->replayed ? level_of(curve, slope) : NAN;
 }
 
 struct ranked_change {
@@ -260,4 +274,6 @@ void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t co
 							 change->slope.value);
 	}
 	forward_end(&forward);
+	for (size_t i = 0; i < count; i++)
+		finish_curve(goal, &ranked[i].change, &curves[ranked[i].index]);
 }

@@ -3,6 +3,9 @@
 
 #include "stats/estimate.h"
 
+/* What the model misses even where nothing is in doubt, as a share of the gain. */
+#define MODEL_ERROR 0.02
+
 /* Why the trace cannot vouch for a prediction. */
 enum doubt {
 	DOUBT_GUESSED_WAKERS = 1 << 0, /* it rests on wake-ups whose waker is not certain */
@@ -13,6 +16,7 @@ enum doubt {
 	DOUBT_GAPS = 1 << 5, /* work stands in for an end or visits that were not seen */
 	DOUBT_BRIEF_THREADS = 1 << 6,
 	DOUBT_PACED = 1 << 7, /* waits for the outside may grow by what is saved */
+	DOUBT_HIDDEN_CLIENTS = 1 << 8,
 };
 
 /* Completes "The trace cannot vouch for this, because ...", for the first of `doubts`. */

@@ -23,6 +23,9 @@ void replay_destroy(struct replay *replay);
 
 const struct replay_cell *replay_cells(const struct replay *replay, size_t *count);
 
+/* The client's thread that was busiest, or NO_THREAD, and the share of the time that it ran. */
+uint32_t replay_busiest_client(const struct replay *replay, double *share);
+
 /* An objective in one replay, which must outlive it. */
 struct goal;
 
@@ -36,6 +39,8 @@ struct goal_baseline {
 	double kept_visits;
 	double running_share;   /* of the critical path; the rest waits for the outside */
 	double displaced_share; /* of the critical path: untraced processes had the processor */
+	/* From 0 to 1: how much runs on during a pause, and so what an experiment may get wrong. */
+	double pause_distortion;
 };
 
 struct goal_baseline goal_baseline(const struct goal *goal);

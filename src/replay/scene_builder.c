@@ -16,6 +16,7 @@ enum {
 struct scene_builder {
 	struct graph *graph;
 	const struct catalog *catalog;
+	bool has_clients;
 	struct pair_index cell_index;
 	ARRAY(uint64_t) cell_rounds;
 
@@ -29,6 +30,8 @@ struct scene_builder *scene_builder_create(struct graph *graph, const struct cat
 	struct scene_builder *builder = NEW(struct scene_builder);
 	builder->graph = graph;
 	builder->catalog = catalog;
+	ARRAY_EACH(thread, &catalog->threads)
+		builder->has_clients |= thread->outside;
 	builder->players = (struct players){.graph = graph, .catalog = catalog};
 	builder->players.by_thread = xcalloc(catalog->threads.count, sizeof(struct player *));
 	return builder;
@@ -275,7 +278,7 @@ void scene_builder_add(struct scene_builder *builder, const struct stretch *stre
 {
 	struct graph *graph = builder->graph;
 	struct playback playback;
-	playback_init(&playback, stretch, &graph->facts);
+	playback_init(&playback, stretch, &graph->facts, builder->has_clients);
 	builder->scene = (struct scene){.time = stretch->time,
 					.scale = scale,
 					.first_step = (uint32_t)graph->steps.count,

@@ -78,6 +78,7 @@ bool spins_has_company(const struct players *players, uint32_t thread)
 	for (size_t i = 0; players->processors.held > 1 && i < players->processors.count; i++) {
 		uint32_t holder = players->processors.uses[i].holder;
 		if (holder && holder != thread &&
+		    !players->catalog->threads.items[holder].outside &&
 		    !strand_is_spinning(&players->by_thread[holder]->strand))
 			return true;
 	}

@@ -139,7 +139,8 @@ static void mark_work(struct yardstick *yardstick, const struct graph *graph)
 {
 	yardstick->is_rate = true;
 	for (size_t i = 0; i < graph->steps.count; i++)
-		yardstick->marks[i] = graph->steps.items[i].work_ns / (float)graph->facts.period_ns;
+		yardstick->marks[i] = (float)(step_own_work_ns(graph, &graph->steps.items[i]) /
+					      (double)graph->facts.period_ns);
 }
 
 static void aim_at_whole_run(struct yardstick *yardstick, const struct graph *graph,

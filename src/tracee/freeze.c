@@ -222,6 +222,8 @@ static void forget(struct freezes *freezes, struct process *process)
 void freezes_step(struct freezes *freezes, struct process *process)
 {
 	struct freeze *freeze = process->freeze;
+	if (!freeze)
+		return;
 	if (freeze->phase == FREEZE_RESTING &&
 	    clock_now_ns() >= freeze->since_ns + freeze->attempts * REST_NS)
 		enter(process, FREEZE_ARMING);
@@ -258,6 +260,9 @@ void freezes_tick(struct freezes *freezes)
 
 void freezes_request(struct freezes *freezes, struct process *process, struct frozen_work work)
 {
+	if (process->followed_late)
+		return work.give_up(work.context,
+				    "not all of its threads are traced from their start");
 	if (!process->freeze) {
 		process->freeze = NEW(struct freeze);
 		process->freeze->requested_ns = clock_now_ns();

@@ -3,6 +3,9 @@
 /* A thread may be looking at its signals until it has run for this long since its stop. */
 #define LEAVING_NS (200 * MICROSECOND)
 
+/* The same in real time, where its switches are not recorded. */
+#define UNSEEN_LEAVING_NS (5 * MILLISECOND)
+
 static const struct process *parent_in_danger(const struct threads *threads, pid_t child)
 {
 	struct proc_status status;
@@ -14,22 +17,26 @@ static const struct process *parent_in_danger(const struct threads *threads, pid
 	return in_danger ? parent : NULL;
 }
 
-static bool is_leaving_stop(const struct thread *thread, int64_t now_ns)
+static bool is_leaving_stop(const struct threads *threads, const struct thread *thread,
+			    int64_t now_ns)
 {
 	const struct account *account = thread->account;
 	/* The record of its switch may have been lost. */
 	if (thread->exiting || now_ns - thread->resumed_ns > LEDGER_LONGEST_PAUSE_NS)
 		return false;
+	if (thread->resumed_ns < threads->watched_since_ns)
+		return now_ns - thread->resumed_ns < UNSEEN_LEAVING_NS;
 	if (account->activity == ACTIVITY_WAITING || account->released_ns)
 		return account->released_ns != 0;
 	return account->last_wait_end_ns < thread->resumed_ns &&
 	       pause_policy_burst_ns(account, now_ns) < thread->resumed_burst_ns + LEAVING_NS;
 }
 
-static bool any_leaving_stop(const struct process *process, int64_t now_ns)
+static bool any_leaving_stop(const struct threads *threads, const struct process *process,
+			     int64_t now_ns)
 {
 	THREADS_EACH(thread, process ? process->threads : NULL, sibling)
-		if (is_leaving_stop(thread, now_ns))
+		if (is_leaving_stop(threads, thread, now_ns))
 			return true;
 	return false;
 }
@@ -63,7 +70,7 @@ bool reaping_collect(struct reaping *reaping, const struct threads *threads,
 	}
 	const struct process *parent =
 		now_ns < reaping->deadline_ns ? parent_in_danger(threads, thread->tid) : NULL;
-	if (parent && any_leaving_stop(parent, now_ns)) {
+	if (parent && any_leaving_stop(threads, parent, now_ns)) {
 		reaping->parent = parent->pid;
 		return false;
 	}
@@ -84,7 +91,8 @@ bool reaping_is_waiting(struct reaping *reaping, const struct threads *threads, 
 	/* The first runnable thread need not be the one that was woken. */
 	if (reaping->taker && !(proc_status(reaping->taker, &status) && is_about_to_take(&status)))
 		reaping->taker = find_taker(parent);
-	if (now_ns >= reaping->deadline_ns || !(reaping->taker || any_leaving_stop(parent, now_ns)))
+	if (now_ns >= reaping->deadline_ns ||
+	    !(reaping->taker || any_leaving_stop(threads, parent, now_ns)))
 		reaping->parent = reaping->taker = 0;
 	return reaping->parent != 0;
 }

@@ -1,7 +1,5 @@
 #include "tracee/threads.h"
 
-#include <fcntl.h>
-
 #include "base/clock.h"
 #include "process/supervisor_link.h"
 
@@ -38,12 +36,8 @@ static uint32_t add_to_catalog(struct catalog *catalog, pid_t pid, pid_t tid,
 	struct catalog_thread entry = catalog->threads.items[creator ? creator->number : NO_THREAD];
 	entry.pid = pid;
 	entry.tid = tid;
-	AUTO_FREE char *path = creator ? NULL : xasprintf("/proc/%d/task/%d/comm", pid, tid);
-	AUTO_FREE char *name = path ? read_text_at(AT_FDCWD, path) : NULL;
-	if (name) {
-		name[strcspn(name, "\n")] = '\0';
-		entry.name = name;
-	}
+	AUTO_FREE char *name = creator ? NULL : proc_thread_name(pid, tid);
+	entry.name = name ?: entry.name;
 	return catalog_add_thread(catalog, entry);
 }
 
@@ -158,8 +152,9 @@ void threads_resume(struct threads *threads, struct thread *thread, int signo)
 		THREADS_ADD(threads->restarting, thread, restarting);
 	thread->resumed_ns = clock_now_ns();
 	thread->resumed_burst_ns = pause_policy_burst_ns(thread->account, thread->resumed_ns);
-	event_emit(threads->events,
-		   (struct event){thread->resumed_ns, EVENT_RELEASE, .thread = thread->number});
+	if (threads->watched_since_ns != NEVER)
+		event_emit(threads->events, (struct event){thread->resumed_ns, EVENT_RELEASE,
+							   .thread = thread->number});
 	restart_resume(&thread->restart, thread->tid, signo);
 }
 

@@ -19,8 +19,17 @@ struct process {
 	struct image *image;   /* NULL until a launched program has called exec */
 	struct freeze *freeze; /* or NULL */
 	enum signal_use signal_use;
+	bool followed_late; /* it may have threads that we have yet to hear of */
+	int64_t clones_since_ns;
+	unsigned clones;        /* its stops for new threads since then */
 	_Atomic pid_t *at_risk; /* its slot in the guardian's list, or NULL */
 	UT_hash_handle hh;
+};
+
+enum tracing {
+	TRACING_WHOLE,
+	TRACING_LIGHT, /* with no stop for a new thread, or at its exit */
+	TRACING_NONE,
 };
 
 /* Why a thread is in a ptrace stop that we have not ended. */
@@ -51,6 +60,7 @@ struct thread {
 	struct restart restart;
 	struct sleep sleep;
 
+	enum tracing tracing;
 	enum hold hold;
 	int64_t resume_ns;  /* of a pause */
 	struct pause pause; /* the last */
@@ -62,7 +72,7 @@ struct thread {
 	bool job_stopped, exiting;
 	unsigned escapes;         /* times in a row that it could not be held, while overdue */
 	int64_t escapes_floor_ns; /* the ledger's, when they were counted */
-	int64_t sampled_ns;
+	int64_t sampled_ns, switched_ns;
 	int64_t trap_ns; /* lately spent on counting visits */
 
 	struct thread_link sibling, active, unasked, paused, restarting;
@@ -99,7 +109,8 @@ struct threads {
 	struct thread *unasked; /* those that have run since they were last found to have no stop */
 	struct thread *paused, *restarting;
 	size_t active_count, unasked_count;
-	bool resuming_waits; /* for a moment, no pause should end unless it must */
+	int64_t watched_since_ns; /* all switches since then are known; NEVER in a gap */
+	bool resuming_waits;      /* for a moment, no pause should end unless it must */
 };
 
 struct thread *threads_find(const struct threads *threads, pid_t tid);

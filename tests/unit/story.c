@@ -66,7 +66,7 @@ static void fill_catalog(struct catalog *catalog)
 	catalog_init(catalog);
 	for (pid_t i = 1; i < STORY_THREADS; i++)
 		catalog_add_thread(catalog, (struct catalog_thread){i < FIRST_PROCESS ? 1 : i, i,
-								    "", "story"});
+								    "", "story", false});
 	catalog_point(catalog, "visit", false);
 	for (uint32_t code = 0; code < CODES; code++) {
 		AUTO_FREE char *name = xasprintf("code_%u", code);

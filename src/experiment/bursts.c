@@ -1,0 +1,111 @@
+#include "experiment/bursts.h"
+
+/* The balance starts at, and never passes, what this much time earns. */
+#define RESERVE_NS (2 * SECOND)
+#define USUAL_GAP_NS (500 * MILLISECOND)
+/* Several time slices, so that threads that share a processor each get their turn. */
+#define SHORTEST_BURST_NS (40 * MILLISECOND)
+
+enum {
+	WANTED_VISITS = 16 /* for which a burst may go into debt */
+};
+
+static double reserve_ns(const struct bursts *bursts)
+{
+	return bursts->limits.watching * RESERVE_NS;
+}
+
+void bursts_init(struct bursts *bursts, struct cost_limits limits, struct watch_prices prices,
+		 uint64_t seed, int64_t now_ns)
+{
+	*bursts = (struct bursts){.limits = limits,
+				  .prices = prices,
+				  .random = random_seeded(seed),
+				  .open = true,
+				  .now_ns = now_ns,
+				  .changed_ns = now_ns,
+				  .opened_ns = now_ns,
+				  .width = 1};
+	bursts->balance_ns = reserve_ns(bursts);
+}
+
+void bursts_take(struct bursts *bursts, const struct event *event)
+{
+	if (event->kind == EVENT_SAMPLE) {
+		bursts->unpaid_ns += (double)bursts->prices.sample_ns;
+		bursts->samples++;
+	} else if (event->kind == EVENT_SWITCH_IN) {
+		bursts->unpaid_ns += (double)bursts->prices.switch_ns;
+	} else if (event->kind == EVENT_OVERHEAD && event->overhead.cause == OVERHEAD_TRAP) {
+		bursts->unpaid_traps_ns += (double)event->overhead.length_ns;
+	} else if (event->kind == EVENT_VISIT && event->visit.role != VISIT_BEGIN) {
+		bursts->visits++;
+	}
+}
+
+static bool traps_fit(const struct bursts *bursts)
+{
+	int64_t counted_ns = MAX(bursts->now_ns - bursts->opened_ns, SHORTEST_BURST_NS);
+	return bursts->trap_cost_ns <= bursts->limits.traps * (double)counted_ns;
+}
+
+double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool prepaid)
+{
+	int64_t passed_ns = now_ns - bursts->now_ns;
+	bursts->now_ns = now_ns;
+	if (bursts->open) {
+		double busy_ns = (double)bursts->samples * (double)bursts->prices.period_ns;
+		bursts->width = MAX(busy_ns / (double)(now_ns - bursts->opened_ns + 1), 1);
+		bursts->watched_ns += passed_ns;
+	}
+	double watching_ns = (bursts->unpaid_ns + (double)own_ns) / bursts->width;
+	double traps_ns = bursts->unpaid_traps_ns / bursts->width;
+	bursts->unpaid_ns = bursts->unpaid_traps_ns = 0;
+	bursts->trap_cost_ns += traps_ns;
+	bursts->total_cost_ns += watching_ns + traps_ns;
+	bursts->counting_cost_ns += bursts->traps_rest ? 0 : watching_ns + traps_ns;
+	bursts->uncounted_ns += bursts->traps_rest ? passed_ns : 0;
+	bursts->traps_rest |= !bursts->open && !traps_fit(bursts);
+
+	/* No gap can save what the supervisor does for stops, so that must not starve the bursts.
+	 */
+	double cost_ns = bursts->open ? watching_ns + (traps_fit(bursts) ? 0 : traps_ns) : 0;
+	bursts->cost_ns += cost_ns;
+	if (!prepaid)
+		bursts->balance_ns = MIN(bursts->balance_ns - cost_ns +
+						 bursts->limits.watching * (double)passed_ns,
+					 reserve_ns(bursts));
+	return watching_ns + traps_ns;
+}
+
+bool bursts_change_is_due(const struct bursts *bursts)
+{
+	if (!bursts->open)
+		return bursts->balance_ns >= bursts->needed_ns;
+	bool wants_visits = bursts->visits > 0 && bursts->visits < WANTED_VISITS;
+	return bursts->limits.watching < 1 &&
+	       bursts->now_ns >= bursts->changed_ns + SHORTEST_BURST_NS &&
+	       bursts->balance_ns < (wants_visits ? -reserve_ns(bursts) : 0);
+}
+
+/* Gaps vary, so that bursts cannot fall in step with a cycle of the program. */
+static double needed_for_next(struct bursts *bursts)
+{
+	double rate = bursts->cost_ns / (double)(bursts->now_ns - bursts->opened_ns + 1);
+	double usual_ns = MAX(bursts->limits.watching * USUAL_GAP_NS, rate * SHORTEST_BURST_NS);
+	return MIN(usual_ns * (0.75 + random_unit(&bursts->random) / 2), reserve_ns(bursts));
+}
+
+void bursts_change(struct bursts *bursts)
+{
+	bursts->open = !bursts->open;
+	bursts->changed_ns = bursts->now_ns;
+	bursts->traps_rest = !bursts->open && !traps_fit(bursts);
+	if (!bursts->open) {
+		bursts->needed_ns = needed_for_next(bursts);
+		return;
+	}
+	bursts->opened_ns = bursts->now_ns;
+	bursts->cost_ns = bursts->trap_cost_ns = 0;
+	bursts->samples = bursts->visits = 0;
+}

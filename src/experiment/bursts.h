@@ -1,0 +1,60 @@
+/*
+ * When to watch the program, so that watching keeps to a share of its time. Pure.
+ *
+ * Each sample, switch and trap has a price, and the supervisor's own time is counted too. A balance
+ * grows with time and pays for these. A burst lasts until the balance is spent, and a gap until it
+ * can pay for another. A program that is cheap to watch is watched all the time.
+ *
+ * Costs are in the program's real time: where it keeps several processors busy, a cost on one of
+ * them is spread over all.
+ */
+#pragma once
+
+#include "causal/event.h"
+#include "stats/random.h"
+
+/* Shares of real time; 1 is no limit. */
+struct cost_limits {
+	double watching;
+	double traps; /* if they take more, they are off in the gaps too */
+};
+
+struct watch_prices {
+	int64_t sample_ns, switch_ns; /* a switch is one turn on a processor, with its wake-up */
+	int64_t period_ns;            /* what a sample stands for */
+};
+
+struct bursts {
+	struct cost_limits limits;
+	struct watch_prices prices;
+	struct random random;
+
+	bool open, traps_rest;
+	int64_t now_ns, changed_ns;
+	double balance_ns, needed_ns;
+	double unpaid_ns, unpaid_traps_ns; /* processor time, since the last tick */
+
+	/* Since the last burst opened. */
+	int64_t opened_ns;
+	double width; /* how many processors it keeps busy, and at least 1 */
+	double cost_ns, trap_cost_ns;
+	uint64_t samples, visits;
+
+	/* Of the whole recording. */
+	int64_t watched_ns, uncounted_ns;
+	double total_cost_ns, counting_cost_ns; /* the second while the traps were on */
+};
+
+/* It starts in a burst. */
+void bursts_init(struct bursts *bursts, struct cost_limits limits, struct watch_prices prices,
+		 uint64_t seed, int64_t now_ns);
+void bursts_take(struct bursts *bursts, const struct event *event);
+/*
+ * Returns the cost since the last tick. `own_ns` is the supervisor's processor time since then.
+ * `prepaid`: another budget pays for this time.
+ */
+double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool prepaid);
+
+/* Whether the present burst or gap has lasted long enough. */
+bool bursts_change_is_due(const struct bursts *bursts);
+void bursts_change(struct bursts *bursts);

@@ -1,0 +1,38 @@
+/*
+ * Switches the samples and the records of switches on and off, as the bursts ask, and keeps those
+ * who take events from mistaking a gap for a quiet program. New threads, mappings and exits are
+ * recorded all the time, and so are traps that fit their limit.
+ */
+#pragma once
+
+#include "experiment/bursts.h"
+#include "experiment/experiments.h"
+#include "record/clients.h"
+#include "record/trace_output.h"
+
+struct observation {
+	struct run_status *status;
+	struct perf_setup *setup;
+	struct threads *threads;
+	struct experiments *experiments;
+	struct clients *clients;
+	struct trace_output *trace;
+
+	struct bursts bursts;
+	enum {
+		OBSERVATION_WHOLE,
+		OBSERVATION_GAP,
+		OBSERVATION_SETTLING, /* until each running thread has shown itself */
+	} state;
+	bool traps_off;
+	int64_t unsettled_ns; /* watched before the program's real work began */
+	int64_t own_ns;       /* the tracer's processor time at the last tick */
+};
+
+/* On the tracer thread. `waits`: nothing is watched until a tick says that it may be. */
+void observation_start(struct observation *observation, struct cost_limits limits, uint64_t seed,
+		       bool waits);
+/* `may_begin` and `may_end` are for a burst. Call it before the experiments' tick. */
+void observation_tick(struct observation *observation, bool may_begin, bool may_end);
+/* Whether an experiment that starts now would be seen to its end. */
+bool observation_allows_experiment(const struct observation *observation);
