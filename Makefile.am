@@ -9,6 +9,13 @@ bin_PROGRAMS = coztrace
 coztrace_SOURCES = src/cli/main.c
 coztrace_LDADD = $(libraries)
 
+# scripts/build-static provides the archive of Zydis, which Debian lacks.
+coztrace-static$(EXEEXT): $(coztrace_OBJECTS) libcoztrace.a
+	$(AM_V_CCLD)$(CCLD) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC_LDFLAGS) -static -o $@ \
+		$(coztrace_OBJECTS) libcoztrace.a -Wl,--start-group $(LIBS) \
+		$$($(PKG_CONFIG) --static --libs libdw libunwind-ptrace libunwind-generic jansson) \
+		-Wl,--end-group
+
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = completion/coztrace
 
@@ -18,7 +25,7 @@ libcoztrace_a_SOURCES =
 check_PROGRAMS =
 dist_man_MANS = man/coztrace.1
 BUILT_SOURCES =
-CLEANFILES =
+CLEANFILES = coztrace-static
 EXTRA_DIST = LICENSE scripts debian docs
 LDADD = $(libraries) $(CMOCKA_LIBS)
 

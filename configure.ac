@@ -6,8 +6,9 @@ AC_CANONICAL_HOST
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
-AS_CASE([$host], [x86_64-*linux*], [],
-	[AC_MSG_ERROR([coztrace runs on x86-64 Linux only, and this is $host])])
+AS_CASE([$host], [x86_64-*linux*|aarch64-*linux*], [],
+	[AC_MSG_ERROR([coztrace runs on x86-64 and arm64 Linux only, and this is $host])])
+AM_CONDITIONAL([AARCH64], [test "$host_cpu" = aarch64])
 
 AC_PROG_CC
 AM_PROG_AR
@@ -29,10 +30,20 @@ AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [break])
 AS_IF([test "$ac_cv_header_libiberty_demangle_h$ac_cv_header_demangle_h" = nono],
 	[MISSING([demangle.h], [libiberty-dev])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
-AC_SEARCH_LIBS([ZydisDecoderInit], [Zydis], [], [MISSING([Zydis], [libzydis-dev])])
 AC_SEARCH_LIBS([crc32_z], [z], [], [MISSING([zlib], [zlib1g-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([__b64_ntop], [resolv])
+
+AC_ARG_WITH([zydis], [AS_HELP_STRING([--without-zydis], [do without the x86-64 decoder])])
+have_zydis=no
+AS_IF([test "$host_cpu" = x86_64 && test "$with_zydis" != no], [
+	dnl Zydis 3 has no such function.
+	AC_CHECK_HEADER([Zydis/Zydis.h],
+		[AC_SEARCH_LIBS([ZydisDecoderDecodeInstruction], [Zydis], [have_zydis=yes])])
+	AS_CASE([$have_zydis,$with_zydis],
+		[no,yes], [MISSING([Zydis 4], [libzydis-dev])],
+		[no,*], [AC_MSG_WARN([Zydis 4 is missing (the Debian package libzydis-dev): there will be no --fast-count, and lines and inlined functions cannot be progress points])])])
+AM_CONDITIONAL([ZYDIS], [test "$have_zydis" = yes])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing: "make check" needs the Debian package libcmocka-dev])])

@@ -15,7 +15,7 @@
  *
  * A name is a string literal, and markers of one kind and name add up. A marker makes no system
  * call, takes no lock and is safe in a signal handler. With COZTRACE_DISABLE defined, and anywhere
- * but on x86-64 Linux with gcc or clang, the markers compile to nothing.
+ * but on x86-64 and arm64 Linux with gcc or clang, the markers compile to nothing.
  */
 #ifndef COZTRACE_H
 #define COZTRACE_H
@@ -24,8 +24,8 @@
 #define COZTRACE_LOCAL_(line) COZTRACE_JOIN_(coztrace_scope_, line)
 
 /* gcc's large position-independent model cannot hand an address to the assembler. */
-#if defined(COZTRACE_DISABLE) || !defined(__GNUC__) || !defined(__linux__) || \
-	!defined(__x86_64__) || defined(__ILP32__) ||                         \
+#if defined(COZTRACE_DISABLE) || !defined(__GNUC__) || !defined(__linux__) ||     \
+	!(defined(__x86_64__) || defined(__AARCH64EL__)) || defined(__ILP32__) || \
 	(defined(__code_model_large__) && defined(__PIC__))
 
 #define COZTRACE_PROGRESS() ((void)0)
@@ -60,14 +60,12 @@
  *
  * An event takes a ticket and fills the slot ticket % slots with two 64-bit words. The low 8 bits
  * of both are those of ticket / slots, so a reader knows a slot that is stale or half written.
- * Above them, the first has the time stamp counter; the second has 24 bits of TSC_AUX, and then the
+ * Above them, the first has the time stamp counter; the second has 24 bits of TSC_AUX (on arm64,
+ * of the processor's number), and then the
  * distance from the ring's record to the site's. Nothing ever waits for the reader.
  */
 
 /* clang-format off */
-/* Intel's syntax, because it alone gets through both compilers with either setting of -masm. */
-#define COZTRACE_CODE_(code) "{.intel_syntax noprefix\n|}" code "{.att_syntax\n|}"
-
 #define COZTRACE_RECORD_(label, kind, target, count, last) \
 	".balign 64\n" \
 	label ": .ascii \"CozT\"\n" \
@@ -102,6 +100,11 @@
 		".balign 64\n" \
 		"coztrace_ring_1:\n" \
 		COZTRACE_RECORD_(".Lcoztrace_ring%=", "255", "coztrace_slots_1", "1 << 14", "14"))
+
+#ifdef __x86_64__
+
+/* Intel's syntax, because it alone gets through both compilers with either setting of -masm. */
+#define COZTRACE_CODE_(code) "{.intel_syntax noprefix\n|}" code "{.att_syntax\n|}"
 
 /* Jumps there and back, as a call would write to the red zone. The bytes are endbr64. */
 #define COZTRACE_PASS_GATE_ \
@@ -142,7 +145,78 @@
 
 #define COZTRACE_COUNT_ "lock inc qword ptr [rip + .Lcoztrace_site%= + 16]\n"
 #define COZTRACE_LOAD_ "lea rsi, [rip + .Lcoztrace_site%=]\n"
-#define COZTRACE_CLOBBERS_ "rax", "rcx", "rdx", "cc", "memory"
+#define COZTRACE_COUNT_GIVEN_ "lock inc qword ptr [rsi + 16]\n"
+#define COZTRACE_GIVE_ COZTRACE_LOAD_
+#define COZTRACE_SITE_IN_ "S"
+#define COZTRACE_NAME_IN_ "i"
+#define COZTRACE_NAME_(operand) "%c" operand
+#define COZTRACE_COUNT_CLOBBERS_ "cc"
+#define COZTRACE_GIVEN_CLOBBERS_ "rax", "rcx", "rdx", "cc", "memory"
+#define COZTRACE_CLOBBERS_ "rsi", COZTRACE_GIVEN_CLOBBERS_
+
+#else
+
+#define COZTRACE_CODE_(code) code
+#define COZTRACE_ADDRESS_(to, symbol) "adrp " to ", " symbol "\nadd " to ", " to ", :lo12:" symbol "\n"
+
+/* Adds 1 to the count of the record at `record`, and leaves the count before in x11. */
+#define COZTRACE_ADD_(record, label) \
+	"add x10, " record ", 16\n" \
+	label ": ldxr x11, [x10]\n" \
+	"add x16, x11, 1\n" \
+	"stxr w17, x16, [x10]\n" \
+	"cbnz w17, " label "\n"
+
+#define COZTRACE_PASS_GATE_ \
+	COZTRACE_ONCE_("coztrace_gate_1", \
+		".pushsection .text.coztrace_gate_1, \"axG\", @progbits, coztrace_gate_1, comdat\n" \
+		".balign 4\n" \
+		"coztrace_gate_1: ret\n") \
+	"bl coztrace_gate_1\n"
+
+/* `load_site` puts the site's address in x9. The processor's number is in glibc's rseq area. */
+#define COZTRACE_EVENT_(load_site) \
+	COZTRACE_RING_ \
+	COZTRACE_ADDRESS_("x12", "coztrace_ring_1") \
+	"ldr w11, [x12, 24]\n" \
+	"cbz w11, .Lcoztrace_done%=\n" \
+	load_site \
+	"sub x9, x9, x12\n" \
+	"mov w13, -1\n" \
+	".weak __rseq_offset\n" \
+	"adrp x11, :got:__rseq_offset\n" \
+	"ldr x11, [x11, :got_lo12:__rseq_offset]\n" \
+	"cbz x11, .Lcoztrace_stamp%=\n" \
+	"ldr x11, [x11]\n" \
+	"mrs x10, tpidr_el0\n" \
+	"add x10, x10, x11\n" \
+	"ldr w13, [x10, 4]\n" \
+	".Lcoztrace_stamp%=: lsl w13, w13, 8\n" \
+	"orr x13, x13, x9, lsl 32\n" \
+	"isb\n" \
+	"mrs x9, cntvct_el0\n" \
+	"lsl x9, x9, 8\n" \
+	COZTRACE_ADD_("x12", ".Lcoztrace_ticket%=") \
+	"bfxil x9, x11, 14, 8\n" \
+	"bfxil x13, x11, 14, 8\n" \
+	"and x11, x11, 0x3fff\n" \
+	COZTRACE_ADDRESS_("x10", "coztrace_slots_1") \
+	"add x10, x10, x11, lsl 4\n" \
+	"stp x9, x13, [x10]\n" \
+	".Lcoztrace_done%=:\n"
+
+#define COZTRACE_LOAD_ COZTRACE_ADDRESS_("x9", ".Lcoztrace_site%=")
+#define COZTRACE_COUNT_ COZTRACE_LOAD_ COZTRACE_ADD_("x9", ".Lcoztrace_count%=")
+#define COZTRACE_COUNT_GIVEN_ "mov x9, %0\n" COZTRACE_ADD_("x9", ".Lcoztrace_count%=")
+#define COZTRACE_GIVE_ COZTRACE_ADDRESS_("%0", ".Lcoztrace_site%=")
+#define COZTRACE_SITE_IN_ "r"
+#define COZTRACE_NAME_IN_ "S"
+#define COZTRACE_NAME_(operand) "%" operand
+#define COZTRACE_COUNT_CLOBBERS_ "x9", "x10", "x11", "x16", "x17"
+#define COZTRACE_GIVEN_CLOBBERS_ COZTRACE_COUNT_CLOBBERS_, "x12", "x13", "memory"
+#define COZTRACE_CLOBBERS_ COZTRACE_GIVEN_CLOBBERS_, "x30"
+
+#endif
 
 /* Otherwise gcc takes the many lines for much code, and inlines the program differently. */
 #if __GNUC__ >= 9
@@ -164,16 +238,17 @@
 
 #define COZTRACE_POINT_(name, line) \
 	do { \
-		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("0", "%c0", "%c1") COZTRACE_COUNT_) \
-			      : : "i"("" name), "i"(line) : "cc"); \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("0", COZTRACE_NAME_("0"), "%c1") \
+					     COZTRACE_COUNT_) \
+			      : : COZTRACE_NAME_IN_("" name), "i"(line) : COZTRACE_COUNT_CLOBBERS_); \
 	} while (0)
 
 #define COZTRACE_EDGE_(kind, name) \
 	do { \
 		COZTRACE_LONG_(COZTRACE_ASM_( \
-			COZTRACE_CODE_(COZTRACE_SITE_(kind, "%c0", "0") COZTRACE_COUNT_ \
+			COZTRACE_CODE_(COZTRACE_SITE_(kind, COZTRACE_NAME_("0"), "0") COZTRACE_COUNT_ \
 				       COZTRACE_EVENT_(COZTRACE_LOAD_)) \
-			: : "i"("" name) : "rsi", COZTRACE_CLOBBERS_)) \
+			: : COZTRACE_NAME_IN_("" name) : COZTRACE_CLOBBERS_)) \
 	} while (0)
 
 #define COZTRACE_HINT_(kind, target, first) \
@@ -181,7 +256,7 @@
 		COZTRACE_LONG_(COZTRACE_ASM_( \
 			COZTRACE_CODE_(COZTRACE_EVENT_(first COZTRACE_LOAD_) \
 				      COZTRACE_SITE_(kind, target, "0")) \
-			: : : "rsi", COZTRACE_CLOBBERS_)) \
+			: : : COZTRACE_CLOBBERS_)) \
 	} while (0)
 
 extern __inline__ __attribute__((__gnu_inline__, __always_inline__, __artificial__)) void
@@ -189,8 +264,8 @@ coztrace_leave_1(void *const *coztrace_scope_)
 {
 	void *coztrace_site_ = *coztrace_scope_;
 	COZTRACE_LONG_(COZTRACE_ASM_(
-		COZTRACE_CODE_("lock inc qword ptr [rsi + 16]\n" COZTRACE_EVENT_(""))
-		: "+S"(coztrace_site_) : : COZTRACE_CLOBBERS_))
+		COZTRACE_CODE_(COZTRACE_COUNT_GIVEN_ COZTRACE_EVENT_(""))
+		: "+" COZTRACE_SITE_IN_(coztrace_site_) : : COZTRACE_GIVEN_CLOBBERS_))
 }
 
 #define COZTRACE_SCOPE(name) \
@@ -198,8 +273,9 @@ coztrace_leave_1(void *const *coztrace_scope_)
 		__attribute__((__cleanup__(coztrace_leave_1), __unused__)) = __extension__({ \
 		void *coztrace_site_; \
 		COZTRACE_BEGIN(name); \
-		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("2", "%c1", "0") COZTRACE_LOAD_) \
-			      : "=S"(coztrace_site_) : "i"("" name)); \
+		COZTRACE_ASM_(COZTRACE_CODE_(COZTRACE_SITE_("2", COZTRACE_NAME_("1"), "0") \
+					     COZTRACE_GIVE_) \
+			      : "=" COZTRACE_SITE_IN_(coztrace_site_) : COZTRACE_NAME_IN_("" name)); \
 		coztrace_site_; \
 	})
 

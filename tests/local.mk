@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/run tests/.shellcheckrc tests/cli tests/install tests/programs \
+EXTRA_DIST += tests/run tests/.shellcheckrc tests/cli tests/install tests/kernels tests/programs \
 	tests/unit/own_memory.h tests/unit/unit.h
 
 check-local: coztrace $(check_PROGRAMS)

@@ -7,6 +7,8 @@
 
 #ifdef __x86_64__
 #include "arch/x86_64/constants.h"
+#elif defined(__aarch64__)
+#include "arch/aarch64/constants.h"
 #else
 #error "coztrace has no support for this processor"
 #endif
@@ -46,13 +48,28 @@ struct call_state {
 	struct live_addr ip, sp;
 };
 
+/* The kernel's results for a call that a signal has ended. A handler makes both into EINTR. */
+enum {
+	ERESTARTNOHAND = 514,        /* otherwise the call is made again */
+	ERESTART_RESTARTBLOCK = 516, /* otherwise restart_syscall continues it */
+};
+
+/* With ARCH_FORGETS_CALLS, stands for any such result: the thread is back before its call. */
+#define ARCH_CALL_REWOUND INT64_MIN
+
 /* For a thread in a ptrace stop. */
 MUST_USE bool arch_get_call(pid_t tid, struct call_state *call);
-bool arch_set_call_result(pid_t tid, int64_t result);
-/* Makes the result final: nothing restarts the call after this. */
-bool arch_forget_call(pid_t tid);
+bool arch_set_call_result(pid_t tid, const struct call_state *call, int64_t result);
+bool arch_set_call_number(pid_t tid, long number);
 /* Steps back over the breakpoint instruction or the system call that has just raised a signal. */
 bool arch_repeat_trap(pid_t tid, bool is_call);
+/*
+ * Whether the kernel has switched the thread's breakpoints off, to step over one. Any resumption
+ * but a step cancels that, and they stay off. The end of this step raises no signal.
+ */
+bool arch_step_is_pending(pid_t tid);
+/* Why a breakpoint would harm the program, or NULL. The code ends 4 bytes after its address. */
+const char *arch_breakpoint_hazard(struct cursor code);
 
 /* The time stamp counter, as the events of coztrace.h record it, and its relation to our clock. */
 
@@ -62,14 +79,15 @@ struct stamp_anchor {
 	int64_t time_ns;
 };
 
-/* Whether a program that executes rdtscp survives it. */
+/* Whether a program that reads the counter survives it. */
 bool arch_has_stamps(void);
+uint64_t arch_stamp(void);
 struct stamp_anchor arch_stamp_now(void);
 /* Interpolates, so it needs no calibration. Only the low 56 bits of `stamp` count. */
 int64_t arch_stamp_to_ns(struct stamp_anchor earlier, struct stamp_anchor now, uint64_t stamp);
 uint32_t arch_stamp_processor(uint32_t tsc_aux);
 
-/* What one instruction does to control, to the stack and to registers, which have DWARF numbers. */
+/* What one instruction does to control, to the stack and to registers. */
 
 enum {
 	ARCH_REG_NONE = 0xff
@@ -98,9 +116,13 @@ struct effect {
 	bool is_system_call;
 };
 
+/* False in a build without a decoder, where arch_effect() finds no instruction. */
+bool arch_decodes(void);
 /* False if no instruction is there. */
 MUST_USE bool arch_effect(const struct segments *code, struct file_addr address,
 			  struct effect *effect);
+/* Moves `*offset` on to where an instruction may load this small number into a register. */
+MUST_USE bool arch_find_number(struct cursor code, uint32_t number, size_t *offset);
 /* Whether a thread that is sampled at this address is in a busy wait. */
 bool arch_is_spin(const struct segments *code, struct file_addr address);
 
@@ -127,6 +149,8 @@ struct detour_code {
 	uint64_t moved_starts[DETOUR_MOST_INSTRUCTIONS];
 };
 
+/* Why this build has no detours at all, or NULL. */
+MUST_USE struct error *detour_lack(void);
 /* Chooses the instructions, and checks that they can run elsewhere. */
 MUST_USE struct error *detour_plan(const struct segments *image, uint64_t spot,
 				   struct detour *detour);

@@ -1,6 +1,7 @@
 #include "counting/traps.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "kernel/remote.h"
 
@@ -90,9 +91,26 @@ static int64_t file_change_ns(const struct spot *spot)
 		       : 0;
 }
 
+static struct error *check_instruction(const struct traps *traps, const struct spot *spot)
+{
+	uint8_t code[64];
+	uint64_t end = spot->address.value + sizeof(uint32_t);
+	size_t size = MIN(sizeof code, (end - 1) % (uint64_t)getpagesize() + 1);
+	size = remote_read_some(process_live_thread(traps->process), (struct live_addr){end - size},
+				code, size);
+	const char *hazard = arch_breakpoint_hazard(cursor_over(code, size));
+	if (!hazard)
+		return NULL;
+	return error_remedy(error_new(ERROR_INPUT,
+				      "cannot count %s: %s, which the kernel cannot step over",
+				      spot->description, hazard),
+			    "name a line before or after it");
+}
+
 struct error *traps_set(struct traps *traps, const struct spot *spot, struct live_addr address,
 			struct point *point, enum visit_role role, struct trap **made)
 {
+	TRY(check_instruction(traps, spot));
 	AUTO_FREE struct trap *trap = NEW(struct trap);
 	*trap = (struct trap){.point = point,
 			      .role = role,

@@ -321,18 +321,29 @@ static struct error *rewrite_code(pid_t spinner)
 static struct error *try_patching(__attribute__((unused)) pid_t subject, char **seen)
 {
 	pid_t spinner;
+	TRY(detour_lack());
 	TRY(start_spinner(&spinner));
 	*seen = xstrdup("read a child's memory and wrote its code");
 	return finish(rewrite_code(spinner));
 }
 
+static struct error *try_decoder(__attribute__((unused)) pid_t subject, char **seen)
+{
+	*seen = xstrdup("reads " ARCH_NAME " instructions");
+	if (arch_decodes())
+		return NULL;
+	return error_remedy(error_new(ERROR_INPUT, "this coztrace was built without Zydis"),
+			    "install Zydis 4 and build it again");
+}
+
 static struct error *try_stamps(__attribute__((unused)) pid_t subject, char **seen)
 {
-	*seen = xstrdup("the processor has rdtscp");
+	*seen = xstrdup("the processor has " ARCH_STAMP_NAME);
 	if (arch_has_stamps())
 		return NULL;
-	return error_remedy(error_new(ERROR_UNSUPPORTED_PROCESSOR, "the processor has no rdtscp"),
-			    "give the virtual machine its host's processor model");
+	return error_remedy(
+		error_new(ERROR_UNSUPPORTED_PROCESSOR, "the processor has no " ARCH_STAMP_NAME),
+		"give the virtual machine its host's processor model");
 }
 
 /* Reading memory takes the permission that ptrace takes, and the process cannot notice it. */
@@ -384,6 +395,9 @@ const struct probe probes[] = {
 	 .follows = "perf events"},
 	{"hardware counters", try_hardware, "--event cycles cannot be used",
 	 .follows = "perf events"},
+	{.name = "decoder",
+	 try_decoder,
+	 "lines and inlined functions cannot be counted, and few spins are known"},
 	{"fast count", try_patching, "--fast-count falls back to breakpoints", .follows = "ptrace"},
 	{.name = "marker times",
 	 try_stamps,

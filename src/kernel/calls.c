@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -136,7 +137,7 @@ static void find_polled(pid_t tid, const uint64_t *arguments, struct call_wait *
 {
 	struct pollfd first;
 	if ((unsigned)arguments[1] == 0)
-		wait->object = CALL_ON_TIME;
+		wait->object = wait->timeout_ns == NEVER ? CALL_ON_SIGNAL : CALL_ON_TIME;
 	else if (remote_read(tid, (struct live_addr){arguments[0]}, &first, sizeof first))
 		wait->key = (uint64_t)first.fd;
 }
@@ -177,6 +178,10 @@ static void refine(pid_t tid, const struct call_state *call, struct call_wait *w
 		break;
 	case SYS_io_uring_enter:
 		find_ring_wait(tid, arguments, wait);
+		break;
+	case SYS_clone:
+		if (arguments[0] & CLONE_VFORK)
+			wait->object = CALL_ON_CHILD;
 		break;
 	case SYS_semop:
 	case SYS_semtimedop:
@@ -234,7 +239,8 @@ enum call_damage call_damage(const struct call_state *call)
 	if (call->number == SYS_io_uring_enter && call->arguments[3] & RING_REGISTERED)
 		return CALL_UNDAMAGED;
 	enum call_damage damage = row_of(call->number)->damage;
-	return call->result == results[damage] ? damage : CALL_UNDAMAGED;
+	bool rewound = call->result == ARCH_CALL_REWOUND && damage != CALL_FAILS;
+	return rewound || call->result == results[damage] ? damage : CALL_UNDAMAGED;
 }
 
 static int64_t socket_timeout_ns(int socket, int option)

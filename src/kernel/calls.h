@@ -33,12 +33,6 @@ struct call_wait {
 /* Reads the thread's memory for arguments that are pointers. */
 struct call_wait call_describe(pid_t tid, const struct call_state *call);
 
-/* The kernel's results for a call that a signal has ended. A handler makes both into EINTR. */
-enum {
-	ERESTARTNOHAND = 514,        /* otherwise the call is made again */
-	ERESTART_RESTARTBLOCK = 516, /* otherwise restart_syscall continues it */
-};
-
 /* What a signal with no handler has done to a call. */
 enum call_damage {
 	CALL_UNDAMAGED,

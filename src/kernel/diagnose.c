@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/signal_rights.h"
-
 enum {
 	OLDEST_MAJOR = 5,
 	OLDEST_MINOR = 13
@@ -13,6 +11,9 @@ enum {
 
 struct error *diagnose_kernel(const struct host_facts *host)
 {
+	if (!host->has_proc)
+		return error_remedy(error_new(ERROR_SYSTEM, "/proc is not mounted"),
+				    "mount it with `mount -t proc proc /proc`");
 	char *rest;
 	long major = strtol(host->release, &rest, 10);
 	if (*rest != '.')

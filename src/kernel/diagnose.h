@@ -6,6 +6,10 @@
 
 #include "base/error.h"
 
+/* All that profiling another user's process takes, in place of root. */
+#define OTHER_USER_CAPABILITIES \
+	"CAP_SYS_PTRACE, CAP_PERFMON, CAP_DAC_READ_SEARCH, CAP_SETUID and CAP_KILL"
+
 /* `error_number` is the errno of perf_event_open, or of PTRACE_SEIZE on `pid`. */
 FAILS struct error *diagnose_perf_refusal(int error_number);
 FAILS struct error *diagnose_ptrace_refusal(pid_t pid, int error_number);

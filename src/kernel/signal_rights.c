@@ -4,8 +4,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "kernel/diagnose.h"
-
 bool signal_rights_suffice(const struct proc_status *thread)
 {
 	static _Thread_local bool asked, is_root;

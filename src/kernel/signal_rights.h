@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "kernel/diagnose.h"
 #include "kernel/proc.h"
 
 /* Whether perf_set_alarm_signal() works for this thread as we are. */
@@ -14,7 +15,3 @@ bool signal_rights_suffice(const struct proc_status *thread);
 /* Changes the real user of the calling thread alone, which keeps its capabilities. */
 MUST_USE bool signal_rights_borrow(uid_t user, uid_t *own);
 void signal_rights_return(uid_t own);
-
-/* All that profiling another user's process takes, in place of root. */
-#define OTHER_USER_CAPABILITIES \
-	"CAP_SYS_PTRACE, CAP_PERFMON, CAP_DAC_READ_SEARCH, CAP_SETUID and CAP_KILL"

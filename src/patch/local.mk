@@ -5,6 +5,7 @@ libcoztrace_a_SOURCES += \
 	src/patch/patch.c src/patch/patch.h \
 	src/patch/slot.c src/patch/slot.h
 
-check_PROGRAMS += \
-	tests/unit/test_patch
+if ZYDIS
+check_PROGRAMS += tests/unit/test_patch
+endif
 tests_unit_test_patch_SOURCES = tests/unit/test_patch.c tests/unit/patch_cases.h

@@ -5,11 +5,12 @@
 
 static const struct formula unknown = {.base = BASE_UNKNOWN};
 
-static struct formula based_on(uint64_t reg, uint64_t offset)
+static struct formula based_on(uint64_t dwarf_number, uint64_t offset)
 {
+	uint8_t reg = arch_reg_from_dwarf(dwarf_number);
 	if (reg >= ARCH_REG_COUNT)
 		return unknown;
-	return (struct formula){.base = (uint8_t)reg, .offset = (int32_t)offset};
+	return (struct formula){.base = reg, .offset = (int32_t)offset};
 }
 
 static struct formula after_operation(struct formula so_far, const Dwarf_Op *op)
@@ -59,7 +60,9 @@ static struct formula saved_register(Dwarf_Frame *frame, int reg)
 	if (dwarf_frame_register(frame, reg, room, &ops, &count) != 0)
 		return unknown;
 	if (count == 0)
-		return ops || reg == ARCH_REG_IP ? unknown : based_on((uint64_t)reg, 0);
+		return ops || arch_reg_from_dwarf((uint64_t)reg) == ARCH_REG_IP
+			       ? unknown
+			       : based_on((uint64_t)reg, 0);
 	struct formula formula = formula_of(ops, count);
 	uint8_t last = ops[count - 1].atom;
 	if (last == DW_OP_stack_value || last == DW_OP_regx)
@@ -75,9 +78,10 @@ bool cfi_find_rule(Dwarf_CFI *cfi, struct file_addr address, struct frame_rule *
 	if (!cfi || dwarf_cfi_addrframe(cfi, address.value, &frame) != 0 ||
 	    dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return false;
-	*rule = (struct frame_rule){.sp = formula_of(ops, count),
-				    .ip = saved_register(frame, ARCH_REG_IP),
-				    .fp = saved_register(frame, ARCH_REG_FP)};
+	*rule = (struct frame_rule){
+		.sp = formula_of(ops, count),
+		.ip = saved_register(frame, dwarf_frame_info(frame, NULL, NULL, NULL)),
+		.fp = saved_register(frame, ARCH_DWARF_FP)};
 	return rule->sp.base != BASE_UNKNOWN;
 }
 

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/clock.h"
 #include "base/interruption.h"
@@ -73,6 +74,10 @@ static bool wait_for(pthread_t thread)
 /* The library is loaded on demand, as libdw does, since it brings in all of libcurl. */
 static bool load_library(void)
 {
+	if (getauxval(AT_BASE) == 0) {
+		warn_once("DEBUGINFOD_URLS is set, but a static coztrace cannot load its client");
+		return false;
+	}
 	transfer.library = transfer.library ?: dlopen("libdebuginfod.so.1", RTLD_NOW);
 	if (!transfer.library)
 		warn_once("DEBUGINFOD_URLS is set, but its client is missing: install the Debian "

@@ -151,6 +151,13 @@ static struct error *add_candidates(struct space *space, const struct search *se
 	__attribute__((cleanup(routine_deinit))) struct routine routine = {0};
 	ARRAY_EACH(candidate, &search->candidates) {
 		const struct symbol *symbol = candidate->symbol;
+		if (!symbol && !arch_decodes())
+			return error_remedy(
+				error_new(ERROR_INPUT,
+					  "cannot count %s, which is inlined: this coztrace was "
+					  "built without Zydis",
+					  search->wanted),
+				"name another function, or use the markers of coztrace.h");
 		if (!symbol)
 			add_copy(search->file, candidate, &routine, hits);
 		else if (symbol->is_indirect)

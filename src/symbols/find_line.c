@@ -301,7 +301,12 @@ struct error *find_line(struct space *space, const char *file, uint32_t line, en
 
 	struct position position = {.line = line};
 	struct error *error = choose_path(&files, &traces, wanted, &position.path);
-	if (!error && use == LINE_TO_COUNT)
+	if (!error && use == LINE_TO_COUNT && !arch_decodes())
+		error = error_remedy(
+			error_new(ERROR_INPUT,
+				  "cannot count a line: this coztrace was built without Zydis"),
+			"name a function, or use the markers of coztrace.h");
+	else if (!error && use == LINE_TO_COUNT)
 		find_visits(&leads, &traces, position, hits);
 	else if (!error)
 		find_code(&traces, position, false, hits);

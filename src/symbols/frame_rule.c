@@ -1,20 +1,7 @@
 #include "symbols/frame_rule.h"
 
 enum {
-	WORD = sizeof(uint64_t),
 	LONGEST_PROLOGUE = 48, /* instructions */
-};
-
-const struct frame_rule rule_at_entry = {
-	.sp = {.base = ARCH_REG_SP, .offset = WORD},
-	.ip = {.base = BASE_CALLER_SP, .offset = -WORD, .loads = true},
-	.fp = {.base = ARCH_REG_FP},
-};
-
-const struct frame_rule rule_by_frame_pointer = {
-	.sp = {.base = ARCH_REG_FP, .offset = 2 * WORD},
-	.ip = {.base = BASE_CALLER_SP, .offset = -WORD, .loads = true},
-	.fp = {.base = BASE_CALLER_SP, .offset = -2 * WORD, .loads = true},
 };
 
 static bool is_known(const struct registers *registers, unsigned base)
@@ -56,9 +43,10 @@ static bool was_popped(struct formula formula, const struct registers *registers
 bool frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *stack,
 		      struct registers *registers)
 {
-	uint64_t sp, ip, fp = 0;
+	uint64_t sp, ip, fp = 0, link = 0;
+	/* Only a function whose return address is in a register can have no frame. */
 	if (!find_caller_sp(rule, stack, registers, &sp) ||
-	    (sp <= registers->values[ARCH_REG_SP] && !frame_rule_is_signal(rule)))
+	    (sp < registers->values[ARCH_REG_SP] + rule->ip.loads && !frame_rule_is_signal(rule)))
 		return false;
 	registers->values[BASE_CALLER_SP] = sp;
 	registers->known |= 1U << BASE_CALLER_SP;
@@ -66,10 +54,15 @@ bool frame_rule_apply(const struct frame_rule *rule, const struct stack_copy *st
 		return false;
 	bool has_fp = evaluate(was_popped(rule->fp, registers) ? rule_at_entry.fp : rule->fp, stack,
 			       registers, &fp);
+	struct formula saved_link = rule->ip;
+	saved_link.offset += rule->link_offset;
+	bool has_link = rule->link_offset && evaluate(saved_link, stack, registers, &link);
+	registers->values[ARCH_REG_LINK] = link;
 	registers->values[ARCH_REG_SP] = sp;
-	registers->values[ARCH_REG_IP] = ip;
+	registers->values[ARCH_REG_IP] = arch_plain_return_address(ip);
 	registers->values[ARCH_REG_FP] = fp;
-	registers->known = 1U << ARCH_REG_SP | 1U << ARCH_REG_IP | (unsigned)has_fp << ARCH_REG_FP;
+	registers->known = 1U << ARCH_REG_SP | 1U << ARCH_REG_IP | (unsigned)has_fp << ARCH_REG_FP |
+			   (unsigned)has_link << ARCH_REG_LINK;
 	return true;
 }
 
@@ -84,20 +77,21 @@ void frame_rule_measure(struct frame_rule *rule, const struct elf_file *image,
 {
 	if (rule->sp.base != ARCH_REG_FP || rule->sp.loads || !start.value)
 		return;
-	int64_t bytes = WORD;
+	const int64_t pushed = rule_at_entry.sp.offset; /* by the call */
+	int64_t bytes = pushed;
 	struct effect effect;
 	for (int i = 0; i < LONGEST_PROLOGUE && start.value < address.value; i++) {
 		if (!image_effect_at(image, start, &effect))
 			return;
-		if (bytes > WORD && effect.kind != FLOW_ONWARD && effect.kind != FLOW_PADDING)
+		if (bytes > pushed && effect.kind != FLOW_ONWARD && effect.kind != FLOW_PADDING)
 			break;
 		/* The stack is being aligned, or grown by an amount that only the run knows. */
-		if (bytes > WORD && (effect.written_regs & 1U << ARCH_REG_SP) &&
+		if (bytes > pushed && (effect.written_regs & 1U << ARCH_REG_SP) &&
 		    effect.stack_growth <= 0)
 			return;
 		bytes += effect.stack_growth;
 		start.value += effect.length;
 	}
-	if (bytes > WORD && bytes <= INT32_MAX)
+	if (bytes > pushed && bytes <= INT32_MAX)
 		rule->frame_bytes = (uint32_t)bytes;
 }

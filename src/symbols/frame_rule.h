@@ -8,31 +8,8 @@
 
 #include <elfutils/libdw.h>
 
+#include "arch/frames.h"
 #include "symbols/image.h"
-
-enum {
-	BASE_CALLER_SP = ARCH_REG_COUNT, /* what DWARF calls the CFA */
-	BASE_UNKNOWN,
-};
-
-/* base + offset; or if it `loads`, the word at that address + addend. */
-struct formula {
-	int32_t offset;
-	int16_t addend;
-	uint8_t base; /* a register, or one of the above */
-	bool loads;
-};
-
-struct frame_rule {
-	struct formula sp, ip, fp;
-	/* From SP to the caller's SP, for a frame that hangs on a frame pointer we lack; or 0. */
-	uint32_t frame_bytes;
-};
-
-/* At a function's first instruction, and in a stub. */
-extern const struct frame_rule rule_at_entry;
-/* A guess for code that has no tables, such as a JIT compiler's. */
-extern const struct frame_rule rule_by_frame_pointer;
 
 struct registers {
 	uint64_t values[BASE_UNKNOWN];

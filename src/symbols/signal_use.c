@@ -11,8 +11,11 @@ enum {
 
 static const char *const inspectors[] = {"sigpending", "sigwait", "sigwaitinfo", "sigtimedwait",
 					 "signalfd"};
-static const uint32_t inspecting_calls[] = {SYS_rt_sigpending, SYS_rt_sigtimedwait, SYS_signalfd,
-					    SYS_signalfd4};
+static const uint32_t inspecting_calls[] = {SYS_rt_sigpending, SYS_rt_sigtimedwait, SYS_signalfd4,
+#ifdef SYS_signalfd
+					    SYS_signalfd
+#endif
+};
 
 static bool imports_inspector(const struct elf_file *image)
 {
@@ -53,15 +56,9 @@ static bool leads_to_call(struct binary *binary, struct effect load, bool inline
 static bool makes_call_in(struct binary *binary, struct span span, uint32_t number, bool inline_too)
 {
 	struct cursor code = image_at(&binary->image, FILE_ADDR(span.start));
-	for (size_t at = 1; at + sizeof number <= code.left; at++) {
-		const uint8_t *found =
-			memchr(code.at + at, (uint8_t)number, code.left - at - sizeof number + 1);
-		if (!found)
-			return false;
-		at = (size_t)(found - code.at);
+	for (size_t at = 0; arch_find_number(code, number, &at); at++) {
 		struct effect load;
-		if (memcmp(found, &number, sizeof number) == 0 &&
-		    image_effect_at(&binary->image, FILE_ADDR(span.start + at - 1), &load) &&
+		if (image_effect_at(&binary->image, FILE_ADDR(span.start + at), &load) &&
 		    load.sets_constant && load.constant == number &&
 		    leads_to_call(binary, load, inline_too))
 			return true;
@@ -83,6 +80,8 @@ static enum signal_use find_use(struct binary *binary)
 	bool inspects = imports_inspector(&binary->image);
 	if (binary->origin.owner == OWNER_SYSTEM)
 		return inspects ? SIGNALS_INSPECTED : SIGNALS_UNINSPECTED;
+	if (!arch_decodes())
+		return SIGNALS_INSPECTED_RAW;
 	binary_load(binary);
 	/* A static program defines only the functions that it uses. */
 	bool is_static = binary->symtab.imports.count == 0;

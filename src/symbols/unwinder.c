@@ -62,7 +62,7 @@ static uint32_t index_entries(const struct elf_file *image)
 
 bool unwinder_can_read(const struct elf_file *image)
 {
-	return index_entries(image) > 0;
+	return !ARCH_SIGNS_RETURNS && index_entries(image) > 0;
 }
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,

@@ -1,9 +1,12 @@
 #include "tracee/restart.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "kernel/proc.h"
 #include "kernel/ptrace.h"
 #include "tracee/writes.h"
@@ -28,43 +31,76 @@ static void again_or_expire(struct restart *restart, pid_t tid)
 	int64_t deadline_ns = restart->expiry.deadline_ns;
 	bool expired = clock_now_ns() >= deadline_ns;
 	write_call_result(tid, &restart->call, expired ? restart->expiry.result : -ERESTARTNOHAND);
-	restart->state = expired || deadline_ns == NEVER ? RESTART_NONE : RESTART_BEFORE_CALL;
+	bool is_left_to_kernel = deadline_ns == NEVER && !ARCH_FORGETS_CALLS;
+	restart->state = expired || is_left_to_kernel ? RESTART_NONE : RESTART_BEFORE_CALL;
+}
+
+static uint64_t voluntary_switches(pid_t tid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/status", tid, tid);
+	AUTO_FREE char *text = read_text_at(AT_FDCWD, path);
+	return label_number(text, "\nvoluntary_ctxt_switches:", 10);
+}
+
+static bool is_same_place(const struct call_state *a, const struct call_state *b)
+{
+	return a->ip.value == b->ip.value && a->sp.value == b->sp.value;
+}
+
+/*
+ * Where the kernel forgets calls, a thread that is back from a handler looks like one that has just
+ * been interrupted, but for a first argument that is left over from the handler.
+ */
+static bool failed_earlier(const struct restart *restart, pid_t tid, const struct call_state *call)
+{
+	return ARCH_FORGETS_CALLS && call->result == -EINTR &&
+	       is_same_place(call, &restart->failed) &&
+	       (voluntary_switches(tid) <= restart->failed_switches ||
+		call->arguments[0] != restart->failed.arguments[0]);
 }
 
 /* Keeps a later stop from repairing an EINTR that the thread would have had untraced. */
-static void let_fail(pid_t tid, const struct call_state *call)
+static void let_fail(struct restart *restart, pid_t tid, const struct call_state *call)
 {
-	if (call_damage(call) == CALL_FAILS)
-		write_call_final(tid, call);
+	if (!ARCH_FORGETS_CALLS) {
+		if (call_damage(call) == CALL_FAILS)
+			write_call_number(tid, call, -1);
+	} else if (call->number >= 0) {
+		if (!failed_earlier(restart, tid, call))
+			restart->failed = *call;
+		restart->failed_switches = voluntary_switches(tid);
+	}
 }
 
 bool restart_at_signal(struct restart *restart, pid_t tid, int signo, int64_t started_ns)
 {
 	struct call_state call;
 	struct proc_status status;
+	restart->failed_switches++;
 	if (!arch_get_call(tid, &call))
 		return true;
 	enum call_damage damage = call_damage(&call);
 	bool under_way = restart->state != RESTART_NONE, is_short = call_is_short(tid, &call);
-	if ((damage == CALL_UNDAMAGED && !under_way && !is_short) || !proc_status(tid, &status))
+	bool may_fail_later = ARCH_FORGETS_CALLS && call.result == ARCH_CALL_REWOUND;
+	if ((damage == CALL_UNDAMAGED && !under_way && !is_short && !may_fail_later) ||
+	    !proc_status(tid, &status))
 		return true;
 	if (interrupts_untraced_too(&status, signo)) {
-		let_fail(tid, &call);
+		/* The kernel does not know that it should undo our stepping back. */
+		if (may_fail_later && restart->state == RESTART_BEFORE_CALL &&
+		    status.caught & SIGNAL_BIT(signo))
+			write_call_result(tid, &restart->call, -EINTR);
+		let_fail(restart, tid, &call);
 		restart->state = RESTART_NONE;
 	} else if (is_short) {
 		return false;
-	} else if (!under_way &&
+	} else if (!under_way && damage != CALL_UNDAMAGED && !failed_earlier(restart, tid, &call) &&
 		   (damage != CALL_CONTINUES || may_forbid_restart_syscall(&status))) {
 		restart->call = call;
 		restart->expiry = call_expiry(tid, &call, started_ns, clock_now_ns());
 		again_or_expire(restart, tid);
 	}
 	return true;
-}
-
-static bool is_same_call(const struct call_state *a, const struct call_state *b)
-{
-	return a->number == b->number && a->ip.value == b->ip.value && a->sp.value == b->sp.value;
 }
 
 static void at_return(struct restart *restart, pid_t tid, const struct call_state *call)
@@ -86,7 +122,15 @@ static void at_return(struct restart *restart, pid_t tid, const struct call_stat
 void restart_at_call(struct restart *restart, pid_t tid)
 {
 	struct call_state call;
-	if (!arch_get_call(tid, &call) || !is_same_call(&call, &restart->call))
+	restart->failed_switches++;
+	bool is_there = arch_get_call(tid, &call) && is_same_place(&call, &restart->call);
+	/* The kernel had settled on this before we saw the signal. A filter looks only after us. */
+	if (is_there && restart->state == RESTART_BEFORE_CALL &&
+	    call.number == SYS_restart_syscall) {
+		write_call_number(tid, &call, restart->call.number);
+		call.number = restart->call.number;
+	}
+	if (!is_there || call.number != restart->call.number)
 		restart->state = RESTART_NONE;
 	else if (restart->state == RESTART_BEFORE_CALL)
 		restart->state = RESTART_IN_CALL;
@@ -97,8 +141,9 @@ void restart_at_call(struct restart *restart, pid_t tid)
 void restart_at_group_stop(struct restart *restart, pid_t tid)
 {
 	struct call_state call;
+	restart->failed_switches++;
 	if (arch_get_call(tid, &call))
-		let_fail(tid, &call);
+		let_fail(restart, tid, &call);
 	if (restart->state != RESTART_BEFORE_CALL)
 		restart->state = RESTART_NONE;
 }

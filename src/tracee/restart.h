@@ -19,6 +19,10 @@ struct restart {
 	} state;
 	struct call_state call;
 	struct call_expiry expiry;
+	/* With ARCH_FORGETS_CALLS: the last call that a signal really ended, and how often the
+	 * thread has left its processor if it has only stopped since. */
+	struct call_state failed;
+	uint64_t failed_switches;
 };
 
 /*

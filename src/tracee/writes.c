@@ -79,13 +79,13 @@ static bool is_at_call(pid_t tid, const struct call_state *call)
 void write_call_result(pid_t tid, const struct call_state *call, int64_t result)
 {
 	if (is_at_call(tid, call))
-		arch_set_call_result(tid, result);
+		arch_set_call_result(tid, call, result);
 }
 
-void write_call_final(pid_t tid, const struct call_state *call)
+void write_call_number(pid_t tid, const struct call_state *call, long number)
 {
 	if (is_at_call(tid, call))
-		arch_forget_call(tid);
+		arch_set_call_number(tid, number);
 }
 
 void write_repeat_trap(const struct stop *stop)

@@ -49,7 +49,7 @@ bool frozen_has_data(const struct frozen *frozen, struct file_place anchor, stru
 
 /* These do nothing unless the thread is in a ptrace stop, and still at the call that was read. */
 void write_call_result(pid_t tid, const struct call_state *call, int64_t result);
-/* Nothing restarts the call after this. */
-void write_call_final(pid_t tid, const struct call_state *call);
+/* At the call's entry, makes it another. After -1, nothing restarts it. */
+void write_call_number(pid_t tid, const struct call_state *call, long number);
 /* If the instruction that raised the signal is complete, steps the thread back before it. */
 void write_repeat_trap(const struct stop *stop);

@@ -69,6 +69,6 @@ check_installed() {
 @test "configure refuses another processor" {
 	tar -xf "$TARBALL"
 	cd coztrace-*/
-	run ! ./configure --host=aarch64-linux-gnu
-	assert_output --partial "runs on x86-64 Linux only"
+	run ! ./configure --host=riscv64-linux-gnu
+	assert_output --partial "runs on x86-64 and arm64 Linux only"
 }

@@ -28,7 +28,11 @@ static atomic_bool input_ended;
 /* Its second instruction is the head of a loop, so no jump fits at its entry. */
 int countdown(int from);
 __asm__(".pushsection .text; .globl countdown; .type countdown, @function\n"
+#ifdef __x86_64__
 	"countdown: xor %eax, %eax; 1: inc %eax; dec %edi; jg 1b; ret\n"
+#else
+	"countdown: ret\n"
+#endif
 	".size countdown, . - countdown; .popsection");
 
 __attribute__((noinline)) uint64_t step(uint64_t value)

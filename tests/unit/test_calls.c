@@ -18,11 +18,13 @@ static const struct timespec soon = {2, 5};
 
 TEST(reads_each_form_of_timeout)
 {
-	assert_int_equal(DESCRIBE(epoll_wait, 3, 0, 1, 250).timeout_ns, 250 * MILLISECOND);
-	assert_int_equal(DESCRIBE(epoll_wait, 3, 0, 1, UINT32_MAX).timeout_ns, NEVER);
+	assert_int_equal(DESCRIBE(epoll_pwait, 3, 0, 1, 250).timeout_ns, 250 * MILLISECOND);
+	assert_int_equal(DESCRIBE(epoll_pwait, 3, 0, 1, UINT32_MAX).timeout_ns, NEVER);
 	assert_int_equal(DESCRIBE(epoll_pwait2, 3, 0, 1, AT(&soon)).timeout_ns, 2 * SECOND + 5);
+#ifdef SYS_select
 	assert_int_equal(DESCRIBE(select, 0, 0, 0, 0, AT(&(struct timeval){1, 7})).timeout_ns,
 			 SECOND + 7 * MICROSECOND);
+#endif
 	assert_int_equal(DESCRIBE(futex, 64, FUTEX_WAIT, 0, AT(&soon)).timeout_ns, 2 * SECOND + 5);
 }
 
@@ -51,10 +53,12 @@ static enum call_damage damage_of(struct call_state *call, int64_t result)
 
 TEST(only_calls_that_can_be_made_again_are)
 {
-	assert_int_equal(damage_of(CALL(epoll_wait, 3), -EINTR), CALL_FAILS);
-	assert_int_equal(damage_of(CALL(epoll_wait, 3), 0), CALL_UNDAMAGED);
-	assert_int_equal(damage_of(CALL(poll, 0), -ERESTART_RESTARTBLOCK), CALL_CONTINUES);
-	assert_int_equal(damage_of(CALL(select, 0), -ERESTARTNOHAND), CALL_UNDAMAGED);
+	assert_int_equal(damage_of(CALL(epoll_pwait, 3), -EINTR), CALL_FAILS);
+	assert_int_equal(damage_of(CALL(epoll_pwait, 3), 0), CALL_UNDAMAGED);
+	assert_int_equal(damage_of(CALL(nanosleep, 0), -ERESTART_RESTARTBLOCK), CALL_CONTINUES);
+	assert_int_equal(damage_of(CALL(pselect6, 0), -ERESTARTNOHAND), CALL_UNDAMAGED);
+	assert_int_equal(damage_of(CALL(nanosleep, 0), ARCH_CALL_REWOUND), CALL_CONTINUES);
+	assert_int_equal(damage_of(CALL(read, 0), ARCH_CALL_REWOUND), CALL_UNDAMAGED);
 	assert_int_equal(damage_of(CALL(close, 3), -EINTR), CALL_UNDAMAGED);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #define ARCH_NAME "x86-64"
+#define ARCH_STAMP_NAME "rdtscp"
 
 /* Registers by their DWARF numbers. */
 enum {
@@ -12,6 +13,8 @@ enum {
 	ARCH_REG_SP = 7,
 	ARCH_REG_IP = 16,
 	ARCH_REG_COUNT = 17,
+	ARCH_REG_LINK = ARCH_REG_IP, /* there is none */
+	ARCH_DWARF_FP = ARCH_REG_FP,
 };
 
 enum {
@@ -19,6 +22,11 @@ enum {
 	ARCH_RELOCATION_ADDRESS = 6,  /* R_X86_64_GLOB_DAT */
 	ARCH_RELOCATION_STUB = 7,     /* R_X86_64_JUMP_SLOT */
 	ARCH_RELOCATION_RESOLVE = 37, /* R_X86_64_IRELATIVE */
+};
+
+enum {
+	ARCH_USER_CODE_SEGMENT = 0x33, /* of a 64-bit program */
+	ARCH_USER_STACK_SEGMENT = 0x2b,
 };
 
 enum {
@@ -32,3 +40,6 @@ enum {
 
 /* The lengths of a direct call and of a call through a fixed word. */
 #define ARCH_CALL_LENGTHS 5, 6
+
+#define ARCH_SIGNS_RETURNS false
+#define ARCH_FORGETS_CALLS false

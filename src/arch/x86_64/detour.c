@@ -270,3 +270,24 @@ struct error *detour_build(const struct segments *image, const struct detour *de
 		       ? refuse("the spare memory of its file is more than 2 GiB away")
 		       : NULL;
 }
+
+struct error *detour_lack(void)
+{
+	return NULL;
+}
+
+/* The kernel's sigcontext has rsp, rip, the flags, and then cs, gs, fs and ss in one word. */
+bool arch_next_signal_frame(struct cursor *stack, struct interrupted *context)
+{
+	while (stack->left >= ARCH_SIGNAL_PATTERN_BYTES) {
+		struct cursor words = *stack;
+		cursor_u64(stack);
+		context->sp = cursor_u64(&words);
+		context->ip = cursor_u64(&words);
+		cursor_u64(&words);
+		if (cursor_u64(&words) ==
+		    ((uint64_t)ARCH_USER_STACK_SEGMENT << 48 | ARCH_USER_CODE_SEGMENT))
+			return true;
+	}
+	return false;
+}

@@ -92,6 +92,11 @@ static uint32_t written_regs(const struct decoded *decoded)
 	return regs;
 }
 
+bool arch_decodes(void)
+{
+	return true;
+}
+
 bool arch_effect(const struct segments *code, struct file_addr address, struct effect *effect)
 {
 	struct instruction instruction;

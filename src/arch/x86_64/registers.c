@@ -5,11 +5,6 @@
 #include <sys/ptrace.h>
 #include <sys/user.h>
 
-enum {
-	USER_CODE_SEGMENT = 0x33, /* of a 64-bit program */
-	USER_STACK_SEGMENT = 0x2b,
-};
-
 /* In the order in which perf writes them. */
 static const struct {
 	unsigned perf, dwarf;
@@ -60,7 +55,7 @@ bool arch_get_call(pid_t tid, struct call_state *call)
 		return false;
 	*call = (struct call_state){
 		/* A 32-bit program numbers its calls differently. */
-		.number = regs.cs == USER_CODE_SEGMENT ? (long)regs.orig_rax : -1,
+		.number = regs.cs == ARCH_USER_CODE_SEGMENT ? (long)regs.orig_rax : -1,
 		.arguments = {regs.rdi, regs.rsi, regs.rdx, regs.r10, regs.r8, regs.r9},
 		.result = (int64_t)regs.rax,
 		.ip = {regs.rip},
@@ -69,7 +64,8 @@ bool arch_get_call(pid_t tid, struct call_state *call)
 	return true;
 }
 
-bool arch_set_call_result(pid_t tid, int64_t result)
+bool arch_set_call_result(pid_t tid, __attribute__((unused)) const struct call_state *call,
+			  int64_t result)
 {
 	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rax), result) == 0;
 }
@@ -82,22 +78,13 @@ bool arch_repeat_trap(pid_t tid, bool is_call)
 		      call.ip.value - (is_call ? 2 : 1)) == 0;
 }
 
-bool arch_forget_call(pid_t tid)
+bool arch_set_call_number(pid_t tid, long number)
 {
-	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), -1L) == 0;
+	return ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.orig_rax), number) == 0;
 }
 
-/* The kernel's sigcontext has rsp, rip, the flags, and then cs, gs, fs and ss in one word. */
-bool arch_next_signal_frame(struct cursor *stack, struct interrupted *context)
+/* A flag lets the processor pass a breakpoint, with no step. */
+bool arch_step_is_pending(__attribute__((unused)) pid_t tid)
 {
-	while (stack->left >= ARCH_SIGNAL_PATTERN_BYTES) {
-		struct cursor words = *stack;
-		cursor_u64(stack);
-		context->sp = cursor_u64(&words);
-		context->ip = cursor_u64(&words);
-		cursor_u64(&words);
-		if (cursor_u64(&words) == ((uint64_t)USER_STACK_SEGMENT << 48 | USER_CODE_SEGMENT))
-			return true;
-	}
 	return false;
 }

@@ -65,7 +65,7 @@ THREAD(traps)
 	handle(SIGTRAP, count, 0);
 	while (work()) {
 		sent[SIGTRAP]++;
-		__asm__ volatile("int3" ::: "memory");
+		TRAP_AND_GO_ON();
 		CHECK(taken[SIGTRAP] == sent[SIGTRAP]);
 	}
 	return NULL;

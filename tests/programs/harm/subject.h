@@ -28,6 +28,14 @@
 #define MILLISECOND INT64_C(1000000)
 #define THREAD(name) static void *name(__attribute__((unused)) void *argument)
 
+#ifdef __x86_64__
+#define COUNT_DOWN "1: dec %0; jnz 1b"
+#define TRAP_AND_GO_ON() __asm__ volatile("int3" ::: "memory")
+#else
+#define COUNT_DOWN "1: subs %0, %0, 1; b.ne 1b"
+#define TRAP_AND_GO_ON() raise(SIGTRAP)
+#endif
+
 #ifndef PAUSES
 #define PAUSES 10
 #endif
@@ -100,7 +108,7 @@ THREAD(spin)
 	note("started", getpid());
 	while (running()) {
 		long left = 1000000;
-		__asm__ volatile("1: dec %0; jnz 1b" : "+r"(left)); /* hot */
+		__asm__ volatile(COUNT_DOWN : "+r"(left) : : "cc"); /* hot */
 		tick();
 	}
 	return NULL;

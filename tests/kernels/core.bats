@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# What every user relies on.
+load ../cli/harm
+
+PAUSING+=("${SLOWLY[@]}")
+
+# bats test_tags=short
+@test "a launched program is counted and ranked, for root and for nobody" {
+	build rounds
+	profiles_rounds env
+	profiles_rounds "${AS_NOBODY[@]}"
+}
+
+@test "doctor finds all but hardware counters, and on arm64 fast counts" {
+	run -0 ./coztrace doctor
+	local lacking='hardware counters'
+	[[ $(uname -m) == x86_64 ]] || lacking='fast count'
+	assert_equal "$(grep -E '^(limited|untried|FAILED)' <<<"$output" | grep -v "$lacking")" ""
+}
+
+# bats test_tags=short
+@test "pauses break no call, and every visit is counted through them" {
+	subject calls -DPAUSES=5
+	as_nobody survives_pauses 2 ./calls timeouts sleeper
+	counted_every_tick
+}
+
+@test "pauses cut no transfer short" {
+	subject calls -DPAUSES=5
+	as_nobody survives_pauses 1 ./calls writes epoll
+}
+
+@test "a breakpoint counts exactly in a thread that is paused, and held as it wakes" {
+	build rounds
+	export EXTRA=sleep
+	record_until "$RUNTIME | .pauses >= 40" "${AS_NOBODY[@]}" ./coztrace "${SLOWLY[@]}" \
+		--progress round_done --progress long_side --fixed-speedup 100 \
+		--fixed-line "$(line_of rounds.c SHORT)" --waits ./rounds
+	assert_equal "$(query "$RUNTIME | .visits | [.round_done, .long_side] | @csv")" "$(<out),$(<out)"
+}
+
+@test "attaching and detaching break no call" {
+	subject calls -DPAUSES=5
+	as_nobody survives_attaching 1 ./calls timeouts worker
+}
+
+survives_rounds() {
+	launch ./ignored "$1"
+	await has_lines "$2" rounds
+	ends_unharmed
+}
+
+@test "ignored signals break no call, and lead to none that a filter forbids" {
+	subject ignored
+	as_nobody survives_rounds children 1
+	as_nobody survives_rounds confined 1
+}
+
+@test "a handled signal still interrupts a call" {
+	subject ignored
+	as_nobody survives_rounds handled 5
+}
+
+@test "handlers see each signal once, and a signalfd sees none of the pauses" {
+	subject handlers
+	subject inspector -DRAW
+	as_nobody survives_pauses 1 ./handlers ordinary traps
+	as_nobody survives_pauses 1 ./inspector signalfd sigpending
+}
+
+@test "a program outlives a supervisor that is killed" {
+	subject calls -DPAUSES=5
+	as_nobody launch ./calls sleeper worker
+	await are_paused 2
+	kill -KILL "$(helper_of coz-supervisor)"
+	wait_until is_untraced "$(<started)"
+	ends_unharmed
+}
+
+@test "stacks pass through the C library and a signal's frame, and markers count and time" {
+	build depths
+	record_until "$EXPERIMENTS | length >= 4" "${AS_NOBODY[@]}" ./coztrace "${SLOWLY[@]}" ./depths
+	assert_equal "$(query "$RUNTIME | .visits.round")" "$(<out)"
+	run ./coztrace report --folded --point round
+	assert_line --regexp 'main;.*outer;.*handler;.*compare;.*innermost'
+	assert_equal "$(report 'first(.results[] | select(.metric == "latency")) | "\(.function) \(.verdict)"' --by line)" \
+		"innermost gain"
+}
+
+@test "--fast-count counts, or on arm64 gives way to a breakpoint" {
+	build rounds
+	./coztrace "${SLOWLY[@]}" --no-pause --fast-count --progress round_done ./rounds 30 2>err
+	assert_equal "$(query "$RUNTIME | .visits.round_done")" 30
+	[[ $(uname -m) == x86_64 ]] || grep -q 'gets a breakpoint: coztrace cannot patch arm64' err
+}
+
+@test "the unit tests that know the processor pass on arm64" {
+	[[ $(uname -m) == aarch64 ]] || skip "they run outside the guest"
+	for program in /prebuilt/test_*; do
+		"$program"
+	done
+}

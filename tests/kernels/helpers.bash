@@ -1,0 +1,83 @@
+# For the tests that run as root in a guest of scripts/test-kernels. They change kernel settings.
+# Emulation is slow and uneven, so they check counts, order and causes, and never a time.
+load ../cli/helpers
+load ../cli/recording
+
+if [[ $(readlink /proc/1/exe) != */bash || ! -e /orders ]]; then
+	echo "These tests are for a guest of scripts/test-kernels." >&2
+	exit 1
+fi
+
+# Emulated, a sample takes most of the usual period.
+SLOWLY=(--period 4ms)
+
+# Each poll starts processes, which is slow here. The limit only keeps a failure from hanging.
+wait_until() {
+	local deadline=$((SECONDS + 200))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "never came true: $*" || return
+		sleep 0.5
+	done
+}
+
+# set_for_test NAME=VALUE
+set_for_test() {
+	echo "${1%=*}=$(sysctl -n "${1%=*}")" >>/tmp/settings
+	sysctl -q "$1"
+}
+
+eval "end_processes() $(declare -f teardown | tail -n +2)"
+teardown() {
+	((${BATS_TEST_COMPLETED:-0})) || tail -n 20 err coztrace.err 2>/dev/null || true
+	end_processes
+	[[ ! -e /tmp/settings ]] || tac /tmp/settings | sysctl -q -p -
+	rm -f /tmp/settings
+}
+
+# report FILTER [OPTION]...
+report() {
+	./coztrace report --json "${@:2}" | jq -r "$1"
+}
+
+# The long side of rounds.c's barrier is all that matters.
+ranks_rightly() {
+	assert_regex "$(report '.results[0] | "\(.location) \(.verdict)"' --by line)" \
+		"/$(line_of rounds.c LONG) gain\$"
+	assert_equal "$(report '[.results[] | select(.function == "short_side" and .slope > 0.3)] | length')" 0
+}
+
+warnings() {
+	report '[.warnings[].kind] | join(" ")'
+}
+
+# profiles_rounds [PREFIX]...: launches rounds.c for 150 rounds, and checks the count and ranking.
+profiles_rounds() {
+	rm -f coztrace.jsonl started
+	"$@" ./coztrace "${SLOWLY[@]}" --progress "line=$(line_of rounds.c PROGRESS)" ./rounds 150 >out 2>err
+	assert_equal "$(query "$RUNTIME | .visits.line")" 150
+	ranks_rightly
+}
+
+# attach_until FILTER COMMAND...: runs a coztrace until the profile satisfies the filter.
+attach_until() {
+	rm -f coztrace.jsonl
+	start "${@:2}" 2>err
+	local id=$!
+	wait_until holds "$1"
+	kill -TERM "$id"
+	wait "$id"
+}
+
+# start_rounds [PREFIX]...: sets MAIN.
+# shellcheck disable=SC2034
+start_rounds() {
+	start "$@" ./rounds >out
+	MAIN=$!
+	wait_until test -e started
+}
+
+# Options of setpriv for a user who is neither root nor nobody, with these capabilities.
+# shellcheck disable=SC2034
+with_capabilities() {
+	AS=(setpriv --reuid=1000 --regid=1000 --clear-groups --inh-caps "$1" --ambient-caps "$1")
+}

@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# Processors that are tickless, offline or rationed, and roots that hold nothing else.
+# shellcheck disable=SC2153
+load helpers
+
+setup() {
+	common_setup
+	build rounds
+}
+
+# The limit is the lowest that allows this period, so each 25 samples are followed by a gap.
+# bats test_tags=short
+@test "on a nohz_full processor no experiment is dropped" {
+	assert_equal "$(</sys/devices/system/cpu/nohz_full)" 6-7
+	set_for_test kernel.perf_event_max_sample_rate=6250
+	build depths
+	record_until "$EXPERIMENTS | length >= 6" ./coztrace "${SLOWLY[@]}" --fixed-speedup 50 \
+		--fixed-line "$(line_of depths.c INNERMOST)" taskset -c 7 ./depths
+	assert_equal "$(query "$RUNTIME | .dropped_experiments")" 0
+}
+
+# bats test_tags=short
+@test "coztrace-static works in a root that holds only it, the program and /proc" {
+	mkdir -p bare/proc
+	build rounds -static
+	cp "$ROOT/coztrace-static" rounds bare
+	unshare --mount-proc=bare/proc chroot bare /coztrace-static "${SLOWLY[@]}" --no-pause \
+		--progress "line=$(line_of rounds.c PROGRESS)" /rounds 100 >out 2>err
+	cp bare/coztrace.jsonl .
+	assert_equal "$(query "$RUNTIME | .visits.line")" 100
+	ranks_rightly
+}
+
+@test "and without /proc it says so" {
+	mkdir bare
+	cp "$ROOT/coztrace-static" bare
+	run -125 chroot bare /coztrace-static /coztrace-static --version
+	assert_output --partial "/proc is not mounted"
+}
+
+# The container has its own users, ids, network and root, and the host has no such file as its
+# program or its C library.
+# bats test_tags=short
+@test "a process in a container is profiled from the host" {
+	mkdir -p container/{app,proc}
+	cp -L --parents /lib*/ld-linux* /lib/*/libc.so.6 container
+	mv rounds container/app
+	chmod 777 container
+	start "${AS_NOBODY[@]}" unshare --map-root-user --pid --fork --kill-child --net --ipc --uts \
+		--root=container --mount-proc /app/rounds >out
+	local runtime=$!
+	wait_until test -e container/started
+	attach_until "$RUNTIME | .pauses >= 3 and .visits.round_done >= 100" ./coztrace "${SLOWLY[@]}" \
+		--progress round_done --fixed-speedup 50 --budget 100 -p "$(pgrep -P "$runtime")"
+	ranks_rightly
+	touch container/stop
+	wait "$runtime"
+}
