@@ -5,6 +5,8 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include "arch/arch.h"
+
 /* Never PTRACE_O_EXITKILL. With TRACESYSGOOD, a call stop that outlives us raises no SIGTRAP. */
 static long options_for(bool follow_forks, bool lightly)
 {
@@ -89,6 +91,12 @@ bool ptrace_next_stop(pid_t tid, struct stop *stop)
 		*stop = decode(&info);
 		if (stop->kind == STOP_SIGNAL)
 			read_origin(stop);
+		/* A thread that is stepping reports its entry to a handler so, and gets no signal.
+		 */
+		if (stop->kind == STOP_SIGNAL && stop->signo == SIGTRAP && stop->code == SIGTRAP) {
+			stop->kind = STOP_TRAP;
+			return true;
+		}
 		if (stop->kind == STOP_SIGNAL || stop->kind == STOP_GONE)
 			return true;
 	} while (!next_report(P_PID, stop->tid, WSTOPPED, &info));
@@ -111,12 +119,13 @@ void ptrace_collect(pid_t tid)
 
 void ptrace_resume(pid_t tid, int signo)
 {
-	ptrace(PTRACE_CONT, tid, NULL, (long)signo);
+	ptrace(arch_step_is_pending(tid) ? PTRACE_SINGLESTEP : PTRACE_CONT, tid, NULL, (long)signo);
 }
 
 void ptrace_resume_until_call(pid_t tid, int signo)
 {
-	ptrace(PTRACE_SYSCALL, tid, NULL, (long)signo);
+	ptrace(arch_step_is_pending(tid) ? PTRACE_SINGLESTEP : PTRACE_SYSCALL, tid, NULL,
+	       (long)signo);
 }
 
 void ptrace_listen(pid_t tid)

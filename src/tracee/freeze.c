@@ -79,8 +79,11 @@ static bool may_sleep_through(const struct call_state *call)
 				      SYS_mprotect, SYS_pkey_mprotect, SYS_remap_file_pages,
 				      SYS_madvise,  SYS_brk,           SYS_shmat,
 				      SYS_shmdt,    SYS_execve,        SYS_execveat,
-				      SYS_clone,    SYS_clone3,        SYS_fork,
-				      SYS_vfork,    SYS_rt_sigreturn};
+				      SYS_clone,    SYS_clone3,        SYS_rt_sigreturn,
+#ifdef SYS_fork
+				      SYS_fork,     SYS_vfork
+#endif
+	};
 	for (size_t i = 0; i < COUNT_OF(unsafe); i++)
 		if (call->number == unsafe[i])
 			return false;
