@@ -1,13 +1,12 @@
 #include <elf.h>
 #include <errno.h>
-#include <inttypes.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
 #include "arch/aarch64/decode.h"
-#include "base/memory.h"
 
 enum {
 	NUMBER_REG = 8,
@@ -70,43 +69,59 @@ static bool is_svc(pid_t tid, uint64_t address)
 	return (uint32_t)(words >> (address & A64_LENGTH) * 8) == A64_SVC;
 }
 
-/* The result has replaced it in x0. The kernel's copy shows only here, while it knows of a call. */
-static bool read_first_argument(pid_t tid, struct call_state *call)
+static int known_number(pid_t tid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/task/%d/syscall", tid, tid);
-	AUTO_FCLOSE FILE *file = fopen(path, "re");
-	// NOLINTNEXTLINE(cert-err34-c): the kernel wrote the number
-	return file && fscanf(file, "%*d %" SCNx64, &call->arguments[0]) == 1;
+	int number = -1;
+	ptrace(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL, &(struct iovec){&number, sizeof number});
+	return number;
 }
 
-/* At the stop for a signal, only the code around PC shows a call. */
+/*
+ * The result has replaced it in x0, and no register set has the kernel's copy. The kernel gives
+ * that for a stop of seccomp, which it knows by the stop's code.
+ */
+static bool read_first_argument(pid_t tid, struct call_state *call)
+{
+	siginfo_t real;
+	struct __ptrace_syscall_info info = {0};
+	if (ptrace(PTRACE_GETSIGINFO, tid, NULL, &real) != 0)
+		return false;
+	siginfo_t disguised = real;
+	disguised.si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8;
+	ptrace(PTRACE_SETSIGINFO, tid, NULL, &disguised);
+	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info);
+	ptrace(PTRACE_SETSIGINFO, tid, NULL, &real);
+	call->arguments[0] = info.seccomp.args[0];
+	return info.op == PTRACE_SYSCALL_INFO_SECCOMP && (int64_t)call->arguments[0] != -EINTR;
+}
+
+/* At the stop for a signal, only the code around PC shows a call. One that is whole is left out. */
 static void recall(pid_t tid, int number, struct call_state *call)
 {
+	bool is_cut = call->result == -EINTR ||
+		      (call->result > 0 && (uint64_t)call->result < call->arguments[2]);
 	if (is_svc(tid, call->ip.value)) {
 		call->number = number;
 		call->ip.value += A64_LENGTH;
 		call->result = ARCH_CALL_REWOUND;
-	} else if (is_svc(tid, call->ip.value - A64_LENGTH) && !arch_step_is_pending(tid) &&
-		   set_number(tid, number)) {
-		call->number = read_first_argument(tid, call) ? number : -1;
-		set_number(tid, -1);
+	} else if (is_cut && is_svc(tid, call->ip.value - A64_LENGTH) &&
+		   !arch_step_is_pending(tid) && read_first_argument(tid, call)) {
+		call->number = number;
 	}
 }
 
 bool arch_get_call(pid_t tid, struct call_state *call)
 {
 	struct user_regs_struct regs;
-	int number;
 	*call = (struct call_state){.number = -1};
-	if (ptrace(PTRACE_GETREGSET, tid, NT_ARM_SYSTEM_CALL,
-		   &(struct iovec){&number, sizeof number}) != 0)
-		return false;
+	errno = 0;
 	if (!get_registers(tid, &regs))
-		return true;
+		return errno == 0;
 	memcpy(call->arguments, regs.regs, sizeof call->arguments);
 	call->result = (int64_t)regs.regs[0];
 	call->ip.value = regs.pc;
 	call->sp.value = regs.sp;
+	int number = known_number(tid);
 	if (number < 0)
 		recall(tid, (int)regs.regs[NUMBER_REG], call);
 	else if (read_first_argument(tid, call))
@@ -152,6 +167,6 @@ bool arch_repeat_trap(pid_t tid, bool is_call)
 bool arch_step_is_pending(pid_t tid)
 {
 	struct user_regs_struct regs;
-	return get_registers(tid, &regs) && !is_svc(tid, regs.pc) && set_registers(tid, &regs) &&
-	       get_registers(tid, &regs) && regs.pstate & STEP_FLAG;
+	return known_number(tid) < 0 && get_registers(tid, &regs) && !is_svc(tid, regs.pc) &&
+	       set_registers(tid, &regs) && get_registers(tid, &regs) && regs.pstate & STEP_FLAG;
 }
