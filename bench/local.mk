@@ -1,7 +1,7 @@
 EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/guesses \
 	bench/idle-threads bench/kills bench/measure.py bench/memcached.py bench/multiget.c \
 	bench/report_scale.py bench/jobs bench/pbzip2.py bench/scenarios bench/speed.py \
-	bench/servers.py bench/servers bench/whole_runs.py bench/visits.c
+	bench/servers.py bench/servers bench/whole_runs.py bench/visits.c bench/questions.c bench/questions.py
 
 # Built on request: make bench/walk_cost
 EXTRA_PROGRAMS = bench/walk_cost
@@ -15,7 +15,7 @@ accuracy: coztrace
 		'whole_runs.py --options=--no-pause --mean 3 --worst-vouched 8' \
 		'accuracy.py --no-pause --seconds 2 --mean 2.5' \
 		'accuracy.py --mean 1.5 --worst 6' \
-		pbzip2.py report_scale.py; do \
+		questions.py pbzip2.py report_scale.py; do \
 		echo "== $$check"; $(srcdir)/bench/$$check --coztrace ./coztrace || status=1; \
 	done; exit $$status
 

@@ -69,7 +69,7 @@ static void measure(struct analysis *analysis, const struct series *series,
 	list_hot_sites(&totals, analysis);
 	for (size_t i = 0; i < analysis->profile->points.count; i++) {
 		ARRAY_EACH(summary, &analysis->points)
-			if (point_is(summary, series[i].point))
+			if (point_is(summary, series[i].point) && point_suits_experiments(summary))
 				measure_sites(analysis, &totals, &series[i], summary, measured);
 		if (point_is_traced(&analysis->work) && point_is(&analysis->work, series[i].point))
 			measure_sites(analysis, &totals, &series[i], &analysis->work, measured);

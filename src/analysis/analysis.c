@@ -13,8 +13,12 @@ void analysis_deinit(struct analysis *analysis)
 		grouping_deinit(&analysis->subjects[view]);
 	}
 	ARRAY_EACH(summary, &analysis->points)
-		goals_deinit(&summary->goals);
-	goals_deinit(&analysis->work.goals);
+		point_summary_deinit(summary);
+	point_summary_deinit(&analysis->work);
+	grouping_deinit(&analysis->elapsed);
+	ARRAY_EACH(difference, &analysis->differences)
+		ARRAY_FREE(&difference->functions);
+	ARRAY_FREE(&analysis->differences);
 	replays_deinit(&analysis->replays);
 	ARRAY_EACH(warning, &analysis->warnings) {
 		free(warning->kind);
@@ -38,6 +42,13 @@ const struct grouping *analysis_subjects(struct analysis *analysis, enum view vi
 	if (subjects->first_frames.count == 0)
 		grouping_init(subjects, &analysis->replays, view);
 	return subjects;
+}
+
+const struct grouping *analysis_elapsed(struct analysis *analysis)
+{
+	if (analysis->elapsed.first_frames.count == 0)
+		grouping_init_elapsed(&analysis->elapsed, &analysis->replays);
+	return &analysis->elapsed;
 }
 
 void warn(struct analysis *analysis, const char *kind, const char *format, ...)

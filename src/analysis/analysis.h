@@ -32,6 +32,21 @@ struct changes {
 	ARRAY_FIELDS(struct change);
 };
 
+/* A function whose time for each visit, with its waits, differs from that in an earlier profile. */
+struct changed_function {
+	const struct profile_site *site;
+	double before_ns, after_ns;
+	struct interval predicted; /* by the earlier profile, if it became faster; or NAN */
+};
+
+/* One point, against an earlier profile. */
+struct difference {
+	const struct point_summary *before, *after;
+	struct interval gain;
+	struct interval predicted; /* for all functions that became faster; or NAN */
+	ARRAY(struct changed_function) functions;
+};
+
 #define ALL_BUILDS "all"
 
 /* All zeroes asks for what was recorded, of the latest build. */
@@ -42,6 +57,7 @@ struct question {
 	enum view view;
 	bool further_views[VIEW_COUNT]; /* made only from a trace */
 	struct changes changes;
+	double quantile; /* only scopes, by this quantile of their latency */
 };
 
 struct analysis {
@@ -53,6 +69,7 @@ struct analysis {
 	double time_ns;
 	struct replays replays;
 	struct grouping subjects[VIEW_COUNT]; /* of the views that were needed */
+	struct grouping elapsed;
 	ARRAY(struct point_summary) points;
 	struct point_summary work; /* it checks the points that are too slow for experiments */
 	const char *fixed_site;    /* one of those to which the results were narrowed, or NULL */
@@ -61,6 +78,7 @@ struct analysis {
 	struct results results;             /* best first */
 	struct results further[VIEW_COUNT]; /* the same, for the other views that were asked for */
 	ARRAY(struct joint_gain) joint_gains;
+	ARRAY(struct difference) differences;
 	ARRAY(struct hot_site) hot;     /* where the processor samples went, most first */
 	ARRAY(struct warning) warnings; /* without results, the first says why */
 	bool empty;                     /* not even baselines were measured */
@@ -71,6 +89,7 @@ void analysis_deinit(struct analysis *analysis);
 const struct results *analysis_view(const struct analysis *analysis, enum view view);
 /* Groups the cells when a view is first asked for. */
 const struct grouping *analysis_subjects(struct analysis *analysis, enum view view);
+const struct grouping *analysis_elapsed(struct analysis *analysis);
 
 static inline bool leads_with_whole_run(const struct analysis *analysis)
 {

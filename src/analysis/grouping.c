@@ -17,7 +17,8 @@ const char *view_name(enum view view)
 {
 	static const char *const names[VIEW_COUNT] = {
 		[VIEW_LINE] = "line",     [VIEW_FUNCTION] = "function", [VIEW_PATH] = "path",
-		[VIEW_THREAD] = "thread", [VIEW_PROCESS] = "process",   [VIEW_BINARY] = "binary"};
+		[VIEW_THREAD] = "thread", [VIEW_PROCESS] = "process",   [VIEW_BINARY] = "binary",
+		[VIEW_LOCK] = "lock"};
 	return names[view];
 }
 
@@ -42,6 +43,8 @@ static struct subject *find_or_add(struct grouping *subjects, const struct subje
 	site.function = site.whole_function ? name : site.function;
 	entry->subject = (struct subject){.site = site,
 					  .is_path = subjects->view == VIEW_PATH,
+					  .is_lock = subjects->view == VIEW_LOCK,
+					  .is_elapsed = subjects->elapsed,
 					  .parent = parent,
 					  .index = (uint32_t)subjects->list.count};
 	HASH_ADD_KEYPTR(hh, subjects->table, entry->key, size, entry);
@@ -49,10 +52,12 @@ static struct subject *find_or_add(struct grouping *subjects, const struct subje
 	return &entry->subject;
 }
 
-/* The subjects of one run. `known` has those that its sites or stacks have been found to be. */
+/* The subjects of one run. `known` has those that its sites, stacks or locks have been found to be.
+ */
 struct sorter {
 	struct grouping *subjects;
 	const struct catalog *catalog;
+	const struct locks *locks;
 	struct thread_names thread_names;
 	struct subject **known;
 	const struct replay_cell *cell;
@@ -67,6 +72,7 @@ static void add_frame(const struct sorter *sorter, struct subject *subject)
 		return;
 	ARRAY_PUSH(&subject->cells, sorter->cell_index);
 	subject->time_ns += sorter->cell->time_ns;
+	subject->asleep_ns += sorter->cell->kind == CELL_WORK ? 0 : sorter->cell->time_ns;
 	subject->kept_samples += sorter->cell->kept_samples;
 	if (subjects->frames.count == subjects->first_frames.items[sorter->cell_index]) {
 		subject->self_time_ns += sorter->cell->time_ns;
@@ -127,6 +133,26 @@ static void add_named(const struct sorter *sorter, const char *name)
 				      (struct profile_site){.location = *name ? name : "?"}));
 }
 
+static void add_locks(struct sorter *sorter, const struct replayed_run *run)
+{
+	for (size_t i = 0; i < run->locks.count; i++) {
+		const struct lock *lock = &run->locks.items[i];
+		AUTO_FREE char *name = lock_name(run, lock);
+		struct subject *subject = find_or_add(sorter->subjects, NULL,
+						      (struct profile_site){.location = name});
+		lock_use_add(&subject->lock, run, lock);
+		subject->site.function =
+			lock->variable ? NULL : subject->lock.waiters.items->function;
+		sorter->known[i] = subject;
+	}
+}
+
+static bool takes_cell(const struct grouping *subjects, const struct replay_cell *cell)
+{
+	return cell->kind == CELL_WORK || subjects->view == VIEW_LOCK ||
+	       (subjects->elapsed && cell->kind == CELL_WAIT);
+}
+
 static void add_cell(const struct sorter *sorter)
 {
 	const struct catalog_stack *stack = &sorter->catalog->stacks.items[sorter->cell->stack];
@@ -149,6 +175,11 @@ static void add_cell(const struct sorter *sorter)
 	case VIEW_BINARY:
 		add_named(sorter, stack->binary);
 		break;
+	case VIEW_LOCK:
+		for (size_t i = 0; i < sorter->locks->count; i++)
+			if (sorter->locks->items[i].held[sorter->cell->stack])
+				add_frame(sorter, sorter->known[i]);
+		break;
 	}
 }
 
@@ -156,30 +187,48 @@ static void add_run(struct grouping *subjects, const struct replayed_run *run)
 {
 	const struct catalog *catalog = &run->run->catalog;
 	AUTO_FREE struct subject **known =
-		xcalloc(MAX(catalog->sites.count, catalog->stacks.count), sizeof(struct subject *));
-	struct sorter sorter = {.subjects = subjects, .catalog = catalog, .known = known};
+		xcalloc(MAX(catalog->sites.count, catalog->stacks.count) + run->locks.count,
+			sizeof(struct subject *));
+	struct sorter sorter = {
+		.subjects = subjects, .catalog = catalog, .locks = &run->locks, .known = known};
+	if (subjects->view == VIEW_LOCK)
+		add_locks(&sorter, run);
 	thread_names_init(&sorter.thread_names, catalog);
 	for (size_t i = 0; i < run->cell_count; i++) {
 		sorter.cell = &run->cells[i];
 		sorter.cell_index = (uint32_t)(run->first_cell + i);
 		ARRAY_PUSH(&subjects->first_frames, subjects->frames.count);
-		add_cell(&sorter);
+		if (takes_cell(subjects, sorter.cell))
+			add_cell(&sorter);
 	}
 	thread_names_deinit(&sorter.thread_names);
 }
 
-void grouping_init(struct grouping *subjects, const struct replays *replays, enum view view)
+static void add_runs(struct grouping *subjects, const struct replays *replays)
 {
-	*subjects = (struct grouping){.view = view};
 	ARRAY_EACH(run, &replays->runs)
 		add_run(subjects, run);
 	ARRAY_PUSH(&subjects->first_frames, subjects->frames.count);
 }
 
+void grouping_init(struct grouping *subjects, const struct replays *replays, enum view view)
+{
+	*subjects = (struct grouping){.view = view};
+	add_runs(subjects, replays);
+}
+
+void grouping_init_elapsed(struct grouping *subjects, const struct replays *replays)
+{
+	*subjects = (struct grouping){.view = VIEW_FUNCTION, .elapsed = true};
+	add_runs(subjects, replays);
+}
+
 void grouping_deinit(struct grouping *subjects)
 {
-	ARRAY_EACH(subject, &subjects->list)
+	ARRAY_EACH(subject, &subjects->list) {
 		ARRAY_FREE(&(*subject)->cells);
+		lock_use_deinit(&(*subject)->lock);
+	}
 	ARRAY_FREE(&subjects->list);
 	ARRAY_FREE(&subjects->frames);
 	ARRAY_FREE(&subjects->first_frames);

@@ -1,7 +1,7 @@
 /* What a view speeds up, one at a time: each subject is a set of the cells of the traces. */
 #pragma once
 
-#include "analysis/replays.h"
+#include "analysis/lock_places.h"
 
 enum view {
 	VIEW_LINE,
@@ -10,10 +10,11 @@ enum view {
 	VIEW_THREAD,
 	VIEW_PROCESS,
 	VIEW_BINARY,
+	VIEW_LOCK, /* the cells that hold it */
 };
 
 enum {
-	VIEW_COUNT = VIEW_BINARY + 1
+	VIEW_COUNT = VIEW_LOCK + 1
 };
 
 /* As --by spells it. */
@@ -21,15 +22,19 @@ const char *view_name(enum view view);
 
 struct subject {
 	struct profile_site site; /* of a path: its innermost function */
-	bool is_path;
+	bool is_path, is_lock;
+	bool is_elapsed;              /* a function with its waits for the outside */
 	const struct subject *parent; /* of a path; NULL for an outermost function */
 	uint32_t index;
 	ARRAY(uint32_t) cells; /* ascending */
 	double time_ns, self_time_ns, kept_samples;
+	double asleep_ns; /* the part of its time that is waits */
+	struct lock_use lock;
 };
 
 struct grouping {
 	enum view view;
+	bool elapsed;
 	ARRAY(struct subject *) list; /* a path comes after its parent */
 	double time_ns;               /* of the cells that are in any subject */
 	/* The subjects of cell N, innermost first, start at frames[first_frames[N]]. */
@@ -39,6 +44,8 @@ struct grouping {
 };
 
 void grouping_init(struct grouping *subjects, const struct replays *replays, enum view view);
+/* By function, each with its waits. */
+void grouping_init_elapsed(struct grouping *subjects, const struct replays *replays);
 void grouping_deinit(struct grouping *subjects);
 
 struct frames {

@@ -2,13 +2,17 @@ libcoztrace_a_SOURCES += \
 	src/analysis/analyse.c src/analysis/analyse.h \
 	src/analysis/analysis.c src/analysis/analysis.h \
 	src/analysis/callers.c src/analysis/callers.h \
+	src/analysis/compare.c src/analysis/compare.h \
 	src/analysis/emptiness.c src/analysis/emptiness.h \
 	src/analysis/grouping.c src/analysis/grouping.h \
+	src/analysis/limits.c src/analysis/limits.h \
+	src/analysis/lock_places.c src/analysis/lock_places.h \
 	src/analysis/measured.c src/analysis/measured.h \
 	src/analysis/measured_curve.c src/analysis/measured_curve.h \
 	src/analysis/narrowing.c src/analysis/narrowing.h \
 	src/analysis/pace.c src/analysis/pace.h \
 	src/analysis/paired.c src/analysis/paired.h \
+	src/analysis/path_parts.c src/analysis/path_parts.h \
 	src/analysis/phase.c src/analysis/phase.h \
 	src/analysis/points.c src/analysis/points.h \
 	src/analysis/pooled.c src/analysis/pooled.h \

@@ -94,10 +94,41 @@ static struct error *keep_only(struct analysis *analysis, const char *name)
 
 static void add_goals(const struct analysis *analysis, struct point_summary *summary)
 {
-	goals_init(&summary->goals, &analysis->replays,
-		   summary->whole_run ? NULL : &summary->point);
-	if (point_is_traced(summary))
-		summary->baseline_cost_ns = summary->goals.baseline.time_ns;
+	goals_init(&summary->goals, &analysis->replays, summary->whole_run ? NULL : &summary->point,
+		   summary->quantile);
+	if (!point_is_traced(summary))
+		return;
+	summary->parts = path_parts_of(&summary->goals);
+	ARRAY_EACH(each, &summary->goals.runs) {
+		struct requests own = goal_requests(each->goal);
+		ARRAY_EACH(request, &own)
+			ARRAY_PUSH(&summary->requests, *request);
+		ARRAY_FREE(&own);
+		summary->endless += goal_endless(each->goal);
+	}
+	requests_sort(&summary->requests);
+	summary->baseline_cost_ns =
+		summary->quantile ? requests_quantile(&summary->requests, summary->quantile)
+				  : summary->goals.baseline.time_ns;
+}
+
+static struct error *aim_at_quantile(struct analysis *analysis)
+{
+	size_t kept = 0;
+	ARRAY_EACH(summary, &analysis->points) {
+		summary->quantile = analysis->question.quantile;
+		if (summary->point.latency)
+			add_goals(analysis, summary);
+		if (point_is_traced(summary))
+			analysis->points.items[kept++] = *summary;
+	}
+	analysis->points.count = kept;
+	if (kept > 0)
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_INPUT,
+			  "--quantile needs a trace with the requests of a latency scope"),
+		"record with --begin and --end, or with the markers of coztrace.h");
 }
 
 /* A named point that was never reached is a mistake to be told of, not a reason to fall back. */
@@ -135,6 +166,8 @@ struct error *points_collect(struct analysis *analysis, const struct series *ser
 		analysis->points.count = 0;
 	else if (analysis->question.point)
 		TRY(keep_only(analysis, analysis->question.point));
+	if (analysis->question.quantile)
+		return aim_at_quantile(analysis);
 	ARRAY_EACH(summary, &analysis->points)
 		add_goals(analysis, summary);
 	if (needs_work_instead(analysis)) {

@@ -2,6 +2,8 @@
 
 #include "base/order.h"
 
+#define LEAST_WAIT_SLOPE 0.02
+
 enum {
 	LEAST_SAMPLES = 5, /* for partial support */
 	/* A fixed speedup costs a pass for each result. Past these, it is read off the curve. */
@@ -102,6 +104,35 @@ static bool has_samples_in(const struct goals *goals, const struct subject *subj
 	return false;
 }
 
+/* A function whose waits count for little has its result by processor time, and needs no other. */
+static bool is_worth_a_result(const struct point_summary *summary, const struct subject *subject)
+{
+	if (!subject->is_elapsed)
+		return subject->is_lock || has_samples_in(&summary->goals, subject);
+	double slope = 0;
+	ARRAY_EACH(each, &summary->goals.runs) {
+		ARRAY_EACH(cell, &subject->cells) {
+			size_t own = *cell - each->run->first_cell;
+			if (own < each->run->cell_count && each->run->cells[own].kind == CELL_WAIT)
+				slope += summary->goals.cell_slopes[*cell];
+		}
+	}
+	return slope >= LEAST_WAIT_SLOPE;
+}
+
+/* Of the processor time in scope; for a lock, of all. */
+static double sample_share_of(const struct replays *replays, const struct grouping *subjects,
+			      const struct subject *subject)
+{
+	if (!subject->is_lock)
+		return subject->is_elapsed ? NAN : subject->time_ns / subjects->time_ns;
+	double work_ns = 0;
+	ARRAY_EACH(run, &replays->runs)
+		for (size_t i = 0; i < run->cell_count; i++)
+			work_ns += run->cells[i].kind == CELL_WORK ? run->cells[i].time_ns : 0;
+	return (subject->time_ns - subject->asleep_ns) / work_ns;
+}
+
 void predict_subjects(const struct replays *replays, const struct grouping *subjects,
 		      const struct point_summary *summary, const struct narrowing *narrowing,
 		      struct results *results)
@@ -110,19 +141,20 @@ void predict_subjects(const struct replays *replays, const struct grouping *subj
 	ARRAY_EACH(each, &subjects->list) {
 		const struct subject *subject = *each;
 		if (!narrowing_has_site(narrowing, &subject->site) ||
-		    !has_samples_in(&summary->goals, subject))
+		    !is_worth_a_result(summary, subject))
 			continue;
 		sets[results->count] = subject_cells(subject);
-		ARRAY_PUSH(results,
-			   (struct result){.site = &subject->site,
-					   .subject = subject,
-					   .point = summary,
-					   .basis = BASIS_TRACE,
-					   .self_slope = self_slope_of(subjects, subject,
-								       summary->goals.cell_slopes),
-					   .sample_share = subject->time_ns / subjects->time_ns,
-					   .busy_share = subject->time_ns / replays->time_ns,
-					   .phase_share = 1});
+		ARRAY_PUSH(
+			results,
+			(struct result){.site = &subject->site,
+					.subject = subject,
+					.point = summary,
+					.basis = BASIS_TRACE,
+					.self_slope = self_slope_of(subjects, subject,
+								    summary->goals.cell_slopes),
+					.sample_share = sample_share_of(replays, subjects, subject),
+					.busy_share = subject->time_ns / replays->time_ns,
+					.phase_share = 1});
 	}
 	AUTO_FREE struct forecast *forecasts =
 		goals_forecast(&summary->goals, sets, results->count);

@@ -9,9 +9,16 @@ void replays_add(struct replays *replays, const struct run *run)
 	struct replayed_run added = {.run = run,
 				     .replay = replay_create(&run->trace, &run->catalog),
 				     .first_cell = replays->cell_time_ns.count};
+	replay_add_waits(added.replay);
+	locks_find(&added.locks, added.replay);
 	added.cells = replay_cells(added.replay, &added.cell_count);
-	for (size_t i = 0; i < added.cell_count; i++)
-		ARRAY_PUSH(&replays->cell_time_ns, added.cells[i].time_ns);
+	for (size_t i = 0; i < added.cell_count; i++) {
+		const struct replay_cell *cell = &added.cells[i];
+		ARRAY_PUSH(&replays->cell_time_ns, cell->time_ns);
+		ARRAY_PUSH(&replays->cell_variances,
+			   cell->kind == CELL_WORK ? square(cell->time_ns) / cell->kept_samples
+						   : cell->variance);
+	}
 	ARRAY_PUSH(&replays->runs, added);
 	replays->time_ns += (double)run->trace.time.end_ns - (double)run->trace.time.start_ns;
 	replays->kept_ns += (double)trace_kept_ns(&run->trace);
@@ -19,13 +26,17 @@ void replays_add(struct replays *replays, const struct run *run)
 
 void replays_deinit(struct replays *replays)
 {
-	ARRAY_EACH(run, &replays->runs)
+	ARRAY_EACH(run, &replays->runs) {
+		locks_deinit(&run->locks);
 		replay_destroy(run->replay);
+	}
 	ARRAY_FREE(&replays->runs);
 	ARRAY_FREE(&replays->cell_time_ns);
+	ARRAY_FREE(&replays->cell_variances);
 }
 
-static struct goal *goal_in(const struct replayed_run *run, const struct profile_point *point)
+static struct goal *goal_in(const struct replayed_run *run, const struct profile_point *point,
+			    double quantile)
 {
 	const struct trace *trace = &run->run->trace;
 	if (!point)
@@ -39,7 +50,8 @@ static struct goal *goal_in(const struct replayed_run *run, const struct profile
 	ARRAY_EACH(known, &catalog->points) {
 		struct objective objective = {.kind = point->latency ? OBJECTIVE_LATENCY
 								     : OBJECTIVE_THROUGHPUT,
-					      .point = (uint32_t)(known - catalog->points.items)};
+					      .point = (uint32_t)(known - catalog->points.items),
+					      .quantile = quantile};
 		if (known->is_scope == point->latency && strcmp(known->name, point->name) == 0)
 			return goal_create(run->replay, &objective);
 	}
@@ -67,11 +79,11 @@ static void weigh_runs(struct goals *goals)
 }
 
 void goals_init(struct goals *goals, const struct replays *replays,
-		const struct profile_point *point)
+		const struct profile_point *point, double quantile)
 {
 	*goals = (struct goals){0};
 	ARRAY_EACH(run, &replays->runs) {
-		struct goal *goal = goal_in(run, point);
+		struct goal *goal = goal_in(run, point, quantile);
 		if (goal)
 			ARRAY_PUSH(&goals->runs, (struct run_goal){run, goal, 0});
 	}

@@ -5,18 +5,19 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "replay/replay.h"
+#include "replay/locks.h"
 
 struct replayed_run {
 	const struct run *run;
 	struct replay *replay;
 	const struct replay_cell *cells;
 	size_t first_cell, cell_count;
+	struct locks locks;
 };
 
 struct replays {
 	ARRAY(struct replayed_run) runs;
-	ARRAY(double) cell_time_ns;
+	ARRAY(double) cell_time_ns, cell_variances;
 	double time_ns, kept_ns;
 };
 
@@ -37,9 +38,9 @@ struct goals {
 	double *cell_slopes;
 };
 
-/* `point` is NULL for the whole run. */
+/* `point` is NULL for the whole run. `quantile` is of a latency, or 0 for its mean. */
 void goals_init(struct goals *goals, const struct replays *replays,
-		const struct profile_point *point);
+		const struct profile_point *point, double quantile);
 void goals_deinit(struct goals *goals);
 
 struct forecast {

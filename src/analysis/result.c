@@ -56,6 +56,13 @@ void curve_point_set(struct curve_point *point, struct estimate gain)
 	point->gain = gain_interval_of(gain);
 }
 
+void point_summary_deinit(struct point_summary *summary)
+{
+	goals_deinit(&summary->goals);
+	ARRAY_FREE(&summary->parts);
+	ARRAY_FREE(&summary->requests);
+}
+
 void results_deinit(struct results *results)
 {
 	ARRAY_EACH(result, results)

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/grouping.h"
+#include "analysis/path_parts.h"
 
 #define INTERVAL_RISK 0.05
 #define USUAL_SPEEDUP 0.5
@@ -81,11 +82,22 @@ struct point_summary {
 	enum pace pace;
 	double probe_response; /* 1 if the rate fell by the share held, 0 if not at all */
 	struct goals goals;
+	struct path_parts parts;
+	/* Of a scope: */
+	double quantile;          /* that stands for its latency, or 0 for the mean */
+	struct requests requests; /* of all traces, sorted */
+	double endless;           /* beginnings that had no end */
 };
 
 static inline bool point_is_traced(const struct point_summary *summary)
 {
 	return summary->goals.runs.count > 0;
+}
+
+/* Experiments measure a mean, from the count in flight. */
+static inline bool point_suits_experiments(const struct point_summary *summary)
+{
+	return summary->quantile == 0 && summary->endless == 0;
 }
 
 struct caller {
@@ -130,12 +142,23 @@ struct results {
 	ARRAY_FIELDS(struct result);
 };
 
+static inline bool result_is_elapsed(const struct result *result)
+{
+	return result->subject && result->subject->is_elapsed;
+}
+
+static inline bool result_is_lock(const struct result *result)
+{
+	return result->subject && result->subject->is_lock;
+}
+
 /* The share of a positive self slope in the slope. */
 static inline double result_own_share(const struct result *result)
 {
 	return result->self_slope / MAX(result->slope.value, result->self_slope);
 }
 
+void point_summary_deinit(struct point_summary *summary);
 void results_deinit(struct results *results);
 /* A copy with a curve of its own. */
 struct result result_copy(const struct result *result);

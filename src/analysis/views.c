@@ -63,13 +63,10 @@ static void add_measured(struct analysis *analysis, const struct results *measur
 
 static void add_predicted(struct analysis *analysis, const struct point_summary *summary,
 			  const struct checks *checks, const struct narrowing *narrowing,
-			  enum view view)
+			  const struct grouping *subjects)
 {
-	struct results *results = wanted_results(analysis, view), predicted = {0};
-	if (!results)
-		return;
-	predict_subjects(&analysis->replays, analysis_subjects(analysis, view), summary, narrowing,
-			 &predicted);
+	struct results *results = wanted_results(analysis, subjects->view), predicted = {0};
+	predict_subjects(&analysis->replays, subjects, summary, narrowing, &predicted);
 	verify_results(checks, &predicted);
 	ARRAY_EACH(result, &predicted) {
 		finish_prediction(result, narrowing);
@@ -85,7 +82,11 @@ static void add_traced_point(struct analysis *analysis, const struct point_summa
 	struct checks checks;
 	checks_init(&checks, analysis, summary, measured);
 	for (size_t view = 0; view < VIEW_COUNT; view++)
-		add_predicted(analysis, summary, &checks, narrowing, (enum view)view);
+		if (wanted_results(analysis, view))
+			add_predicted(analysis, summary, &checks, narrowing,
+				      analysis_subjects(analysis, view));
+	if (wanted_results(analysis, VIEW_FUNCTION))
+		add_predicted(analysis, summary, &checks, narrowing, analysis_elapsed(analysis));
 	if (analysis->question.changes.count > 0)
 		ARRAY_PUSH(&analysis->joint_gains,
 			   summary->pace == PACE_EXTERNAL
@@ -102,6 +103,8 @@ static void finish_view(struct analysis *analysis, const struct results *measure
 	add_measured(analysis, measured, view, results);
 	results_judge(results);
 	callers_relate(results, analysis_subjects(analysis, view), &analysis->replays);
+	if (view == VIEW_FUNCTION)
+		callers_relate(results, analysis_elapsed(analysis), &analysis->replays);
 	results_sort(results);
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/emptiness.h"
+#include "analysis/limits.h"
 #include "analysis/measured_curve.h"
 #include "analysis/ranking.h"
 #include "analysis/surroundings.h"
@@ -10,7 +11,6 @@
 #define LARGE_SHARE 0.2
 #define WANTED_WIDTH 0.1
 #define FEW_VISITS 5
-#define LEAST_RUNNING_SHARE 0.5
 
 static void warn_of_pace(struct analysis *analysis, const struct point_summary *summary)
 {
@@ -33,16 +33,7 @@ static void warn_of_pace(struct analysis *analysis, const struct point_summary *
 static void warn_of_traced_point(struct analysis *analysis, const struct point_summary *summary)
 {
 	const char *name = summary->point.name;
-	if (summary->pace == PACE_OWN &&
-	    summary->goals.baseline.running_share < LEAST_RUNNING_SHARE)
-		warn(analysis, "mostly-waiting",
-		     "%.0f%% of the critical path of %s is waits for the outside, such as timers, "
-		     "disks and other programs, which faster code does not shorten. Record with "
-		     "--waits to rank them%s.",
-		     100 * (1 - summary->goals.baseline.running_share), name,
-		     summary->whole_run || summary->point.latency
-			     ? ""
-			     : ", or measure a latency scope (--begin and --end)");
+	warn_of_limits(analysis, summary);
 	if (!summary->whole_run && summary->goals.baseline.kept_visits < FEW_VISITS)
 		warn(analysis, "run-too-short",
 		     "The run was too short for %s: %.0f visits show little of its usual rate. "
@@ -239,7 +230,12 @@ static void warn_of_spread_cost(struct analysis *analysis)
 
 void warnings_collect(struct analysis *analysis)
 {
-	if (analysis->results.count == 0)
+	if (analysis->results.count == 0 && analysis->view == VIEW_LOCK &&
+	    analysis->replays.cell_time_ns.count > 0)
+		warn(analysis, "no-contended-lock",
+		     "No thread was seen to wait for a lock. One that is always free, or that only "
+		     "spins, does not show.");
+	else if (analysis->results.count == 0)
 		explain_emptiness(analysis);
 	if (analysis->runs.count == 0)
 		return;

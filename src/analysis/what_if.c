@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define ELAPSED_PREFIX "elapsed:"
+
 /* Whether `text` is `end`, or ends with it after one of `separators`. */
 static bool ends_with_part(const char *text, const char *end, const char *separators)
 {
@@ -38,6 +40,7 @@ static bool matches(const struct subject *subject, enum view view, const char *p
 	const struct profile_site *site = &subject->site;
 	switch (view) {
 	case VIEW_LINE:
+	case VIEW_LOCK:
 		return ends_with_part(site->location, place, "/");
 	case VIEW_FUNCTION:
 		return is_function(site->function, place) || is_function_in_file(site, place) ||
@@ -73,6 +76,9 @@ static void find_in_view(struct found *found, const struct grouping *subjects, c
 /* The view that --by names is searched first, so that it can say what kind of thing is meant. */
 static void find_place(struct found *found, struct analysis *analysis, const char *place)
 {
+	if (starts_with(place, ELAPSED_PREFIX))
+		return find_in_view(found, analysis_elapsed(analysis),
+				    place + strlen(ELAPSED_PREFIX));
 	if (analysis->question.has_view)
 		find_in_view(found, analysis_subjects(analysis, analysis->view), place);
 	for (size_t view = 0; view < VIEW_COUNT && found->count == 0; view++)
@@ -91,7 +97,7 @@ static struct error *check_found(const struct found *found, const char *place)
 	if (found->count == 0)
 		return error_remedy(
 			error_new(ERROR_NOT_FOUND, "--what-if: no sample fell in '%s'", place),
-			"name a FILE:LINE, function, path, thread, process or binary that "
+			"name a FILE:LINE, function, path, thread, process, binary or lock that "
 			"'coztrace report --by' lists");
 	if (found->count == 1 || found->items[0]->is_path)
 		return NULL;

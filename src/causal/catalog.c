@@ -12,7 +12,7 @@ struct catalog_entry {
 };
 
 struct stack_key {
-	const char *binary, *callee;
+	const char *binary, *callee, *variable;
 	uint32_t line_count, spinning;
 	uint32_t sites[];
 };
@@ -98,9 +98,9 @@ uint32_t catalog_stack(struct catalog *catalog, const struct catalog_stack *stac
 	size_t size = sizeof(struct stack_key) +
 		      ((size_t)stack->line_count + stack->function_count) * sizeof(uint32_t);
 	AUTO_FREE struct stack_key *key = xcalloc(1, size);
-	*key = (struct stack_key){catalog_string(catalog, stack->binary),
-				  catalog_string(catalog, stack->callee), stack->line_count,
-				  stack->spinning};
+	*key = (struct stack_key){
+		catalog_string(catalog, stack->binary), catalog_string(catalog, stack->callee),
+		catalog_string(catalog, stack->variable), stack->line_count, stack->spinning};
 	for (uint32_t i = 0; i < stack->line_count; i++)
 		key->sites[i] = stack->lines[i];
 	for (uint32_t i = 0; i < stack->function_count; i++)
@@ -113,7 +113,8 @@ uint32_t catalog_stack(struct catalog *catalog, const struct catalog_stack *stac
 		ARRAY_PUSH(&catalog->stacks,
 			   (struct catalog_stack){sites, sites + stack->line_count,
 						  stack->line_count, stack->function_count,
-						  key->binary, key->callee, stack->spinning});
+						  key->binary, key->callee, stack->spinning,
+						  key->variable});
 	return (uint32_t)entry->number;
 }
 

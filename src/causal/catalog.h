@@ -31,9 +31,10 @@ struct catalog_site {
 struct catalog_stack {
 	const uint32_t *lines, *functions;
 	uint32_t line_count, function_count;
-	const char *binary; /* the base name of the file that was running; never NULL */
-	const char *callee; /* what the innermost frame in scope called, or NULL */
-	bool spinning;      /* the code that was running is a busy wait */
+	const char *binary;   /* the base name of the file that was running; never NULL */
+	const char *callee;   /* what the innermost frame in scope called, or NULL */
+	bool spinning;        /* the code that was running is a busy wait */
+	const char *variable; /* the static one whose futex a sleeper waits on, or NULL */
 };
 
 struct catalog {

@@ -5,20 +5,27 @@
 #include <unistd.h>
 
 #include "analysis/analyse.h"
+#include "analysis/compare.h"
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/option_table.h"
 #include "profile/reader.h"
 #include "report/report.h"
+#include "report/wording.h"
 
 enum {
 	TERMINAL_TOP = 10,
-	CLOSING_TOP = 5
+	CLOSING_TOP = 5,
+	STATUS_EMPTY = 1,
+	STATUS_REGRESSION = 3,
 };
 
 struct settings {
 	bool json, csv, folded, verbose;
-	const char *html;
+	const char *html, *perfetto;
+	struct words against;
+	bool has_limit;
+	double limit;             /* of a regression */
 	struct question question; /* it owns the places of its changes */
 	size_t top;               /* 0 if not given */
 };
@@ -28,6 +35,7 @@ OPTION_APPLY(settings, set_csv, (to->csv = true, NULL))
 OPTION_APPLY(settings, set_folded, (to->folded = true, NULL))
 OPTION_APPLY(settings, set_verbose, (to->verbose = true, NULL))
 OPTION_APPLY(settings, set_html, (to->html = value, NULL))
+OPTION_APPLY(settings, set_perfetto, (to->perfetto = value, NULL))
 OPTION_APPLY(settings, set_build, (to->question.build = value, NULL))
 OPTION_APPLY(settings, set_point, (to->question.point = value, NULL))
 
@@ -42,21 +50,53 @@ static struct error *set_by(void *settings, const char *value)
 		}
 	}
 	return error_remedy(error_new(ERROR_USAGE, "there is no view by '%s'", value),
-			    "choose line, function, path, thread, process or binary");
+			    "choose line, function, path, thread, process, binary or lock");
+}
+
+/* As in 50, 99.9 or 5%. */
+static bool parse_percent(const char *text, double *share)
+{
+	char *rest;
+	*share = strtod(text, &rest) / 100;
+	return rest > text && rest == text + strspn(text, "0123456789.") &&
+	       (!*rest || strcmp(rest, "%") == 0);
+}
+
+static struct error *set_quantile(void *settings, const char *value)
+{
+	double *quantile = &((struct settings *)settings)->question.quantile;
+	if (parse_percent(value, quantile) && *quantile >= 0.01 && *quantile < 1)
+		return NULL;
+	return error_remedy(error_new(ERROR_USAGE, "'%s' is not a percentile", value),
+			    "give a percentage from 1 to below 100, such as 99 or 99.9");
+}
+
+static struct error *set_limit(void *settings, const char *value)
+{
+	struct settings *to = settings;
+	to->has_limit = parse_percent(value, &to->limit);
+	return to->has_limit
+		       ? NULL
+		       : error_remedy(error_new(ERROR_USAGE, "'%s' is not a percentage", value),
+				      "give how much slower a point may become, such as 5");
+}
+
+static struct error *add_earlier(void *settings, const char *value)
+{
+	ARRAY_PUSH(&((struct settings *)settings)->against, value);
+	return NULL;
 }
 
 /* A place may hold a '=' too, as operator= does. */
 static struct error *add_change(void *settings, const char *value)
 {
 	const char *equals = strrchr(value, '='), *number = equals ? equals + 1 : "";
-	char *rest;
-	double percent = strtod(number, &rest);
-	if (equals == value || rest == number || rest != number + strspn(number, "0123456789.") ||
-	    (*rest && strcmp(rest, "%") != 0) || percent > 100)
+	double speedup;
+	if (equals == value || !parse_percent(number, &speedup) || speedup > 1)
 		return error_remedy(error_new(ERROR_USAGE, "'%s' is not PLACE=PERCENT", value),
 				    "give a place and a speedup from 0 to 100, as in encode=50");
 	ARRAY_PUSH(&((struct settings *)settings)->question.changes,
-		   (struct change){xstrndup(value, (size_t)(equals - value)), percent / 100});
+		   (struct change){xstrndup(value, (size_t)(equals - value)), speedup});
 	return NULL;
 }
 
@@ -65,6 +105,7 @@ static void settings_deinit(struct settings *settings)
 	ARRAY_EACH(change, &settings->question.changes)
 		free((char *)change->place);
 	ARRAY_FREE(&settings->question.changes);
+	ARRAY_FREE(&settings->against);
 }
 
 static struct error *set_top(void *settings, const char *value)
@@ -78,13 +119,18 @@ static struct error *set_top(void *settings, const char *value)
 }
 
 static const struct option_spec specs[] = {
-	{"by", 0, "VIEW", "line, function, path, thread, process or binary", set_by},
+	{"by", 0, "VIEW", "line, function, path, thread, process, binary, lock", set_by},
 	{"what-if", 0, "PLACE=PERCENT", "the joint gain of these speedups; repeatable", add_change},
+	{"quantile", 0, "PERCENT", "rank by this percentile of a latency, such as 99",
+	 set_quantile},
+	{"against", 0, "FILE", "what changed since this profile; repeatable", add_earlier},
+	{"max-regression", 0, "PERCENT", "with --against: exit with 3 if more is lost", set_limit},
 	{"point", 0, "NAME", "only this point; end-to-end is the whole run", set_point},
 	{"json", 0, NULL, "print JSON for scripts", set_json},
 	{"csv", 0, NULL, "print CSV, one row for each point of a curve", set_csv},
 	{"folded", 0, NULL, "print stacks by slope, for flame graph tools", set_folded},
 	{"html", 0, "FILE", "write a page with a flame graph; works offline", set_html},
+	{"perfetto", 0, "FILE", "write the timeline as a trace that Perfetto opens", set_perfetto},
 	{"top", 0, "N", "show N results for each point (table: 10)", set_top},
 	{"build", 0, "ID", "use this build's runs, or 'all' (default: latest)", set_build},
 	{"verbose", 'v', NULL, "also show the runs and their counters", set_verbose},
@@ -138,18 +184,24 @@ static bool holds_a_profile(const char *path)
 	return has_runs;
 }
 
-static struct error *write_html(const char *path, const struct analysis *analysis,
-				struct report_options options)
+static bool is_printed(const char *path)
 {
-	if (strcmp(path, "-") == 0) {
-		report_html(stdout, analysis, options);
+	return path && strcmp(path, "-") == 0;
+}
+
+static struct error *
+write_file(const char *path, const struct analysis *analysis, struct report_options options,
+	   void (*report)(FILE *, const struct analysis *, struct report_options))
+{
+	if (is_printed(path)) {
+		report(stdout, analysis, options);
 		return NULL;
 	}
 	AUTO_FCLOSE FILE *out = fopen(path, "we");
 	if (!out)
 		return error_remedy(error_errno(ERROR_OUTPUT, "cannot write %s", path),
-				    "give --html a file that you may write");
-	report_html(out, analysis, options);
+				    "name a file that you may write");
+	report(out, analysis, options);
 	TRY(finish_writing(out, path));
 	say("wrote %s", path);
 	return NULL;
@@ -157,15 +209,23 @@ static struct error *write_html(const char *path, const struct analysis *analysi
 
 static bool shows_table(const struct settings *settings)
 {
-	return !settings->json && !settings->csv && !settings->folded && !settings->html;
+	return !settings->json && !settings->csv && !settings->folded && !settings->html &&
+	       !settings->perfetto;
 }
 
 static struct error *write_reports(const struct settings *settings, const struct analysis *analysis)
 {
 	struct report_options whole = {.top = settings->top ? settings->top : SIZE_MAX};
 	bool table_shown = shows_table(settings);
+	if (settings->perfetto && analysis->replays.runs.count == 0)
+		return error_remedy(
+			error_new(ERROR_INPUT,
+				  "--perfetto needs a trace, and this profile has none"),
+			"record it again with this version of coztrace");
+	if (settings->perfetto)
+		TRY(write_file(settings->perfetto, analysis, whole, report_perfetto));
 	if (settings->html)
-		TRY(write_html(settings->html, analysis, whole));
+		TRY(write_file(settings->html, analysis, whole, report_html));
 	if (settings->json)
 		report_json(stdout, analysis, whole);
 	if (settings->csv)
@@ -185,13 +245,23 @@ static struct error *write_reports(const struct settings *settings, const struct
 	return finish_writing(stdout, "standard output");
 }
 
+static struct error *check_file(const char *option, const char *path, const char *example)
+{
+	if (!path || is_printed(path) || !holds_a_profile(path))
+		return NULL;
+	return error_remedy(
+		error_new(ERROR_USAGE, "%s would overwrite the profile %s", option, path),
+		"name the new file first: coztrace report %s %s %s", option, example, path);
+}
+
 static struct error *check_settings(const struct settings *settings)
 {
-	bool html_printed = settings->html && strcmp(settings->html, "-") == 0;
-	if (settings->json + settings->csv + settings->folded + html_printed > 1)
+	if (settings->json + settings->csv + settings->folded + is_printed(settings->html) +
+		    is_printed(settings->perfetto) >
+	    1)
 		return error_remedy(
 			error_new(ERROR_USAGE, "only one format can be printed at a time"),
-			"choose one of --json, --csv, --folded and --html -");
+			"choose one of --json, --csv, --folded, --html - and --perfetto -");
 	if (settings->folded && settings->question.has_view && settings->question.view != VIEW_PATH)
 		return error_remedy(error_new(ERROR_USAGE, "--folded is always by path"),
 				    "leave out --by");
@@ -199,12 +269,17 @@ static struct error *check_settings(const struct settings *settings)
 		return error_remedy(
 			error_new(ERROR_USAGE, "that format has no place for --what-if"),
 			"use --json, or no format");
-	if (settings->html && !html_printed && holds_a_profile(settings->html))
-		return error_remedy(error_new(ERROR_USAGE, "--html would overwrite the profile %s",
-					      settings->html),
-				    "name the page first: coztrace report --html report.html %s",
-				    settings->html);
-	return NULL;
+	if (settings->against.count > 0 && !shows_table(settings) && !settings->json &&
+	    !settings->html)
+		return error_remedy(
+			error_new(ERROR_USAGE, "that format has no place for --against"),
+			"use --json, --html, or no format");
+	if (settings->has_limit && settings->against.count == 0)
+		return error_remedy(
+			error_new(ERROR_USAGE, "--max-regression needs an earlier profile"),
+			"add --against FILE");
+	TRY(check_file("--html", settings->html, "report.html"));
+	return check_file("--perfetto", settings->perfetto, "trace.json");
 }
 
 static struct error *read_profiles(struct profile *profile, char **paths, int count)
@@ -228,10 +303,41 @@ static struct question question_of(const struct settings *settings)
 		settings->html ||
 		(shows_table(settings) && !question.has_view && question.changes.count == 0);
 	question.further_views[VIEW_LINE] = question.further_views[VIEW_PATH] = settings->html;
+	question.further_views[VIEW_LOCK] = settings->html || !question.has_view;
 	return question;
 }
 
-static struct error *run_report(int argc, char **argv, struct profile *profile, bool *empty)
+/* Of the earlier profile only the points and the traces are needed, and by lock costs the least. */
+static struct error *compare(const struct settings *settings, struct analysis *analysis,
+			     struct profile *earlier, struct analysis *before)
+{
+	ARRAY_EACH(path, &settings->against)
+		TRY(profile_read_file(earlier, *path));
+	TRY(analyse(before, earlier,
+		    &(struct question){.point = settings->question.point,
+				       .has_view = true,
+				       .view = VIEW_LOCK,
+				       .quantile = settings->question.quantile}));
+	return compare_analyses(analysis, before);
+}
+
+static int status_of(const struct settings *settings, const struct analysis *analysis)
+{
+	const struct difference *regression =
+		settings->has_limit ? first_regression(analysis, settings->limit) : NULL;
+	if (!regression)
+		return analysis->empty &&
+				       analysis->joint_gains.count + analysis->differences.count ==
+					       0
+			       ? STATUS_EMPTY
+			       : 0;
+	AUTO_FREE char *cost = cost_name(regression->after);
+	say("regression: %s rose by %.1f%%, and %g%% is allowed", cost,
+	    -100 * regression->gain.value, 100 * settings->limit);
+	return STATUS_REGRESSION;
+}
+
+static struct error *run_report(int argc, char **argv, struct profile *profile, int *status)
 {
 	__attribute__((cleanup(settings_deinit))) struct settings settings = {0};
 	struct parsed_options parsed;
@@ -244,18 +350,23 @@ static struct error *run_report(int argc, char **argv, struct profile *profile, 
 	struct question question = question_of(&settings);
 	__attribute__((cleanup(analysis_deinit))) struct analysis analysis;
 	TRY(analyse(&analysis, profile, &question));
-	*empty = analysis.empty && analysis.joint_gains.count == 0;
-	return write_reports(&settings, &analysis);
+	__attribute__((cleanup(profile_deinit))) struct profile earlier = {0};
+	__attribute__((cleanup(analysis_deinit))) struct analysis before = {0};
+	if (settings.against.count > 0)
+		TRY(compare(&settings, &analysis, &earlier, &before));
+	TRY(write_reports(&settings, &analysis));
+	*status = status_of(&settings, &analysis);
+	return NULL;
 }
 
 int report_command(int argc, char **argv)
 {
 	struct profile profile = {0};
-	bool empty = false;
-	AUTO_ERROR struct error *error = run_report(argc, argv, &profile, &empty);
+	int status = 0;
+	AUTO_ERROR struct error *error = run_report(argc, argv, &profile, &status);
 	profile_deinit(&profile);
 	if (!error)
-		return empty;
+		return status;
 	say_error(error);
 	return error->kind == ERROR_USAGE ? 2 : 1;
 }

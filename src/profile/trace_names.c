@@ -120,6 +120,7 @@ static uint32_t stack_number(struct trace_names *names, uint32_t index)
 		   site_numbers(names, stack->functions, stack->function_count));
 	record_set_text(record, "binary", stack->binary);
 	record_set_text(record, "callee", stack->callee);
+	record_set_text(record, "variable", stack->variable);
 	record_set_flag(record, "spinning", stack->spinning);
 	names->written_bytes += batch_add(names->batch, record);
 	return entry->number;

@@ -159,6 +159,7 @@ static bool take_stack(struct trace_reader *reader, struct run *run, const struc
 					      .function_count = (uint32_t)functions.count,
 					      .binary = fields_text(fields, "binary") ?: "",
 					      .callee = fields_text(fields, "callee"),
+					      .variable = fields_text(fields, "variable"),
 					      .spinning = fields_flag(fields, "spinning"),
 				      });
 	ARRAY_FREE(&lines);

@@ -40,4 +40,6 @@ void graph_deinit(struct graph *graph)
 	ARRAY_FREE(&graph->samples);
 	ARRAY_FREE(&graph->visits);
 	ARRAY_FREE(&graph->cells);
+	ARRAY_FREE(&graph->endless);
+	ARRAY_FREE(&graph->sightings);
 }

@@ -1,6 +1,7 @@
 #include "replay/goal.h"
 
 #include "replay/build.h"
+#include "replay/sleeps.h"
 
 /* Forward passes take about so many steps, in spans from all over the run. */
 enum {
@@ -14,6 +15,11 @@ struct replay *replay_create(const struct trace *trace, const struct catalog *ca
 	graph_build(&replay->graph, trace, catalog);
 	loads_init(&replay->loads, &replay->graph, catalog);
 	return replay;
+}
+
+void replay_add_waits(struct replay *replay)
+{
+	sleeps_add(&replay->graph, replay->trace, replay->catalog);
 }
 
 void replay_destroy(struct replay *replay)
@@ -104,28 +110,62 @@ static double displaced_part(const struct graph_step *step, const struct critica
 			   : 0;
 }
 
+/* A step's `wait` includes the brief turns that it yielded. */
+static float wait_slope(const struct goal *goal, size_t index)
+{
+	const struct graph_step *step = &goal->replay->graph.steps.items[index];
+	float waited_ns = step->wait_ns + step->latency_ns;
+	return step->wait_pool
+		       ? goal->steps[index].wait * waited_ns / MAX(waited_ns + step->yielded_ns, 1)
+		       : 0;
+}
+
+static void add_untried(struct goal *goal, size_t index, double factor)
+{
+	const struct graph_step *step = &goal->replay->graph.steps.items[index];
+	goal->untried_slopes[step->pool] += (float)(factor * goal->steps[index].work);
+	goal->untried_slopes[step->wait_pool] += (float)(factor * wait_slope(goal, index));
+}
+
+/* Sightings are few, so a wait's slope lies where its pool's waits did, and not where it was seen.
+ */
+static void attribute_samples(struct goal *goal, const struct cell_slope *pools)
+{
+	const struct graph *graph = &goal->replay->graph;
+	ARRAY_EACH(sample, &graph->samples) {
+		if (sample->step == NO_STEP)
+			continue;
+		uint32_t number = graph_pool_of(graph, sample);
+		const struct sample_pool *pool = &graph->pools.items[number];
+		struct cell_slope *cell = &goal->cells[sample->cell];
+		float slope = goal->untried_slopes[number] * pool->sample_share;
+		cell->variance += slope * slope * (1 - pool->certainty);
+		if (graph->cells.items[sample->cell].kind == CELL_WORK)
+			cell->batches[batch_of(goal, &graph->steps.items[sample->step])] += slope;
+		else
+			for (size_t i = 0; i < BATCHES; i++)
+				cell->batches[i] += pools[number].batches[i] * pool->sample_share;
+	}
+}
+
 static void attribute(struct goal *goal)
 {
 	const struct graph *graph = &goal->replay->graph;
+	AUTO_FREE struct cell_slope *pools = xcalloc(graph->pools.count + 1, sizeof *pools);
 	for (size_t i = 0; i < graph->steps.count; i++) {
 		const struct criticality *step = &goal->steps[i];
-		goal->untried_slopes[graph->steps.items[i].pool] += step->work;
-		goal->batches[batch_of(goal, &graph->steps.items[i])] += step->work + step->wait;
+		size_t batch = batch_of(goal, &graph->steps.items[i]);
+		add_untried(goal, i, 1);
+		pools[graph->steps.items[i].pool].batches[batch] += step->work;
+		pools[graph->steps.items[i].wait_pool].batches[batch] += wait_slope(goal, i);
+		goal->batches[batch] += step->work + step->wait;
 		goal->baseline.running_share +=
 			graph->actors.items[graph->steps.items[i].actor].outside ? 0 : step->work;
 		goal->baseline.displaced_share += displaced_part(&graph->steps.items[i], step);
 	}
 	goal->baseline.running_share = CLAMP(goal->baseline.running_share, 0, 1);
 	goal->baseline.displaced_share = CLAMP(goal->baseline.displaced_share, 0, 1);
-	ARRAY_EACH(sample, &graph->samples) {
-		if (sample->step == NO_STEP)
-			continue;
-		const struct graph_step *step = &graph->steps.items[sample->step];
-		float slope = goal->untried_slopes[step->pool] *
-			      graph->pools.items[step->pool].sample_share;
-		goal->cells[sample->cell].batches[batch_of(goal, step)] += slope;
-		goal->cells[sample->cell].variance += slope * slope;
-	}
+	attribute_samples(goal, pools);
 }
 
 static void add_trial(struct goal *goal, const struct step_span *span, double share,
@@ -141,8 +181,7 @@ static void add_trial(struct goal *goal, const struct step_span *span, double sh
 	gauge_init(&trial.lenient, graph, &goal->yardstick, span, schedule);
 	ARRAY_PUSH(&goal->trials, trial);
 	for (uint32_t i = span->first_step; i < span->end_step; i++)
-		goal->untried_slopes[graph->steps.items[i].pool] -=
-			(float)(share / own_share * goal->steps[i].work);
+		add_untried(goal, i, -share / own_share);
 }
 
 /* All spans if they are short enough, or else those at equal distances in the cost. */
@@ -183,7 +222,10 @@ static bool pass_over_spans(struct goal *goal, enum objective_kind kind, struct 
 	goal->baseline.kept_visits = kind == OBJECTIVE_WORK ? costs.count : yardstick->kept_visits;
 	scale_steps(goal->steps, graph->steps.count, 1 / whole_ns);
 	attribute(goal);
-	choose_trials(goal, &costs, whole_ns, schedule);
+	if (goal->tail.quantile)
+		goal->baseline.time_ns = requests_quantile(&goal->tail.all, goal->tail.quantile);
+	else
+		choose_trials(goal, &costs, whole_ns, schedule);
 	return isfinite(goal->baseline.time_ns);
 }
 
@@ -212,6 +254,11 @@ struct goal *goal_create(const struct replay *replay, const struct objective *ob
 	goal->cells = xcalloc(graph->cells.count + 1, sizeof *goal->cells);
 	goal->untried_slopes = xcalloc(graph->pools.count + 1, sizeof *goal->untried_slopes);
 	yardstick_init(&goal->yardstick, graph, replay->trace, replay->catalog, objective);
+	goal->objective = *objective;
+	goal->objective.within = NULL;
+	struct requests requests = objective->quantile ? goal_requests(goal) : (struct requests){0};
+	if (requests.count > 0)
+		tail_init(&goal->tail, objective->quantile, requests, graph, &goal->yardstick);
 	struct schedule schedule = {0};
 	bool measurable = pass_over_spans(goal, objective->kind, &schedule);
 	schedule_deinit(&schedule);
@@ -233,6 +280,7 @@ void goal_destroy(struct goal *goal)
 	}
 	ARRAY_FREE(&goal->trials);
 	quota_limit_deinit(&goal->quota);
+	tail_deinit(&goal->tail);
 	yardstick_deinit(&goal->yardstick);
 	free(goal->steps);
 	free(goal->cells);

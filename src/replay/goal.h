@@ -6,6 +6,7 @@
 #include "replay/gauge.h"
 #include "replay/quota.h"
 #include "replay/replay.h"
+#include "replay/tail.h"
 
 struct replay {
 	const struct trace *trace;
@@ -32,7 +33,9 @@ struct trial_span {
 
 struct goal {
 	const struct replay *replay;
+	struct objective objective; /* without its ranges */
 	struct yardstick yardstick;
+	struct tail tail;
 	struct goal_baseline baseline;
 	bool is_sample; /* of a longer time: all but a run that was kept whole */
 

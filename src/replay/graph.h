@@ -40,6 +40,7 @@ struct graph_step {
 	float yielded_ns;   /* the same for their brief turns, which its own requests may cause */
 	float queued_ns;    /* behind traced threads */
 	uint32_t actor, next, awaited, pool;
+	uint32_t wait_pool; /* 0 unless it waited, and waits have been added */
 	uint16_t processor;
 	enum link link;
 	enum ending ending;
@@ -85,6 +86,16 @@ struct graph_visit {
 struct sample_pool {
 	float sample_share; /* of the work of its steps, for each of its samples */
 	uint32_t sample_count;
+	float certainty; /* of waits: the share of the usual sampling variance that it lacks */
+};
+
+/* A look at a step's thread while it waited. */
+struct sighting {
+	uint32_t step, stack;
+	uint64_t word; /* the same for waits on one futex; or 0 */
+	bool looked;   /* at its call, and not only its stack */
+	bool idle;
+	double time_ns; /* of all the run's waits, that it stands for */
 };
 
 struct graph {
@@ -96,6 +107,9 @@ struct graph {
 	ARRAY(struct graph_sample) samples;
 	ARRAY(struct graph_visit) visits; /* in the order of time, without the scopes' beginnings */
 	ARRAY(struct replay_cell) cells;
+	ARRAY(uint32_t) endless; /* by point: the beginnings that had no end */
+	ARRAY(struct sighting) sightings;
+	size_t wait_sample_count; /* the last of the samples */
 };
 
 /* A handover with no wait at all was not seen, but deduced from a scope's two ends. */
@@ -109,6 +123,17 @@ static inline bool step_waited_for_thread(const struct graph_step *step)
 static inline double step_own_work_ns(const struct graph *graph, const struct graph_step *step)
 {
 	return graph->actors.items[step->actor].outside ? 0 : step->work_ns;
+}
+
+static inline uint32_t graph_thread_of(const struct graph *graph, uint32_t step)
+{
+	return graph->actors.items[graph->steps.items[step].actor].thread;
+}
+
+static inline uint32_t graph_pool_of(const struct graph *graph, const struct graph_sample *sample)
+{
+	const struct graph_step *step = &graph->steps.items[sample->step];
+	return graph->cells.items[sample->cell].kind == CELL_WORK ? step->pool : step->wait_pool;
 }
 
 /* The time for which a step needs a processor. */

@@ -12,7 +12,8 @@ enum objective_kind {
 
 struct objective {
 	enum objective_kind kind;
-	uint32_t point; /* of the catalog, for throughput and latency */
+	uint32_t point;  /* of the catalog, for throughput and latency */
+	double quantile; /* of a latency, between 0 and 1; or 0 for the mean */
 	/* NULL for all of the run. Borrowed for the call only. A whole run ignores it. */
 	const struct time_ranges *within;
 };

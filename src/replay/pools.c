@@ -95,7 +95,8 @@ static void place_step(struct pooling *pooling, uint32_t number, enum ending ope
 
 double pools_unsampled_share(const struct graph *graph)
 {
-	double sampled_ns = (double)graph->samples.count * (double)graph->facts.period_ns;
+	double sampled_ns = (double)(graph->samples.count - graph->wait_sample_count) *
+			    (double)graph->facts.period_ns;
 	double lost_ns = 0, work_ns = 1;
 	ARRAY_EACH(step, &graph->steps) {
 		work_ns += step_own_work_ns(graph, step);

@@ -139,7 +139,7 @@ static void forward_select(struct forward *forward, const struct cell_change *ch
 	ARRAY_EACH(sample, &graph->samples) {
 		if (forward->speedups[sample->cell] == 0 || sample->step == NO_STEP)
 			continue;
-		uint32_t pool = graph->steps.items[sample->step].pool;
+		uint32_t pool = graph_pool_of(graph, sample);
 		float share =
 			forward->speedups[sample->cell] * graph->pools.items[pool].sample_share;
 		forward->shares[pool] += share;
@@ -159,10 +159,30 @@ static double run_span(struct forward *forward, const struct gauge *gauge, doubl
 	return gauge_gain(gauge, graph, &forward->schedule);
 }
 
+static struct prediction forward_tail(struct forward *forward, const struct cell_change *change,
+				      double speedup)
+{
+	const struct goal *goal = forward->goal;
+	struct scenario scenario = {.shares = forward->shares,
+				    .speedup = speedup,
+				    .involved = goal->yardstick.involved};
+	struct estimate gain =
+		tail_gain(&goal->tail, &goal->replay->graph, &goal->yardstick, &scenario);
+	forward->spent_steps += goal->tail.tried_steps;
+	struct prediction prediction = predict(goal, change, speedup, gain.value, 0);
+	prediction.model_error =
+		hypot(prediction.model_error, goal->tail.unexplained * gain.value / 2);
+	prediction.gain.error = hypot(hypot(prediction.gain.error, gain.error),
+				      goal->tail.unexplained * gain.value / 2);
+	return prediction;
+}
+
 /* The trials give the bend of the curve, and all of the trace its slope. */
 static struct prediction forward_run(struct forward *forward, const struct cell_change *change,
 				     double speedup)
 {
+	if (forward->goal->tail.quantile)
+		return forward_tail(forward, change, speedup);
 	double gain = speedup * forward->untried_slope, leeway = 0;
 	ARRAY_EACH(trial, &forward->goal->trials) {
 		double strict = run_span(forward, &trial->strict, speedup, false);

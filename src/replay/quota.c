@@ -30,7 +30,8 @@ void quota_limit_init(struct quota_limit *limit, const struct graph *graph,
 		xcalloc(graph->cells.count + 1, sizeof *limit->cell_shares)};
 	ARRAY_EACH(sample, &graph->samples) {
 		const struct replay_cell *cell = &graph->cells.items[sample->cell];
-		if (sample->step != NO_STEP && apart_ns[cell->thread] <= 0)
+		if (sample->step != NO_STEP && cell->kind == CELL_WORK &&
+		    apart_ns[cell->thread] <= 0)
 			limit->cell_shares[sample->cell] = cell->time_ns / needed_ns;
 	}
 }

@@ -14,12 +14,15 @@
 #include "replay/cell.h"
 #include "replay/objective.h"
 #include "replay/prediction.h"
+#include "replay/requests.h"
 
 struct replay;
 
 /* Both are borrowed. Every number in the trace is in the catalog, or below the processor count. */
 struct replay *replay_create(const struct trace *trace, const struct catalog *catalog);
 void replay_destroy(struct replay *replay);
+/* Adds cells for the waits for the outside, after those of work. Call it before making any goal. */
+void replay_add_waits(struct replay *replay);
 
 const struct replay_cell *replay_cells(const struct replay *replay, size_t *count);
 
@@ -44,6 +47,15 @@ struct goal_baseline {
 };
 
 struct goal_baseline goal_baseline(const struct goal *goal);
+
+/* In all of the run, scaled up for the gaps. A whole run is one. */
+double goal_visits(const struct goal *goal);
+/* The relative standard error of the baseline's time, from the parts of the run; or NAN. */
+double goal_variation(const struct goal *goal);
+/* Those of a scope, as they ended; otherwise none. The caller frees the array. */
+MUST_USE struct requests goal_requests(const struct goal *goal);
+/* How many of a scope's beginnings in the trace had no end. */
+double goal_endless(const struct goal *goal);
 
 /* The gain for each unit of a small speedup. Slopes add up, and this costs only the set's size. */
 double goal_cell_slope(const struct goal *goal, uint32_t cell);
@@ -73,6 +85,18 @@ void goal_curves(const struct goal *goal, const struct cell_set *sets, size_t co
 
 /* The joint gain of a speedup for each cell. It costs a forward pass. */
 struct prediction goal_gain(const struct goal *goal, const double *speedups);
+
+struct critical_span {
+	uint32_t thread;
+	struct time_range time;
+};
+
+struct critical_spans {
+	ARRAY_FIELDS(struct critical_span);
+};
+
+/* When each thread was on the critical path. The caller frees the array. */
+MUST_USE struct critical_spans goal_critical_spans(const struct goal *goal);
 
 /* What a thread did in one slice of time, as shares of the part of it that was kept. */
 struct timeline_slice {

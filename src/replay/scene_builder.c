@@ -1,5 +1,6 @@
 #include "replay/scene_builder.h"
 
+#include "replay/pair_index.h"
 #include "replay/playback.h"
 #include "replay/scopes.h"
 #include "replay/spins.h"
@@ -202,10 +203,9 @@ static void take_visit(struct scene_builder *builder, struct player *player,
 		spins_end(&builder->players, player, event->time_ns);
 		visit.step = strand_close(&player->strand, graph, ENDING_VISIT, event->time_ns);
 	}
-	if (player && event->visit.role == VISIT_BEGIN)
-		scopes_begin(&builder->scopes, graph, visit.point, visit.step);
-	if (player && event->visit.role == VISIT_END)
-		visit.begin = scopes_end(&builder->scopes, graph, visit.point, visit.step);
+	if (player && event->visit.role != VISIT_PROGRESS && visit.count > 0)
+		scopes_add(&builder->scopes, graph, event, visit.step,
+			   builder->catalog->threads.items[event->thread].pid);
 	if (event->visit.role != VISIT_BEGIN && visit.count > 0)
 		ARRAY_PUSH(&graph->visits, visit);
 }
@@ -285,7 +285,6 @@ void scene_builder_add(struct scene_builder *builder, const struct stretch *stre
 					.first_actor = (uint32_t)graph->actors.count,
 					.processor_count = MAX(playback.processor_count, 1)};
 	builder->players.time = stretch->time;
-	builder->scopes = (struct scopes){0};
 	builder->players.last_catch_up = NO_STEP;
 	processors_init(&builder->players.processors, graph->facts.processor_count,
 			playback.processor_count, stretch->time.start_ns);
@@ -299,6 +298,6 @@ void scene_builder_add(struct scene_builder *builder, const struct stretch *stre
 	builder->scene.confined = processors_are_confining(&builder->players.processors);
 	ARRAY_PUSH(&graph->scenes, builder->scene);
 	processors_deinit(&builder->players.processors);
-	scopes_deinit(&builder->scopes);
+	scopes_settle(&builder->scopes, graph, &builder->scene);
 	playback_deinit(&playback);
 }

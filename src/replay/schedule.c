@@ -44,10 +44,10 @@ struct scheduler {
 	double now_ns;
 };
 
-static double remaining_share(const struct scheduler *scheduler, const struct graph_step *step)
+static double remaining_share(const struct scheduler *scheduler, uint32_t pool)
 {
 	const struct scenario *scenario = scheduler->scenario;
-	return scenario->shares ? MAX(1 - scenario->speedup * scenario->shares[step->pool], 0) : 1;
+	return scenario->shares ? MAX(1 - scenario->speedup * scenario->shares[pool], 0) : 1;
 }
 
 static void serve(struct domain *domain, double now_ns)
@@ -91,7 +91,7 @@ static void start(struct scheduler *scheduler, uint32_t index)
 	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index);
 	serve(domain, scheduler->now_ns);
 	double demand_ns = step->yielded_ns + (step_demand_ns(step) - step->yielded_ns) *
-						      remaining_share(scheduler, step);
+						      remaining_share(scheduler, step->pool);
 	heap_push(&domain->steps[rank],
 		  (struct heap_item){.key = domain->served_ns[rank] + demand_ns, .value = index});
 	domain->counts[rank]++;
@@ -146,7 +146,13 @@ static double brief_wait_ns(const struct scheduler *scheduler, const struct grap
 {
 	const struct graph_step *other = &scheduler->graph->steps.items[step->awaited];
 	return step->wait_ns + step->latency_ns -
-	       MIN(step->wait_ns, other->work_ns) * (1 - remaining_share(scheduler, other));
+	       MIN(step->wait_ns, other->work_ns) * (1 - remaining_share(scheduler, other->pool));
+}
+
+static double shortened_wait_ns(const struct scheduler *scheduler, const struct graph_step *step,
+				double wait_ns)
+{
+	return step->wait_pool ? wait_ns * remaining_share(scheduler, step->wait_pool) : wait_ns;
 }
 
 /* The step's thread has come to it. */
@@ -157,7 +163,9 @@ static void arrive(struct scheduler *scheduler, uint32_t index)
 	case LINK_NONE:
 		return start(scheduler, index);
 	case LINK_SLEEP:
-		return start_after(scheduler, index, (double)step->wait_ns + step->latency_ns);
+		return start_after(scheduler, index,
+				   shortened_wait_ns(scheduler, step,
+						     (double)step->wait_ns + step->latency_ns));
 	case LINK_BRIEF:
 		return start_after(scheduler, index, brief_wait_ns(scheduler, step));
 	case LINK_START:
@@ -174,7 +182,7 @@ static void release(struct scheduler *scheduler, uint32_t index, uint32_t by)
 	const struct graph_step *step = &scheduler->steps[index];
 	scheduler->schedule->timings.items[index].held_by = by;
 	scheduler->schedule->assumptions_mattered |= step->link == LINK_ASSUMED || step->doubtful;
-	start_after(scheduler, index, step->latency_ns);
+	start_after(scheduler, index, shortened_wait_ns(scheduler, step, step->latency_ns));
 }
 
 static void release_waiters(struct scheduler *scheduler, uint32_t index)

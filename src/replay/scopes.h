@@ -1,24 +1,23 @@
 /*
- * Pairs the ends of a latency scope with its beginnings. Pure. An end takes the oldest beginning on
- * its own thread, and if there is none the oldest of all.
+ * Pairs the ends of latency scopes with their beginnings. Pure.
+ *
+ * An end takes the oldest beginning with its key or, with no key, on its own thread; what is left
+ * is paired across threads. A beginning after which the count in flight never comes down again is
+ * taken to have no end, so that it does not make each later request seem longer.
  */
 #pragma once
 
 #include "replay/graph.h"
-#include "replay/pair_index.h"
 
-struct open_scope;
-struct scope_queue;
+struct scope_mark;
 
-/* All zeroes has none open. */
+/* The marks of one scene. All zeroes has none. */
 struct scopes {
-	ARRAY(struct open_scope) begun;
-	struct pair_index queue_index;
-	ARRAY(struct scope_queue) queues;
+	ARRAY_FIELDS(struct scope_mark);
 };
 
-void scopes_deinit(struct scopes *scopes);
-
-void scopes_begin(struct scopes *scopes, const struct graph *graph, uint32_t point, uint32_t step);
-/* The step of its beginning, or NO_STEP. */
-uint32_t scopes_end(struct scopes *scopes, struct graph *graph, uint32_t point, uint32_t step);
+/* The visit ends `step`. An end must be the graph's next visit. */
+void scopes_add(struct scopes *scopes, const struct graph *graph, const struct event *visit,
+		uint32_t step, pid_t pid);
+/* Fills in the beginnings of the graph's visits, and leaves the scopes empty. */
+void scopes_settle(struct scopes *scopes, struct graph *graph, const struct scene *scene);

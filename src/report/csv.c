@@ -40,7 +40,7 @@ static void print_row(FILE *out, size_t rank, const struct result *result,
 	AUTO_FREE char *location = result_location(result);
 	text_cell(out, location);
 	text_cell(out, result->site->function);
-	fprintf(out, "%s,", kind_name(result->site));
+	fprintf(out, "%s,", kind_name(result));
 	text_cell(out, result->site->call);
 	text_cell(out, result->point->point.name);
 	fprintf(out, "%s,%s,%s,", metric_name(&result->point->point), support_name(result->support),

@@ -1,7 +1,10 @@
 #include "report/document.h"
 
 #include "profile/json_text.h"
-#include "report/report.h"
+#include "report/differences.h"
+
+/* Of the critical path. */
+#define LEAST_WAIT_SHARE 0.01
 
 static json_t *owned_text(char *text)
 {
@@ -57,17 +60,40 @@ static json_t *callers_of(const struct result *result)
 	return callers;
 }
 
+static json_t *lock_places_of(const struct lock_places *places, double all_ns)
+{
+	json_t *list = json_array();
+	ARRAY_EACH(place, places)
+		json_array_append_new(list, json_pack("{so so so}", "location",
+						      json_from_bytes(place->location), "function",
+						      json_from_bytes(place->function), "share",
+						      json_from_double(place->time_ns / all_ns)));
+	return list;
+}
+
+static json_t *lock_of(const struct lock_use *use)
+{
+	const struct member members[] = {
+		{"held_ns", json_from_double(use->held_ns)},
+		{"waited_ns", json_from_double(use->waited_ns)},
+		{"holders", lock_places_of(&use->holders, use->held_ns)},
+		{"waiters", lock_places_of(&use->waiters, use->waited_ns)},
+	};
+	return object_of(members, COUNT_OF(members));
+}
+
 json_t *document_result(const struct result *result)
 {
 	const struct subject *callee = result->main_callee;
 	const struct member members[] = {
 		{"location", owned_text(result_location(result))},
 		{"function", json_from_bytes(result->site->function)},
-		{"kind", json_string(kind_name(result->site))},
+		{"kind", json_string(kind_name(result))},
 		{"call", json_from_bytes(result->site->call)},
 		{"whole_function", json_boolean(result->site->whole_function)},
 		{"point", json_from_bytes(result->point->point.name)},
 		{"metric", json_string(metric_name(&result->point->point))},
+		{"quantile", json_from_double(result->point->quantile ?: NAN)},
 		{"basis", json_string(basis_name(result->basis))},
 		{"unverified", json_boolean(result->doubt)},
 		{"support", json_string(support_name(result->support))},
@@ -87,7 +113,28 @@ json_t *document_result(const struct result *result)
 				  json_boolean(result->quote.from_slope))},
 		{"curve", curve_of(result)},
 	};
-	return object_of(members, COUNT_OF(members));
+	json_t *object = object_of(members, COUNT_OF(members));
+	if (result_is_lock(result))
+		json_object_update_new(object, lock_of(&result->subject->lock));
+	return object;
+}
+
+static json_t *waits_of(const struct point_summary *summary)
+{
+	json_t *waits = json_array();
+	ARRAY_EACH(part, &summary->parts) {
+		if (part->kind == CELL_WORK || part->share < LEAST_WAIT_SHARE)
+			continue;
+		const struct member members[] = {
+			{"call", json_from_bytes(part->call)},
+			{"function", json_from_bytes(part->function)},
+			{"location", json_from_bytes(part->location)},
+			{"idle", json_boolean(part->kind == CELL_IDLE)},
+			{"share", json_from_double(part->share)},
+		};
+		json_array_append_new(waits, object_of(members, COUNT_OF(members)));
+	}
+	return waits;
 }
 
 static json_t *point_of(const struct point_summary *summary)
@@ -100,6 +147,20 @@ static json_t *point_of(const struct point_summary *summary)
 		{"name", json_from_bytes(summary->point.name)},
 		{"metric", json_string(metric_name(&summary->point))},
 		{"baseline_ns", json_from_double(summary->baseline_cost_ns)},
+		{"quantile", json_from_double(summary->quantile ?: NAN)},
+		{"requests", summary->point.latency
+				     ? json_integer((json_int_t)summary->requests.count)
+				     : json_null()},
+		{"median_ns", json_from_double(known_quantile(summary, 0.5))},
+		{"p90_ns", json_from_double(known_quantile(summary, 0.9))},
+		{"p99_ns", json_from_double(known_quantile(summary, 0.99))},
+		{"p999_ns", json_from_double(known_quantile(summary, 0.999))},
+		{"percentiles", owned_text(percentiles_text(summary))},
+		{"waiting_share",
+		 json_from_double(point_is_traced(summary)
+					  ? 1 - summary->goals.baseline.running_share
+					  : NAN)},
+		{"waits", waits_of(summary)},
 		{"pace", json_from_bytes(probed ? paces[summary->pace] : NULL)},
 		{"probe_response", json_from_double(summary->probe_response)},
 		{"summary", owned_text(point_text(summary))},
@@ -139,6 +200,7 @@ json_t *document_head(const struct analysis *analysis)
 		{"experiments", json_integer((json_int_t)analysis->experiments)},
 		{"points", points},
 		{"what_if", joint_gains},
+		{"changes", differences_document(analysis)},
 		{"warnings", warnings},
 	};
 	return object_of(members, COUNT_OF(members));

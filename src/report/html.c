@@ -26,7 +26,7 @@ static json_t *view_of(const struct analysis *analysis, enum view view, size_t t
 		json_t *entry = document_result(*result);
 		if (view == VIEW_PATH)
 			json_object_set_new(entry, "defined_at", json_from_bytes(location));
-		if (view == VIEW_LINE || view == VIEW_FUNCTION)
+		if (view == VIEW_LINE || view == VIEW_FUNCTION || view == VIEW_LOCK)
 			sources_want(sources, location);
 		json_array_append_new(results, entry);
 	}
@@ -55,8 +55,9 @@ static json_t *page_document(const struct analysis *analysis, size_t top)
 {
 	struct sources sources = {0};
 	json_t *views = json_pack("[o]", view_of(analysis, analysis->view, top, &sources));
-	for (enum view view = VIEW_LINE; view <= VIEW_FUNCTION; view++)
-		if (view != analysis->view)
+	for (enum view view = VIEW_LINE; view <= VIEW_LOCK; view++)
+		if (view != analysis->view && view != VIEW_PATH &&
+		    analysis->question.further_views[view])
 			json_array_append_new(views, view_of(analysis, view, top, &sources));
 
 	AUTO_FREE char *coverage = coverage_text(analysis);
@@ -67,6 +68,7 @@ static json_t *page_document(const struct analysis *analysis, size_t top)
 				    "command", json_from_bytes(command), "views", views, "sources",
 				    text_of(&sources), "flame", flame_document(analysis),
 				    "timeline", timeline_document(analysis)));
+	json_object_set_new(document, "latency", latency_document(analysis));
 	sources_deinit(&sources);
 	return document;
 }

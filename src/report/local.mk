@@ -1,13 +1,16 @@
 libcoztrace_a_SOURCES += \
 	src/report/columns.c src/report/columns.h \
 	src/report/csv.c \
+	src/report/differences.c src/report/differences.h \
 	src/report/document.c src/report/document.h \
 	src/report/folded.c \
 	src/report/html.c \
 	src/report/page.h \
 	src/report/page_flame.c \
 	src/report/page_graphs.h \
+	src/report/page_latency.c \
 	src/report/page_timeline.c \
+	src/report/perfetto.c \
 	src/report/report.h \
 	src/report/row.c src/report/row.h \
 	src/report/runs.c \
@@ -21,7 +24,7 @@ check_PROGRAMS += \
 
 page = $(srcdir)/src/report/page
 page_scripts = $(page)/text.js $(page)/plot.js $(page)/cards.js $(page)/flame.js \
-	$(page)/timeline.js $(page)/main.js
+	$(page)/timeline.js $(page)/latency.js $(page)/main.js
 page_parts = $(page)/page.html $(page)/page.css $(page_scripts)
 EXTRA_DIST += $(page_parts)
 nodist_libcoztrace_a_SOURCES = report_page.c

@@ -32,7 +32,8 @@ static size_t choose_threads(const struct replayed_run *run, uint32_t chosen[sta
 	for (uint32_t i = 0; i < known; i++)
 		threads[i].number = i;
 	for (size_t i = 0; i < run->cell_count; i++)
-		threads[run->cells[i].thread].time_ns += run->cells[i].time_ns;
+		threads[run->cells[i].thread].time_ns +=
+			run->cells[i].kind == CELL_WORK ? run->cells[i].time_ns : 0;
 	qsort(threads, known, sizeof *threads, busiest_first);
 	for (size_t i = 0; i < known && count < MOST_THREADS; i++)
 		if (threads[i].time_ns > 0)

@@ -21,5 +21,7 @@ void report_json(FILE *out, const struct analysis *analysis, struct report_optio
 void report_csv(FILE *out, const struct analysis *analysis, struct report_options options);
 /* The analysis is by path. One line for each path that gains, at the leading point. */
 void report_folded(FILE *out, const struct analysis *analysis);
+/* The analysis has a trace. */
+void report_perfetto(FILE *out, const struct analysis *analysis, struct report_options options);
 /* The flame graph needs the further views by line, by function and by path. */
 void report_html(FILE *out, const struct analysis *analysis, struct report_options options);

@@ -63,8 +63,9 @@ static int print_function(FILE *out, const char *function, int width)
 static void print_place(const struct table *table, const struct profile_site *site)
 {
 	FILE *out = table->screen->out;
-	const char *place =
-		table->view == VIEW_LINE ? short_location(table, site->location) : site->location;
+	const char *place = table->view == VIEW_LINE || table->view == VIEW_LOCK
+				    ? short_location(table, site->location)
+				    : site->location;
 	int used = is_known_by_function(site) ? print_function(out, site->function, PLACE_WIDTH)
 					      : print_cut(out, place, PLACE_WIDTH, CUT_START);
 	fprintf(out, "%*s", PLACE_WIDTH - used, "");
@@ -103,6 +104,16 @@ static void print_path(const struct screen *screen, const struct result *result)
 	style(screen, DIM);
 	print_cut(screen->out, path, PAGE_WIDTH - INDENT, CUT_START);
 	end_line(screen);
+}
+
+static void print_lock(const struct table *table, const struct lock_use *use)
+{
+	AUTO_FREE char *holders = lock_places_text("held at", &use->holders, use->held_ns);
+	AUTO_FREE char *verb = xasprintf("%.2f threads wait on average, at",
+					 use->waited_ns / table->analysis->replays.time_ns);
+	AUTO_FREE char *waiters = lock_places_text(verb, &use->waiters, use->waited_ns);
+	paragraph(table->screen, PLAIN, INDENT, holders);
+	paragraph(table->screen, PLAIN, INDENT, waiters);
 }
 
 double shown_percent(double fraction)
@@ -192,7 +203,8 @@ static void print_notes(const struct table *table, const struct result *result)
 void print_heading(const struct table *table)
 {
 	const char *noun = view_name(table->view);
-	AUTO_FREE char *gain = xasprintf("If %.0f%% faster", 100 * table->speedup);
+	AUTO_FREE char *gain = xasprintf("If %.0f%% %s", 100 * table->speedup,
+					 table->view == VIEW_LOCK ? "shorter" : "faster");
 	style(table->screen, DIM);
 	fprintf(table->screen->out, "  # %c%-9s%*s %14s %7s  %-*s  Basis", toupper(*noun), noun + 1,
 		PLACE_WIDTH - 2, gain, "95% interval", "Samples", CURVE_WIDTH, "Curve");
@@ -215,6 +227,8 @@ void print_row(const struct table *table, const struct result *result, size_t ra
 	end_line(screen);
 	if (table->view == VIEW_PATH)
 		print_path(screen, result);
+	else if (table->view == VIEW_LOCK)
+		print_lock(table, &result->subject->lock);
 	else if (table->view == VIEW_LINE || table->view == VIEW_FUNCTION)
 		print_detail(table, result->site);
 	print_notes(table, result);

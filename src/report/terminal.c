@@ -1,5 +1,6 @@
 /* The report for people: a sentence, tables for each point, and the warnings. */
 #include "analysis/ranking.h"
+#include "report/differences.h"
 #include "report/row.h"
 #include "report/wording.h"
 
@@ -46,8 +47,8 @@ static bool takes_row(struct listing *listing, const struct result *result,
 		return fits;
 	bool fills_in =
 		!listing->has_findings && listing->rows < LEAST_ROWS && !result->main_callee;
-	bool worth_a_row =
-		!result->subject || result_is_own_finding(result) || fills_in || listing->rows == 0;
+	bool worth_a_row = !result->subject || result_is_lock(result) ||
+			   result_is_own_finding(result) || fills_in || listing->rows == 0;
 	return (fits && worth_a_row) || (is_aside(result) && listing->asides++ < MOST_ASIDES);
 }
 
@@ -115,7 +116,7 @@ static bool print_table(struct table table, const struct point_summary *summary)
 		}
 		listing.hidden++;
 		if (table.view == VIEW_FUNCTION && result->verdict == VERDICT_GAIN &&
-		    result->main_callee)
+		    result->main_callee && !result_is_elapsed(result))
 			note_caller(&listing.callers, result);
 	}
 	print_footnotes(&table, &listing);
@@ -126,9 +127,10 @@ static bool print_table(struct table table, const struct point_summary *summary)
 static void print_point(const struct screen *screen, const struct analysis *analysis,
 			const struct point_summary *summary)
 {
-	AUTO_FREE char *title = point_text(summary);
+	AUTO_FREE char *title = point_text(summary), *percentiles = percentiles_text(summary);
 	fputc('\n', screen->out);
 	paragraph(screen, BOLD, 0, title);
+	paragraph(screen, PLAIN, 0, percentiles);
 	if (summary->pace == PACE_EXTERNAL) {
 		paragraph(screen, YELLOW, INDENT, "paced from outside, so no line gains anything");
 		return;
@@ -186,6 +188,7 @@ void report_terminal(FILE *out, const struct analysis *analysis, struct report_o
 	const struct screen screen = {out, options};
 	AUTO_FREE char *sentence = headline(analysis), *coverage = coverage_text(analysis);
 	AUTO_FREE char *basis = xasprintf("From %s.", coverage);
+	print_differences(&screen, analysis);
 	paragraph(&screen, BOLD, 0, sentence);
 	for (size_t i = 1; i < analysis->joint_gains.count; i++) {
 		AUTO_FREE char *further =

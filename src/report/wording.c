@@ -6,10 +6,14 @@
 #include "base/text.h"
 
 #define NOTABLE_SHARE 0.15
+#define LEAST_PLACE_SHARE 0.02
 
-const char *kind_name(const struct profile_site *site)
+const char *kind_name(const struct result *result)
 {
-	return site->wait ? "wait" : "cpu";
+	return result_is_elapsed(result) ? "elapsed"
+	       : result_is_lock(result)  ? "lock"
+	       : result->site->wait      ? "wait"
+					 : "cpu";
 }
 
 const char *basis_name(enum basis basis)
@@ -73,6 +77,10 @@ static char *subject_text(const struct result *result, enum view view)
 	if (site->wait)
 		return xasprintf("the wait%s%s at %s", site->call ? " in " : "",
 				 site->call ? site->call : "", place);
+	if (view == VIEW_LOCK)
+		return xasprintf("the lock %s%s", site->function ? "at " : "", place);
+	if (result_is_elapsed(result))
+		return xasprintf("%s, with its waits,", site->function);
 	if (view == VIEW_PATH && result->subject->parent)
 		return xasprintf("%s, as %s calls it,", site->function,
 				 result->subject->parent->site.function);
@@ -105,6 +113,32 @@ static char *metric_of(const char *metric, const struct profile_point *point)
 	return nameless ? xstrdup(metric) : xasprintf("%s of %s", metric, short_name(point));
 }
 
+/* "the latency", "the median latency" or "the 99.9th percentile of the latency" */
+static char *latency_name(const struct point_summary *summary)
+{
+	double percent = 100 * summary->quantile;
+	long whole = fabs(percent - round(percent)) < 1e-9 ? lround(percent) : 0;
+	long last = whole / 10 == 1 ? 0 : whole % 10;
+	AUTO_FREE char *tail = xasprintf("the %g%s percentile of the latency", percent,
+					 last == 1   ? "st"
+					 : last == 2 ? "nd"
+					 : last == 3 ? "rd"
+						     : "th");
+	return metric_of(percent == 0  ? "the latency"
+			 : whole == 50 ? "the median latency"
+				       : tail,
+			 &summary->point);
+}
+
+char *cost_name(const struct point_summary *summary)
+{
+	if (summary->point.latency)
+		return latency_name(summary);
+	return summary->whole_run
+		       ? xstrdup("the whole run")
+		       : xasprintf("the time for a visit to %s", short_name(&summary->point));
+}
+
 /* `cause` is what was made faster. Where the point is named after that, its name would say nothing.
  */
 static char *effect_text(const struct point_summary *summary, const char *cause,
@@ -115,7 +149,7 @@ static char *effect_text(const struct point_summary *summary, const char *cause,
 			       : is_named_after_line(point)
 				       ? xasprintf("progress at %s", short_name(point))
 				       : xstrdup(point->name);
-	AUTO_FREE char *latency = metric_of("the latency", point);
+	AUTO_FREE char *latency = latency_name(summary);
 	bool loss = gain.value <= -0.0005;
 	if (loss)
 		gain = (struct interval){-gain.value, -gain.high, -gain.low};
@@ -141,6 +175,9 @@ static char *finding_text(const struct result *result, enum view view)
 	AUTO_FREE char *subject = subject_text(result, view);
 	AUTO_FREE char *effect =
 		effect_text(result->point, subject, result->quote.gain, result->doubt);
+	if (view == VIEW_LOCK)
+		return xasprintf("If %s were held for %.0f%% less time, %s.", subject,
+				 100 * result->quote.line_speedup, effect);
 	return xasprintf("If %s were %.0f%% %s, %s.", subject, 100 * result->quote.line_speedup,
 			 result->site->wait ? "shorter" : "faster", effect);
 }
@@ -228,12 +265,53 @@ char *point_text(const struct point_summary *summary)
 	if (!(summary->baseline_cost_ns > 0))
 		return TAKE(title);
 	AUTO_FREE char *time = time_text(summary->baseline_cost_ns);
+	AUTO_FREE char *place = xasprintf(" at %g%%", 100 * summary->quantile);
 	double rate = SECOND / summary->baseline_cost_ns;
 	if (point->latency || summary->whole_run)
-		return xasprintf("%s: %s", title, time);
+		return xasprintf("%s%s: %s", title, summary->quantile ? place : "", time);
 	if (rate < 2)
 		return xasprintf("%s: one visit in %s", title, time);
 	return xasprintf("%s: %.*f visits a second", title, rate < 100, rate);
+}
+
+double known_quantile(const struct point_summary *summary, double quantile)
+{
+	bool known = (double)summary->requests.count * (1 - quantile) > 0.999;
+	return known ? requests_quantile(&summary->requests, quantile) : NAN;
+}
+
+char *percentiles_text(const struct point_summary *summary)
+{
+	static const double quantiles[] = {0.9, 0.99, 0.999};
+	if (isnan(known_quantile(summary, 0.5)))
+		return xstrdup("");
+	AUTO_FREE char *median = time_text(known_quantile(summary, 0.5)),
+		       *text = xasprintf("median %s", median);
+	for (size_t i = 0; i < COUNT_OF(quantiles) && !isnan(known_quantile(summary, quantiles[i]));
+	     i++) {
+		AUTO_FREE char *before = TAKE(text),
+			       *time = time_text(known_quantile(summary, quantiles[i]));
+		text = xasprintf("%s, %g%% %s", before, 100 * quantiles[i], time);
+	}
+	return xasprintf("%s, of %zu requests", text, summary->requests.count);
+}
+
+char *lock_places_text(const char *verb, const struct lock_places *places, double all_ns)
+{
+	char *text = xstrdup("");
+	for (size_t i = 0; i < MIN(places->count, MOST_CALLERS); i++) {
+		const struct lock_place *place = &places->items[i];
+		if (i > 0 && place->time_ns < LEAST_PLACE_SHARE * all_ns)
+			break;
+		AUTO_FREE char *before = text,
+			       *function = bare_function_name(place->function ?: "");
+		bool says_more = place->function && !ends_with(place->location, place->function);
+		text = xasprintf("%s%s %.60s%s%.40s%s %.0f%%", before, i ? "," : verb,
+				 base_name(place->location), says_more ? " (" : "",
+				 says_more ? function : "", says_more ? ")" : "",
+				 100 * place->time_ns / all_ns);
+	}
+	return text;
 }
 
 static char *verdict_note(const struct result *result)
@@ -264,9 +342,10 @@ static char *verdict_note(const struct result *result)
 	if (result_looks_useless(result) && result->doubt)
 		return xstrdup("hot, and it may be worth more than the trace shows");
 	if (!isnan(result->level_gain))
-		return xasprintf(
-			"gains up to about %.0f%%, at %.0f%% faster; then another thread limits",
-			100 * result->level_gain, 100 * result->level_from);
+		return xasprintf("gains up to about %.0f%%, at %.0f%% faster; then %s",
+				 100 * result->level_gain, 100 * result->level_from,
+				 result->point->quantile ? "others are the slowest"
+							 : "another thread limits");
 	return xstrdup("");
 }
 
@@ -276,6 +355,14 @@ static char *callee_note(const struct result *result)
 		return xstrdup("");
 	return xasprintf("%.0f%% of this is in %s, which it calls", 100 * result->next_callee_share,
 			 site_name(&result->next_callee->site));
+}
+
+static char *elapsed_note(const struct result *result)
+{
+	if (!result_is_elapsed(result))
+		return xstrdup("");
+	return xasprintf("its elapsed time, of which %.0f%% is waits",
+			 100 * result->subject->asleep_ns / result->subject->time_ns);
 }
 
 static char *basis_note(const struct result *result)
@@ -290,7 +377,8 @@ static char *basis_note(const struct result *result)
 
 char *result_note(const struct result *result)
 {
-	char *parts[] = {callee_note(result), verdict_note(result), basis_note(result)};
+	char *parts[] = {elapsed_note(result), callee_note(result), verdict_note(result),
+			 basis_note(result)};
 	char *note = xstrdup("");
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
 		AUTO_FREE char *before = note, *part = parts[i];

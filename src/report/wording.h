@@ -4,7 +4,7 @@
 
 #include "analysis/analysis.h"
 
-const char *kind_name(const struct profile_site *site);
+const char *kind_name(const struct result *result);
 const char *basis_name(enum basis basis);
 const char *metric_name(const struct profile_point *point);
 const char *support_name(enum support support);
@@ -18,6 +18,14 @@ MUST_USE char *coverage_text(const struct analysis *analysis);
 MUST_USE char *joint_gain_text(const struct analysis *analysis, const struct joint_gain *joint);
 /* "Throughput of frame: 312 visits a second" */
 MUST_USE char *point_text(const struct point_summary *summary);
+/* "the 99th percentile of the latency of request" */
+MUST_USE char *cost_name(const struct point_summary *summary);
+/* NAN unless a request lies beyond it. */
+double known_quantile(const struct point_summary *summary, double quantile);
+/* "median 1.02 ms, 90% 1.31 ms, 99% 9.87 ms, of 412 requests", or "". */
+MUST_USE char *percentiles_text(const struct point_summary *summary);
+/* "held at queue.c:31 70%, queue.c:35 30%", or "". */
+MUST_USE char *lock_places_text(const char *verb, const struct lock_places *places, double all_ns);
 /* What there is to say about a result beyond its numbers, or "". */
 MUST_USE char *result_note(const struct result *result);
 /* Which of its callers matter, or "". */

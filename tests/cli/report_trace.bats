@@ -151,7 +151,7 @@ with_experiments() {
 	for bad in encode =50 encode= encode=101 encode=-1 encode=nan encode=5x; do
 		run -2 ./coztrace report --what-if "$bad"
 	done
-	run -2 ./coztrace report --by lock
+	run -2 ./coztrace report --by colour
 	run -1 ./coztrace report --point nowhere
 }
 

@@ -76,6 +76,14 @@ static void fill_catalog(struct catalog *catalog)
 							       .binary = "story",
 							       .spinning = code == CODE_SPIN});
 	}
+	static const char *const calls[] = {"fsync", "pthread_mutex_lock", "sem_wait",
+					    "pthread_cond_wait"};
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		catalog_stack(catalog, &(struct catalog_stack){.functions = &(uint32_t){CODE_B},
+							       .function_count = 1,
+							       .binary = "libc",
+							       .callee = calls[i],
+							       .variable = i ? "guard" : NULL});
 }
 
 void story_replay(struct story *story, double length, enum objective_kind kind)

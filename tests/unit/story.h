@@ -11,6 +11,14 @@ enum code {
 	CODES
 };
 
+/* The stacks of waits, after those of the codes. All are in the function of CODE_B. */
+enum story_wait {
+	STORY_SYNC = CODES,
+	STORY_MUTEX,
+	STORY_SEMAPHORE,
+	STORY_CONDITION,
+};
+
 enum {
 	STORY_THREADS = 64,
 	STORY_PROCESSORS = 4,

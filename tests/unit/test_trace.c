@@ -44,7 +44,7 @@ static struct recording *begin(void)
 		AUTO_FREE char *location = xasprintf("app.c:%u", 10 + i);
 		catalog_set_site(catalog, i, (struct catalog_site){location, "main", false});
 		catalog_stack(catalog, &(struct catalog_stack){&i, &(uint32_t){STACKS}, 1, 1, "app",
-							       NULL, i == 2});
+							       NULL, i == 2, i ? NULL : "lock"});
 	}
 	recording->file = open_memstream(&recording->text, &recording->size);
 	append(recording, profile_format_startup(1, &(struct startup_record){0}));

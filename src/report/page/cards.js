@@ -67,6 +67,12 @@ function sourceOf(result, lines) {
   return placeOf(location).path && listing(location, [result]);
 }
 
+function lockPlaces(verb, places = []) {
+  const named = places.filter(({ share }) => share >= 0.02).slice(0, 5)
+    .map((place) => `${fileName(place.location)}${place.function ? ` (${place.function})` : ""} ${percent(place.share, 0)}`);
+  return named.length > 0 && html("p", { class: "remark" }, `${verb} ${named.join(", ")}`);
+}
+
 function card(result, { scale, lines, remark = result.defined_at && result.location }) {
   const title = result.whole_function ? result.function : null;
   return html("article", { class: `result ${result.verdict}` },
@@ -76,8 +82,10 @@ function card(result, { scale, lines, remark = result.defined_at && result.locat
         html("h3", {}, title ?? fileName(result.location)),
         !title && result.function && html("code", { class: "function" }, result.function),
         result.kind === "wait" && html("span", { class: "badge" }, result.call ? `Wait in ${result.call}` : "Wait"),
+        result.kind === "elapsed" && html("span", { class: "badge" }, "With its waits"),
         html("span", { class: "badge" }, VERDICTS[result.verdict])),
       remark && html("p", { class: "remark" }, remark),
+      lockPlaces("Held at", result.holders), lockPlaces("Awaited at", result.waiters),
       figures(result), result.note && html("p", { class: "note" }, result.note), sourceOf(result, lines)),
     plot(result, scale));
 }

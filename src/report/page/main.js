@@ -86,6 +86,7 @@ function showSearch() {
 
 function showPoint() {
   const paths = report.flame?.points[pointIndex()];
+  showLatency(pointIndex());
   byId("flame-section").hidden = !paths;
   byId("timeline-section").hidden = !paths || !timeline;
   if (paths) flame.show(growTree(report.flame, paths.estimates));
@@ -116,6 +117,8 @@ function showHeader() {
   byId("command").textContent = report.command;
   byId("summary").textContent = report.summary;
   byId("coverage").textContent = `From ${report.coverage}.`;
+  byId("changes").append(...report.changes.map(({ summary, functions }) =>
+    html("li", {}, summary, html("ul", {}, ...functions.map((each) => html("li", {}, each.summary))))));
   byId("warnings").append(...report.warnings
     .filter(({ message }) => message !== report.summary)
     .map(({ kind, message }) => html("li", {}, html("b", {}, kind), message)));

@@ -34,7 +34,7 @@ function fixed(value, places) {
 const percent = (fraction, places = 1) => fixed(100 * fraction, places) + "%";
 const signed = (fraction) => (fraction >= 0.0005 ? "+" : "") + percent(fraction);
 const range = (point) => (point.low === null ? "no interval" : `${fixed(100 * point.low, 1)} to ${percent(point.high)}`);
-const faster = (result) => (result.kind === "wait" ? "shorter" : "faster");
+const faster = (result) => (result.kind === "wait" || result.kind === "lock" ? "shorter" : "faster");
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const fileName = (location) => location.split("/").pop();

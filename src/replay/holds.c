@@ -1,0 +1,219 @@
+#include "replay/holds.h"
+
+#include "base/order.h"
+#include "replay/pair_index.h"
+#include "stats/estimate.h"
+
+/* Of the usual chance that held code is seen to be held. Its first part has waiters less often. */
+#define HELD_SHARE 0.25
+/* Of the time. Under more waiting than this, threads fall into step, and always come too late to
+ * see the first part of a hold. */
+#define CROWDED_SHARE 0.05
+
+struct glimpse {
+	int64_t time_ns;
+	uint32_t thread, stack;
+	uint32_t counted_in; /* the round in which it was last found to be held */
+};
+
+/* A stack, or the outer frames that several have in common. Each comes after its parent. */
+struct frame_node {
+	uint32_t parent;
+	double all, held, chance;
+};
+
+struct holds {
+	const struct graph *graph;
+	size_t stack_count;
+	ARRAY(struct glimpse) glimpses; /* by thread, then by time */
+	ARRAY(struct frame_node) nodes; /* the first is the root */
+	uint32_t *leaves;               /* by stack */
+	uint32_t round;
+	double kept_ns;
+};
+
+static int by_thread_then_time(const void *left, const void *right)
+{
+	const struct glimpse *a = left, *b = right;
+	return ORDER(a->thread, b->thread) ?: ORDER(a->time_ns, b->time_ns);
+}
+
+static void grow_tree(struct holds *holds, const struct catalog *catalog)
+{
+	struct pair_index index = {0};
+	ARRAY_PUSH(&holds->nodes, (struct frame_node){0});
+	for (uint32_t i = 0; i < holds->stack_count; i++) {
+		const struct catalog_stack *stack = &catalog->stacks.items[i];
+		const uint32_t *sites = stack->line_count ? stack->lines : stack->functions;
+		uint32_t node = 0;
+		for (int depth = (int)(stack->line_count ?: stack->function_count) - 1; depth >= -1;
+		     depth--) {
+			uint32_t child =
+				1 + pair_index_find(&index, node, depth < 0 ? ~i : sites[depth]);
+			ARRAY_AT(&holds->nodes, child)->parent = node;
+			node = child;
+		}
+		holds->leaves[i] = node;
+	}
+	pair_index_deinit(&index);
+}
+
+struct holds *holds_create(const struct graph *graph, const struct trace *trace,
+			   const struct catalog *catalog)
+{
+	struct holds *holds = NEW(struct holds);
+	*holds = (struct holds){graph, catalog->stacks.count,
+				.leaves = xcalloc(catalog->stacks.count, sizeof *holds->leaves),
+				.kept_ns = (double)trace_kept_ns(trace)};
+	grow_tree(holds, catalog);
+	ARRAY_EACH(stretch, &trace->stretches) {
+		struct unpacker unpacker =
+			unpacker_over(stretch->events.bytes, stretch->events.size);
+		for (struct event event; unpacker_next(&unpacker, &event);)
+			if (event.kind == EVENT_SAMPLE || event.kind == EVENT_WAIT_STACK)
+				ARRAY_PUSH(&holds->glimpses,
+					   (struct glimpse){event.time_ns, event.thread,
+							    .stack = event.stack});
+	}
+	ARRAY_SORT(&holds->glimpses, by_thread_then_time);
+	ARRAY_EACH(glimpse, &holds->glimpses)
+		holds->nodes.items[holds->leaves[glimpse->stack]].all++;
+	for (size_t i = holds->nodes.count; i-- > 1;)
+		holds->nodes.items[holds->nodes.items[i].parent].all += holds->nodes.items[i].all;
+	return holds;
+}
+
+void holds_destroy(struct holds *holds)
+{
+	ARRAY_FREE(&holds->glimpses);
+	ARRAY_FREE(&holds->nodes);
+	free(holds->leaves);
+	free(holds);
+}
+
+/* A time for which an actor held the lock. */
+struct hold {
+	uint32_t actor;
+	struct time_range time;
+};
+
+static void count_hold(struct holds *holds, struct hold hold)
+{
+	struct glimpse key = {hold.time.start_ns,
+			      .thread = holds->graph->actors.items[hold.actor].thread};
+	struct glimpse *low = holds->glimpses.items, *end = low + holds->glimpses.count;
+	for (struct glimpse *high = end; low < high;) {
+		struct glimpse *middle = low + (high - low) / 2;
+		if (by_thread_then_time(middle, &key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < end && low->thread == key.thread && low->time_ns < hold.time.end_ns; low++) {
+		holds->nodes.items[holds->leaves[low->stack]].held +=
+			low->counted_in != holds->round;
+		low->counted_in = holds->round;
+	}
+}
+
+/* A thread blocks on the lock, or is woken by its holder. */
+struct turn {
+	int64_t time_ns;
+	uint32_t step; /* that waits */
+	bool is_release;
+};
+
+static int by_time(const void *left, const void *right)
+{
+	const struct turn *a = left, *b = right;
+	return ORDER(a->time_ns, b->time_ns) ?: ORDER(a->step, b->step) ?: ORDER(a->is_release, b->is_release);
+}
+
+static int shortest_first(const void *left, const void *right)
+{
+	const struct hold *a = left, *b = right;
+	return ORDER(time_range_length(a->time), time_range_length(b->time));
+}
+
+/* From a wake-up to the same thread's release. It may have let go in between, but not in the
+ * shortest of these. */
+struct tenures {
+	ARRAY_FIELDS(struct hold);
+};
+
+static void count_tenures(struct holds *holds, struct tenures *tenures)
+{
+	ARRAY_SORT(tenures, shortest_first);
+	ARRAY_EACH(tenure, tenures) {
+		struct hold hold = *tenure;
+		int64_t brief_ns =
+			(int64_t)time_range_length(tenures->items[tenures->count / 10].time);
+		hold.time.end_ns = MIN(hold.time.end_ns, hold.time.start_ns + brief_ns);
+		count_hold(holds, hold);
+	}
+}
+
+static void count_holds(struct holds *holds, const struct contentions *contentions)
+{
+	const struct graph_step *steps = holds->graph->steps.items;
+	ARRAY(struct turn) turns = {0};
+	double waited_ns = 0;
+	ARRAY_EACH(step, contentions) {
+		ARRAY_PUSH(&turns, (struct turn){step_start_ns(&steps[*step]), *step, false});
+		ARRAY_PUSH(&turns, (struct turn){steps[steps[*step].awaited].end_ns, *step, true});
+		waited_ns += steps[*step].wait_ns;
+	}
+	ARRAY_SORT(&turns, by_time);
+	AUTO_FREE int64_t *acquired_ns = xcalloc(holds->graph->actors.count, sizeof *acquired_ns);
+	struct tenures tenures = {0};
+	for (size_t i = 1; i < turns.count; i++) {
+		const struct turn *turn = &turns.items[i];
+		const struct graph_step *step = &steps[turn->step];
+		acquired_ns[step->actor] =
+			turn->is_release ? step_ready_ns(step) + (int64_t)step->queued_ns : 0;
+		if (!turn->is_release)
+			continue;
+		uint32_t holder = steps[step->awaited].actor;
+		count_hold(holds, (struct hold){holder, {turn[-1].time_ns, turn->time_ns}});
+		if (acquired_ns[holder] && acquired_ns[holder] < turn->time_ns)
+			ARRAY_PUSH(&tenures,
+				   (struct hold){holder, {acquired_ns[holder], turn->time_ns}});
+		acquired_ns[holder] = 0;
+	}
+	if (waited_ns >= CROWDED_SHARE * holds->kept_ns)
+		count_tenures(holds, &tenures);
+	ARRAY_FREE(&tenures);
+	ARRAY_FREE(&turns);
+}
+
+/* The chance that another sample of a stack is seen to be held, given that one was. */
+static double usual_chance(const struct holds *holds)
+{
+	double sum = 0, count = 0;
+	for (size_t i = 0; i < holds->stack_count; i++) {
+		const struct frame_node *leaf = &holds->nodes.items[holds->leaves[i]];
+		sum += leaf->all > 1 ? leaf->held * (leaf->held - 1) / (leaf->all - 1) : 0;
+		count += leaf->all > 1 ? leaf->held : 0;
+	}
+	return sum > 0 ? sum / count : 1;
+}
+
+bool *holds_judge(struct holds *holds, const struct contentions *contentions)
+{
+	struct frame_node *nodes = holds->nodes.items;
+	holds->round++;
+	ARRAY_EACH(node, &holds->nodes)
+		node->held = node->chance = 0;
+	count_holds(holds, contentions);
+	double usual = usual_chance(holds);
+	for (size_t i = holds->nodes.count; i-- > 1;)
+		nodes[nodes[i].parent].held += nodes[i].held;
+	/* A parent's word counts for as many samples as would show one to be held. */
+	for (size_t i = 1; i < holds->nodes.count; i++)
+		nodes[i].chance = (nodes[i].held + nodes[nodes[i].parent].chance / usual) /
+				  (nodes[i].all + 1 / usual);
+	bool *held = xcalloc(holds->stack_count, sizeof *held);
+	for (size_t i = 0; i < holds->stack_count; i++)
+		held[i] = nodes[holds->leaves[i]].chance >= HELD_SHARE * usual;
+	return held;
+}

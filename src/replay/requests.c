@@ -1,0 +1,98 @@
+#include "replay/requests.h"
+
+#include "base/order.h"
+#include "replay/yardstick.h"
+
+/* A queue that pauses have filled has drained about so long after them. */
+#define AFTERMATH_NS (20 * MILLISECOND)
+#define LEAST_CALM_SHARE 0.1
+
+/* For each step: its thread's time up to its end, without the profiler's share. */
+static double *own_clocks(const struct graph *graph)
+{
+	double *clocks_ns = xcalloc(graph->steps.count + 1, sizeof *clocks_ns);
+	for (size_t i = 0; i < graph->steps.count; i++) {
+		const struct graph_step *step = &graph->steps.items[i];
+		clocks_ns[i] += (double)(step->end_ns - step_start_ns(step));
+		if (step->next != NO_STEP)
+			clocks_ns[step->next] = clocks_ns[i];
+	}
+	return clocks_ns;
+}
+
+static void prefer_calm(struct requests *requests, const struct time_ranges *disturbed)
+{
+	struct requests calm = {0};
+	size_t begun = 0;
+	ARRAY_EACH(request, requests) {
+		while (begun < disturbed->count &&
+		       disturbed->items[begun].start_ns < request->time.end_ns)
+			begun++;
+		if (!begun ||
+		    disturbed->items[begun - 1].end_ns + AFTERMATH_NS < request->time.start_ns)
+			ARRAY_PUSH(&calm, *request);
+	}
+	bool enough = (double)calm.count >= LEAST_CALM_SHARE * (double)requests->count;
+	ARRAY_FREE(enough ? requests : &calm);
+	if (enough)
+		*requests = calm;
+}
+
+void requests_collect(struct requests *requests, const struct graph *graph,
+		      const struct trace *trace, const struct yardstick *yardstick, uint32_t point)
+{
+	AUTO_FREE double *clocks_ns = own_clocks(graph);
+	const struct graph_step *steps = graph->steps.items;
+	const struct weighted_span *spans = yardstick->spans.items;
+	uint32_t at = 0;
+	ARRAY_EACH(visit, &graph->visits) {
+		if (visit->point != point || visit->begin == NO_STEP)
+			continue;
+		while (at < yardstick->spans.count && spans[at].span.end_step <= visit->step)
+			at++;
+		if (at == yardstick->spans.count || visit->begin < spans[at].span.first_step)
+			continue;
+		struct time_range time = {steps[visit->begin].end_ns, visit->time_ns};
+		double latency_ns = steps[visit->begin].actor == steps[visit->step].actor
+					    ? clocks_ns[visit->step] - clocks_ns[visit->begin]
+					    : time_range_length(time);
+		ARRAY_PUSH(requests, (struct request){latency_ns, spans[at].scale, time,
+						      visit->begin, visit->step, at});
+	}
+	prefer_calm(requests, &trace->disturbed);
+}
+
+static int fastest_first(const void *left, const void *right)
+{
+	const struct request *a = left, *b = right;
+	return ORDER(a->latency_ns, b->latency_ns) ?: ORDER(a->end, b->end);
+}
+
+void requests_sort(struct requests *requests)
+{
+	ARRAY_SORT(requests, fastest_first);
+}
+
+double requests_mean(const struct requests *requests, struct ranks ranks, double *parts)
+{
+	double all = 0, below = 0, sum_ns = 0, taken = 0;
+	ARRAY_EACH(request, requests)
+		all += request->weight;
+	for (size_t i = 0; i < requests->count; below += requests->items[i++].weight) {
+		const struct request *request = &requests->items[i];
+		double within = MAX(MIN(below + request->weight, ranks.to * all) -
+					    MAX(below, ranks.from * all),
+				    0);
+		sum_ns += within * request->latency_ns;
+		taken += within;
+		if (parts)
+			parts[i] = within / request->weight;
+	}
+	return taken > 0 ? sum_ns / taken : NAN;
+}
+
+double requests_quantile(const struct requests *requests, double quantile)
+{
+	double reach = rank_error(quantile, MAX(requests->count, 1)) / 2;
+	return requests_mean(requests, (struct ranks){quantile - reach, quantile + reach}, NULL);
+}

@@ -1,0 +1,268 @@
+/* Scopes, tails, waits and locks, in made-up traces whose answers are exact. */
+#include "replay/locks.h"
+#include "stats/random.h"
+#include "story.h"
+#include "unit.h"
+
+#define STORY __attribute__((cleanup(story_deinit))) struct story
+#define assert_within(value, expected, margin) \
+	assert_float_equal((float)(value), (float)(expected), (float)(margin))
+
+static double half(const struct story *story, unsigned stacks)
+{
+	return story_gain(story, stacks, 0.5).gain.value;
+}
+
+static void aim(struct story *story, struct objective objective)
+{
+	goal_destroy(story->goal);
+	story->goal = goal_create(story->replay, &objective);
+	assert_non_null(story->goal);
+}
+
+static double quantile_ms(const struct story *story, double quantile)
+{
+	struct requests requests = goal_requests(story->goal);
+	requests_sort(&requests);
+	double latency_ns = requests_quantile(&requests, quantile);
+	ARRAY_FREE(&requests);
+	return latency_ns / MILLISECOND;
+}
+
+static void run_on(struct story *story, uint32_t thread, double at)
+{
+	story_tell(story, at, (struct event){0, EVENT_SWITCH_IN, thread, .processor = thread - 1});
+}
+
+static void block(struct story *story, uint32_t thread, double at)
+{
+	story_tell(story, at, (struct event){.kind = EVENT_BLOCK, .thread = thread});
+}
+
+static void keyed(struct story *story, double at, uint32_t thread, enum visit_role role,
+		  uint64_t key)
+{
+	story_tell(story, at,
+		   (struct event){0, EVENT_VISIT, thread, .visit = {0, role, 1, true, key}});
+}
+
+static double request(struct story *story, double at, double a, double b)
+{
+	story_visit(story, at, 1, VISIT_BEGIN);
+	story_work(story, 1, at, at + a, CODE_A);
+	story_work(story, 1, at + a, at + a + b, CODE_B);
+	story_visit(story, at + a + b, 1, VISIT_END);
+	return at + a + b;
+}
+
+TEST(a_rare_slow_line_leads_the_tail_until_other_requests_are_the_slowest)
+{
+	STORY story = {0};
+	double at = 0;
+	run_on(&story, 1, 0);
+	for (int i = 0; i < 2000; i++)
+		at = request(&story, at, i % 25 == 1 ? 3 : 1, i % 50 == 0 ? 9 : 0);
+	story_replay(&story, at, OBJECTIVE_LATENCY);
+	assert_within(half(&story, 1 << CODE_B), 0.09 / 1.26, 0.01);
+	assert_within(quantile_ms(&story, 0.5), 1, 0.001);
+	aim(&story, (struct objective){OBJECTIVE_LATENCY, .quantile = 0.99});
+	assert_within(goal_baseline(story.goal).time_ns / MILLISECOND, 10, 0.001);
+	assert_within(story_slope(&story, CODE_B), 0.9, 0.01);
+	assert_within(half(&story, 1 << CODE_A), 0.05, 0.01);
+	struct replay_curve curve = story_curve(&story, CODE_B);
+	assert_within(curve.points[1].gain.value, 0.45, 0.01);
+	assert_within(curve.points[3].gain.value, 0.7, 0.01);
+}
+
+/* A request comes each millisecond. Of each 200, one takes 20.5 ms, and 40 queue behind it. */
+TEST(time_in_the_queue_behind_a_slow_request_counts)
+{
+	STORY story = {0};
+	double free_at = 0;
+	for (int i = 0; i < 2000; i++) {
+		double comes = i + 0.1, starts = MAX(comes, free_at), slow = i % 200 ? 0 : 20;
+		story_turn(&story, 1, 0, i, comes + 0.1, CODE_C, EVENT_BLOCK);
+		story_visit(&story, comes, 1, VISIT_BEGIN);
+		if (comes > free_at) {
+			block(&story, 2, free_at);
+			story_wake(&story, comes, 2, 1);
+			run_on(&story, 2, comes);
+		}
+		free_at = starts + slow + 0.5;
+		story_work(&story, 2, starts, starts + slow, CODE_B);
+		story_work(&story, 2, starts + slow, free_at, CODE_A);
+		story_visit(&story, free_at, 2, VISIT_END);
+	}
+	story_replay(&story, 2000, OBJECTIVE_LATENCY);
+	aim(&story, (struct objective){OBJECTIVE_LATENCY, .quantile = 0.95});
+	assert_within(goal_baseline(story.goal).time_ns / MILLISECOND, 15.75, 0.2);
+	assert_within(half(&story, 1 << CODE_B), 10 / 15.75, 0.02);
+}
+
+TEST(beginnings_with_no_end_do_not_lengthen_other_requests)
+{
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		STORY story = {0};
+		struct random random = random_seeded(seed);
+		double at = 0, failed = 0;
+		run_on(&story, 1, 0);
+		for (int i = 0; i < 200; i++) {
+			bool fails = i < 150 && random_below(&random, 10) == 0;
+			if (fails)
+				story_visit(&story, at, 1, VISIT_BEGIN);
+			if (i % 30 == 0 && failed + fails == 0)
+				story_visit(&story, at, 1, VISIT_END);
+			failed += fails;
+			at = request(&story, at + 1, 1, 0);
+		}
+		story_replay(&story, at, OBJECTIVE_LATENCY);
+		assert_within(goal_baseline(story.goal).time_ns / MILLISECOND, 1, 0.001);
+		assert_within(quantile_ms(&story, 0.99), 1, 0.001);
+		assert_within(goal_endless(story.goal), failed, 0);
+	}
+}
+
+TEST(a_standing_queue_between_threads_is_not_taken_for_lost_requests)
+{
+	STORY story = {0};
+	run_on(&story, 1, 0);
+	run_on(&story, 2, 0);
+	for (int i = 0; i < 100; i++) {
+		story_visit(&story, i, 1, VISIT_BEGIN);
+		story_visit(&story, i + 8.5, 2, VISIT_END);
+	}
+	story_replay(&story, 99.9, OBJECTIVE_LATENCY);
+	assert_within(quantile_ms(&story, 0.5), 8.5, 0.001);
+	assert_within(goal_endless(story.goal), 0, 0);
+}
+
+TEST(keys_pair_requests_that_overlap_and_change_threads)
+{
+	for (uint64_t seed = 0; seed < 20; seed++) {
+		STORY story = {0};
+		struct random random = random_seeded(seed);
+		double lengths[100];
+		for (uint32_t thread = 1; thread <= 3; thread++)
+			run_on(&story, thread, 0);
+		for (int i = 0; i < 100; i++) {
+			lengths[i] = 0.5 + (double)random_below(&random, 19);
+			keyed(&story, i, 1 + (uint32_t)random_below(&random, 3), VISIT_BEGIN,
+			      (uint64_t)(i % 20) << 40);
+			if (i % 7)
+				keyed(&story, i + lengths[i],
+				      1 + (uint32_t)random_below(&random, 3), VISIT_END,
+				      (uint64_t)(i % 20) << 40);
+		}
+		story_replay(&story, 130, OBJECTIVE_LATENCY);
+		struct requests requests = goal_requests(story.goal);
+		assert_int_equal(requests.count, 85);
+		ARRAY_EACH(each, &requests)
+			assert_within(each->latency_ns / MILLISECOND,
+				      lengths[lround((double)each->time.start_ns / MILLISECOND)],
+				      0.001);
+		ARRAY_FREE(&requests);
+	}
+}
+
+static void look(struct story *story, double at, uint32_t thread, enum story_wait stack,
+		 struct wait_clue clue)
+{
+	clue.deadline_ns = NEVER;
+	story_tell(story, at, (struct event){0, EVENT_WAIT, thread, .wait = clue});
+	story_tell(story, at, (struct event){0, EVENT_WAIT_STACK, thread, .stack = stack});
+}
+
+static void replay_with_waits(struct story *story, double length)
+{
+	story_replay(story, length, OBJECTIVE_THROUGHPUT);
+	goal_destroy(TAKE(story->goal));
+	replay_add_waits(story->replay);
+	aim(story, (struct objective){.kind = OBJECTIVE_THROUGHPUT});
+}
+
+/* In each 10 ms: A for 2, B for 1, a sync for 6 and a wait for clients for 1. Few waits are seen.
+ */
+TEST(a_functions_waits_shorten_with_it_though_few_were_seen)
+{
+	STORY story = {0};
+	for (int i = 0; i < 200; i++) {
+		story_turn(&story, 1, 0, 10 * i, 10 * i + 1, CODE_B, EVENT_BLOCK);
+		story_turn(&story, 1, 0, 10 * i + 7, 10 * i + 9, CODE_A, EVENT_BLOCK);
+		story_visit(&story, 10 * i + 8, 1, VISIT_PROGRESS);
+		if (i % 5 == 3) {
+			look(&story, 10 * i + 4, 1, STORY_SYNC,
+			     (struct wait_clue){.cause = WAIT_FOR_OUTSIDE});
+			look(&story, 10 * i + 9.5, 1, STORY_CONDITION,
+			     (struct wait_clue){.idle = true});
+		}
+	}
+	replay_with_waits(&story, 2000);
+	assert_within(half(&story, 1 << CODE_B), 0.05, 0.005);
+	assert_within(half(&story, 1 << CODE_B | 1 << STORY_SYNC), 0.35, 0.005);
+	size_t count, waits = 0;
+	const struct replay_cell *cells = replay_cells(story.replay, &count);
+	for (size_t i = 0; i < count; i++) {
+		waits += cells[i].kind != CELL_WORK;
+		assert_int_equal(cells[i].kind == CELL_IDLE, cells[i].stack == STORY_CONDITION);
+	}
+	assert_int_equal(waits, 2);
+}
+
+/* Two threads take turns: each holds for A and then B, 3 ms each, and runs C for 4 ms without. */
+static struct locks take_turns(struct story *story, enum story_wait stack)
+{
+	for (int i = 0; i < 100; i++) {
+		uint32_t thread = 1 + (uint32_t)i % 2;
+		double at = 6 * i;
+		run_on(story, thread, at);
+		story_work(story, thread, at, at + 3, CODE_A);
+		story_work(story, thread, at + 3, at + 6, CODE_B);
+		story_wake(story, at + 6, 3 - thread, thread);
+		story_visit(story, at + 7, thread, VISIT_PROGRESS);
+		story_work(story, thread, at + 6, at + 10, CODE_C);
+		block(story, thread, at + 10);
+		if (i % 3 == 0)
+			look(story, at + 11, thread, stack,
+			     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
+	}
+	replay_with_waits(story, 600);
+	struct locks locks;
+	locks_find(&locks, story->replay);
+	return locks;
+}
+
+TEST(a_lock_is_held_also_where_nobody_waits_for_it_yet)
+{
+	for (enum story_wait stack = STORY_MUTEX; stack <= STORY_SEMAPHORE; stack++) {
+		STORY story = {0};
+		struct locks locks = take_turns(&story, stack);
+		assert_int_equal(locks.count, 1);
+		assert_string_equal(locks.items->variable, "guard");
+		assert_within(locks.items->waited_ns / MILLISECOND, 200, 10);
+		assert_true(locks.items->held[CODE_A] && locks.items->held[CODE_B]);
+		assert_false(locks.items->held[CODE_C]);
+		locks_deinit(&locks);
+	}
+}
+
+TEST(a_condition_is_no_lock)
+{
+	STORY story = {0};
+	assert_int_equal(take_turns(&story, STORY_CONDITION).count, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			a_rare_slow_line_leads_the_tail_until_other_requests_are_the_slowest),
+		cmocka_unit_test(time_in_the_queue_behind_a_slow_request_counts),
+		cmocka_unit_test(beginnings_with_no_end_do_not_lengthen_other_requests),
+		cmocka_unit_test(a_standing_queue_between_threads_is_not_taken_for_lost_requests),
+		cmocka_unit_test(keys_pair_requests_that_overlap_and_change_threads),
+		cmocka_unit_test(a_functions_waits_shorten_with_it_though_few_were_seen),
+		cmocka_unit_test(a_lock_is_held_also_where_nobody_waits_for_it_yet),
+		cmocka_unit_test(a_condition_is_no_lock),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
