@@ -61,6 +61,22 @@ static void count_experiments(struct analysis *analysis, const bool *covered)
 	analysis->time_ns = MAX(analysis->time_ns, analysis->replays.time_ns);
 }
 
+static void sum_up_costs(struct analysis *analysis)
+{
+	double time_ns = 0, cost_ns = 0, watched_ns = 0;
+	ARRAY_EACH(run, &analysis->runs) {
+		const struct totals *totals = &(*run)->totals;
+		if (!totals->present || isnan(totals->cost_share))
+			continue;
+		time_ns += totals->time_ns;
+		cost_ns += totals->time_ns * totals->cost_share;
+		watched_ns += totals->time_ns * run_watched_share(*run);
+		analysis->visits_estimated |= totals->visits_estimated;
+	}
+	analysis->cost_share = time_ns > 0 ? cost_ns / time_ns : NAN;
+	analysis->watched_share = time_ns > 0 ? watched_ns / time_ns : NAN;
+}
+
 static void measure(struct analysis *analysis, const struct series *series,
 		    struct results *measured)
 {
@@ -84,6 +100,7 @@ struct error *analyse(struct analysis *analysis, const struct profile *profile,
 	AUTO_FREE bool *covered = xcalloc(profile->runs.count, sizeof *covered);
 	choose_runs(analysis, covered);
 	count_experiments(analysis, covered);
+	sum_up_costs(analysis);
 
 	AUTO_FREE struct series *series = xcalloc(profile->points.count, sizeof *series);
 	AUTO_FREE struct observation *windows = series_build(profile, covered, series);

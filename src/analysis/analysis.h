@@ -67,6 +67,9 @@ struct analysis {
 	bool paired;                    /* otherwise pooled, as Coz's files must be */
 	size_t experiments;
 	double time_ns;
+	/* Of the runs that say: what recording took of their time, and for how much it watched. */
+	double cost_share, watched_share; /* or NAN */
+	bool visits_estimated;
 	struct replays replays;
 	struct grouping subjects[VIEW_COUNT]; /* of the views that were needed */
 	struct grouping elapsed;

@@ -117,5 +117,6 @@ struct stream_facts {
 	size_t processor_count;
 	int64_t period_ns;    /* of the samples */
 	int64_t interrupt_ns; /* what one interrupt takes from a thread */
+	int64_t switch_ns; /* what being watched adds to a turn on a processor, half at each end */
 	bool kernel_sampled;
 };

@@ -293,12 +293,13 @@ static void share_out_budget(struct record_settings *settings)
 			(whole_run || !settings->command) && !settings->fixed_percents.count
 				? DEFAULT_BUDGET
 				: 1;
-	settings->limits = (struct cost_limits){1, 1};
+	settings->limits = (struct cost_limits){1, 1, 1};
 	if (!whole_run && settings->budget < 1)
 		settings->limits = (struct cost_limits){settings->budget / (trials ? 5 : 2),
-							settings->budget / 3};
+							settings->budget / 2, settings->budget / 3};
 	else if (!whole_run && !trials && !unbounded)
-		settings->limits.watching = NO_PAUSE_BUDGET / 2;
+		settings->limits =
+			(struct cost_limits){NO_PAUSE_BUDGET / 2, NO_PAUSE_BUDGET / 2, 1};
 }
 
 struct error *record_options_parse(int argc, char **argv, struct record_settings *settings,

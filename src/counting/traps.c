@@ -7,6 +7,8 @@
 
 /* The share of the samples in a breakpoint's cache line from which its slowing them matters. */
 #define HOT_LINE_SHARE 0.03
+/* The calibrated cost counts as much as a measurement over this much time in the trap. */
+#define CALIBRATION_WORTH_NS (4 * MILLISECOND)
 
 enum {
 	SAMPLES_TO_SHOW_DRAG = 400,
@@ -38,6 +40,8 @@ static struct error *watch_process(const struct traps *traps, struct trap *trap,
 	trap->is_breakpoint = spec.role == PERF_ROLE_BREAKPOINT;
 	trap->cost_ns =
 		(trap->is_breakpoint ? traps->kit->breakpoints : traps->kit->uprobes).cost_ns;
+	trap->timed_ns = CALIBRATION_WORTH_NS;
+	trap->timed_visits = trap->timed_ns / (double)MAX(trap->cost_ns, 1);
 	trap->watch = watch_create(traps->kit->rings, &spec, trap);
 	THREADS_EACH(thread, traps->process->threads, sibling) {
 		/* An idle alarm may be holding the debug register that is needed. */
@@ -139,6 +143,7 @@ void trap_count(const struct trap *trap, struct point *point, const struct event
 	if (hit.thread)
 		hit.thread->trap_ns += trap->cost_ns;
 	point->visits += trap->role == VISIT_END ? 0 : count;
+	point->trapped += trap->role == VISIT_END || trap->cost_ns == 0 ? 0 : count;
 	event_emit(events, (struct event){hit.time_ns, EVENT_VISIT,
 					  hit.thread ? hit.thread->number : NO_THREAD,
 					  .visit = {point->number, trap->role, count}});
@@ -149,6 +154,8 @@ void trap_visited(struct trap *trap, const struct traps *traps, const struct eve
 		  struct trap_hit hit)
 {
 	trap->seen++;
+	if (trap->is_breakpoint && hit.sampled)
+		trap->cost_ns = (int64_t)(trap->timed_ns / ++trap->timed_visits);
 	if (hit.thread && trap->cost_ns > 0)
 		event_emit(events, (struct event){hit.time_ns, EVENT_OVERHEAD, hit.thread->number,
 						  .overhead = {OVERHEAD_TRAP, trap->cost_ns}});
@@ -165,6 +172,14 @@ bool trap_drags(const struct trap *trap, struct trap_kit *kit, uint64_t fewest_s
 	return trap->is_breakpoint && trap->samples >= fewest_samples &&
 	       (double)trap->samples_beside >= HOT_LINE_SHARE * (double)trap->samples &&
 	       trap_kit_breakpoints_drag(kit);
+}
+
+/* Interrupts are off during the trap, so a sample that falls due then lands on its address. */
+void traps_time(const struct traps *traps, struct live_addr ip, int64_t period_ns)
+{
+	ARRAY_EACH(trap, traps)
+		if ((*trap)->address.value == ip.value)
+			(*trap)->timed_ns += (double)period_ns;
 }
 
 void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip)

@@ -16,6 +16,7 @@
 struct trap_hit {
 	struct thread *thread; /* may be NULL */
 	int64_t time_ns;
+	bool sampled;      /* it came while samples were taken */
 	uint64_t argument; /* the first, at the entry of a function or a system call */
 };
 
@@ -31,6 +32,7 @@ struct trap {
 	bool is_breakpoint;
 	bool remapped; /* other code may have passed it */
 	int64_t cost_ns;
+	double timed_visits, timed_ns;    /* what `cost_ns` rests on */
 	uint64_t seen;                    /* in the rings */
 	uint64_t samples, samples_beside; /* of its processes; in its cache line */
 	size_t users;
@@ -76,5 +78,7 @@ void trap_count(const struct trap *trap, struct point *point, const struct event
 		struct trap_hit hit, uint64_t count);
 /* Whether it is a breakpoint that slows the hot code beside it, by at least so many samples. */
 bool trap_drags(const struct trap *trap, struct trap_kit *kit, uint64_t fewest_samples);
+/* For every sample of the process. Those that land on a breakpoint show what it really costs. */
+void traps_time(const struct traps *traps, struct live_addr ip, int64_t period_ns);
 /* Warns of a breakpoint that slows the code beside it. */
 void traps_see_sample(const struct traps *traps, struct run_status *status, struct live_addr ip);

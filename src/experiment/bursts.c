@@ -10,16 +10,21 @@ enum {
 	WANTED_VISITS = 16 /* for which a burst may go into debt */
 };
 
-static double reserve_ns(const struct bursts *bursts)
+static double allowed_share(const struct bursts *bursts)
 {
-	return bursts->limits.watching * RESERVE_NS;
+	return bursts->alone ? bursts->limits.watching_alone : bursts->limits.watching;
 }
 
-void bursts_init(struct bursts *bursts, struct cost_limits limits, struct watch_prices prices,
+static double reserve_ns(const struct bursts *bursts)
+{
+	return allowed_share(bursts) * RESERVE_NS;
+}
+
+void bursts_init(struct bursts *bursts, struct cost_limits limits, struct stream_facts facts,
 		 uint64_t seed, int64_t now_ns)
 {
 	*bursts = (struct bursts){.limits = limits,
-				  .prices = prices,
+				  .facts = facts,
 				  .random = random_seeded(seed),
 				  .open = true,
 				  .now_ns = now_ns,
@@ -32,10 +37,10 @@ void bursts_init(struct bursts *bursts, struct cost_limits limits, struct watch_
 void bursts_take(struct bursts *bursts, const struct event *event)
 {
 	if (event->kind == EVENT_SAMPLE) {
-		bursts->unpaid_ns += (double)bursts->prices.sample_ns;
+		bursts->unpaid_ns += (double)bursts->facts.interrupt_ns;
 		bursts->samples++;
 	} else if (event->kind == EVENT_SWITCH_IN) {
-		bursts->unpaid_ns += (double)bursts->prices.switch_ns;
+		bursts->unpaid_ns += (double)bursts->facts.switch_ns;
 	} else if (event->kind == EVENT_OVERHEAD && event->overhead.cause == OVERHEAD_TRAP) {
 		bursts->unpaid_traps_ns += (double)event->overhead.length_ns;
 	} else if (event->kind == EVENT_VISIT && event->visit.role != VISIT_BEGIN) {
@@ -54,7 +59,7 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	int64_t passed_ns = now_ns - bursts->now_ns;
 	bursts->now_ns = now_ns;
 	if (bursts->open) {
-		double busy_ns = (double)bursts->samples * (double)bursts->prices.period_ns;
+		double busy_ns = (double)bursts->samples * (double)bursts->facts.period_ns;
 		bursts->width = MAX(busy_ns / (double)(now_ns - bursts->opened_ns + 1), 1);
 		bursts->watched_ns += passed_ns;
 	}
@@ -73,7 +78,7 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	bursts->cost_ns += cost_ns;
 	if (!prepaid)
 		bursts->balance_ns = MIN(bursts->balance_ns - cost_ns +
-						 bursts->limits.watching * (double)passed_ns,
+						 allowed_share(bursts) * (double)passed_ns,
 					 reserve_ns(bursts));
 	return watching_ns + traps_ns;
 }
@@ -92,8 +97,9 @@ bool bursts_change_is_due(const struct bursts *bursts)
 static double needed_for_next(struct bursts *bursts)
 {
 	double rate = bursts->cost_ns / (double)(bursts->now_ns - bursts->opened_ns + 1);
-	double usual_ns = MAX(bursts->limits.watching * USUAL_GAP_NS, rate * SHORTEST_BURST_NS);
-	return MIN(usual_ns * (0.75 + random_unit(&bursts->random) / 2), reserve_ns(bursts));
+	double usual_ns = MAX(allowed_share(bursts) * USUAL_GAP_NS, rate * SHORTEST_BURST_NS);
+	double drawn_ns = usual_ns * (0.75 + random_unit(&bursts->random) / 2);
+	return MIN(drawn_ns, reserve_ns(bursts));
 }
 
 void bursts_change(struct bursts *bursts)

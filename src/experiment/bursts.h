@@ -16,19 +16,16 @@
 /* Shares of real time; 1 is no limit. */
 struct cost_limits {
 	double watching;
-	double traps; /* if they take more, they are off in the gaps too */
-};
-
-struct watch_prices {
-	int64_t sample_ns, switch_ns; /* a switch is one turn on a processor, with its wake-up */
-	int64_t period_ns;            /* what a sample stands for */
+	double watching_alone; /* the same when no experiments need their part */
+	double traps;          /* if they take more, they are off in the gaps too */
 };
 
 struct bursts {
 	struct cost_limits limits;
-	struct watch_prices prices;
+	struct stream_facts facts;
 	struct random random;
 
+	bool alone; /* the caller may set it */
 	bool open, traps_rest;
 	int64_t now_ns, changed_ns;
 	double balance_ns, needed_ns;
@@ -46,7 +43,7 @@ struct bursts {
 };
 
 /* It starts in a burst. */
-void bursts_init(struct bursts *bursts, struct cost_limits limits, struct watch_prices prices,
+void bursts_init(struct bursts *bursts, struct cost_limits limits, struct stream_facts facts,
 		 uint64_t seed, int64_t now_ns);
 void bursts_take(struct bursts *bursts, const struct event *event);
 /*

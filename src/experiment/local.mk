@@ -11,6 +11,7 @@ libcoztrace_a_SOURCES += \
 	src/experiment/window.c src/experiment/window.h
 
 check_PROGRAMS += \
+	tests/unit/test_bursts \
 	tests/unit/test_experiments \
 	tests/unit/test_planner \
 	tests/unit/test_window

@@ -19,6 +19,7 @@ libcoztrace_a_SOURCES += \
 
 check_PROGRAMS += \
 	tests/unit/test_calls \
+	tests/unit/test_cpu_quota \
 	tests/unit/test_diagnose \
 	tests/unit/test_machine_times \
 	tests/unit/test_proc \

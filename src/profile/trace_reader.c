@@ -55,6 +55,7 @@ static bool take_start(struct trace_reader *reader, struct run *run, const struc
 		.processor_count = (size_t)processors,
 		.period_ns = period_ns,
 		.interrupt_ns = interrupt_ns,
+		.switch_ns = MAX(whole_number(fields, "switch", SECOND), 0),
 		.kernel_sampled = fields_flag(fields, "kernel_sampled"),
 	};
 	run->trace.has_start = fields_flag(fields, "with_program");

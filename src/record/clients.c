@@ -5,7 +5,7 @@
 #define SHORTEST_GAP_NS (250 * MILLISECOND)
 #define LONGEST_GAP_NS (10 * SECOND)
 
-/* Each thread takes a descriptor for each processor. */
+/* Each thread takes two descriptors for each processor. */
 enum {
 	MOST_THREADS = 256
 };
@@ -66,6 +66,18 @@ bool clients_tick(struct clients *clients)
 	return true;
 }
 
+static void create_watches(struct clients *clients)
+{
+	struct perf_setup *setup = clients->setup;
+	struct perf_spec spec = {.role = PERF_ROLE_SWITCHES, .threads_only = true};
+	clients->watch = watch_create(&setup->rings, &spec, NULL);
+	if (setup->wide || !setup->watches[WATCHED_WAKINGS])
+		return;
+	spec = *watch_spec(setup->watches[WATCHED_WAKINGS]);
+	spec.threads_only = true;
+	clients->wakings = watch_create(&setup->rings, &spec, NULL);
+}
+
 static bool watch_process(struct clients *clients, pid_t pid)
 {
 	struct ids tids = {0};
@@ -75,6 +87,8 @@ static bool watch_process(struct clients *clients, pid_t pid)
 		       count * clients->setup->rings.online < clients->setup->descriptor_limit / 8;
 	for (size_t i = 0; watched && i < tids.count; i++) {
 		AUTO_ERROR struct error *error = watch_thread(clients->watch, tids.items[i], true);
+		if (!error && clients->wakings)
+			error = watch_thread(clients->wakings, tids.items[i], true);
 		watched = !error;
 		if (watched && !find(clients, tids.items[i]))
 			add(clients, pid, tids.items[i]);
@@ -86,15 +100,14 @@ static bool watch_process(struct clients *clients, pid_t pid)
 /* Most of those that hold a pipe, such as a shell, only wait for its end. */
 void clients_watch(struct clients *clients)
 {
-	const struct perf_spec spec = {.role = PERF_ROLE_SWITCHES, .threads_only = true};
 	ARRAY_EACH(holder, &clients->survey->holders) {
 		if (!(holder->is_client || holder->busy) ||
 		    ids_contain(&clients->pids, holder->pid) ||
 		    threads_find_process(clients->threads, holder->pid))
 			continue;
 		ARRAY_PUSH(&clients->pids, holder->pid);
-		clients->watch =
-			clients->watch ?: watch_create(&clients->setup->rings, &spec, NULL);
+		if (!clients->watch)
+			create_watches(clients);
 		bool watched = watch_process(clients, holder->pid);
 		clients->hidden |= !watched && holder->is_client;
 		say_detail("process %d is at the other end of a %s, and %s", holder->pid,

@@ -1,7 +1,7 @@
 /*
  * The local processes at the other end of the program's sockets and pipes. They are never stopped
- * or sampled: only their switches are recorded, so that the replay knows what they wait for and
- * how much of a processor they need.
+ * or sampled: only their switches and wake-ups are recorded, so that the replay knows what they
+ * wait for and how much of a processor they need.
  */
 #pragma once
 
@@ -16,7 +16,8 @@ struct clients {
 	struct threads *threads;
 	struct survey *survey;
 
-	struct watch *watch;
+	struct watch *watch,
+		*wakings; /* NULL until there is a client; the second needs privileges */
 	struct ids pids;
 	struct client_thread *by_tid;
 	int64_t surveyed_ns, due_ns;

@@ -60,7 +60,8 @@ static void tell_waking(const struct event_source *source, const struct perf_rec
 	if (!perf_decode_waking(record->body, &source->setup->waking_layout, &waking))
 		return;
 	uint32_t woken = number_of(source, waking.woken), waker = number_of(source, record->tid);
-	if (woken && woken != waker)
+	/* A waker that is not known may be a thread of ours that has just exited. */
+	if (woken && woken != waker && (waker || waking.by_interrupt))
 		emit(source, (struct event){record->time_ns, EVENT_WAKE, woken,
 					    .wake.waker = waking.by_interrupt ? NO_THREAD : waker});
 }
@@ -85,7 +86,7 @@ static void tell_trap(const struct event_source *source, const struct watch *wat
 	if (watch_user(watch))
 		trap_visited(watch_user(watch), in_image ? &thread->process->image->traps : NULL,
 			     source->threads->events,
-			     (struct trap_hit){thread, record->time_ns,
+			     (struct trap_hit){thread, record->time_ns, !is_in_gap(source, record),
 					       perf_decode_argument(record->body)});
 }
 
@@ -101,6 +102,10 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 		if (!thread || !perf_decode_stack(record->body, &stack))
 			return;
 		tell_steal(source, thread, record->time_ns);
+		if (thread->process->image)
+			traps_time(&thread->process->image->traps,
+				   (struct live_addr){stack.regs[ARCH_REG_IP]},
+				   source->setup->period_ns);
 		return stacks_walk(source->stacks, thread, &stack, EVENT_SAMPLE, record->time_ns);
 	case PERF_ROLE_WAIT_STACKS:
 		if (thread && perf_decode_stack(record->body, &stack))

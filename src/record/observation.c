@@ -1,8 +1,6 @@
 #include "record/observation.h"
 
 #include "base/clock.h"
-#include "base/message.h"
-#include "kernel/calibrate.h"
 
 #define WATCHING_ROLES                                                                    \
 	(1U << PERF_ROLE_SAMPLER | 1U << PERF_ROLE_WAIT_STACKS | 1U << PERF_ROLE_WAKING | \
@@ -44,19 +42,12 @@ static void end_gap(struct observation *observation)
 	observation->state = OBSERVATION_SETTLING;
 }
 
-void observation_start(struct observation *observation, struct cost_limits limits, uint64_t seed,
-		       bool waits)
+void observation_start(struct observation *observation, struct cost_limits limits,
+		       struct stream_facts facts, uint64_t seed, bool waits)
 {
-	struct perf_setup *setup = observation->setup;
-	struct watch_prices prices = {observation->threads->ledger->interrupt_ns,
-				      calibrate_switch(&setup->rings,
-						       setup->watches[WATCHED_SAMPLES],
-						       setup->watches[WATCHED_WAKINGS]),
-				      setup->period_ns};
-	say_detail("watching a switch takes %.1f us", (double)prices.switch_ns / 1e3);
 	observation->own_ns = clock_thread_ns();
 	observation->status->now_ns = clock_now_ns();
-	bursts_init(&observation->bursts, limits, prices, seed, observation->status->now_ns);
+	bursts_init(&observation->bursts, limits, facts, seed, observation->status->now_ns);
 	if (waits)
 		begin_gap(observation);
 }
@@ -70,6 +61,7 @@ void observation_tick(struct observation *observation, bool may_begin, bool may_
 {
 	struct experiments *experiments = observation->experiments;
 	int64_t now_ns = observation->status->now_ns, own_ns = clock_thread_ns();
+	observation->bursts.alone = agenda_spares_program(&experiments->agenda);
 	bool experimenting = experiments_are_busy(experiments);
 	double cost_ns = bursts_tick(&observation->bursts, now_ns, own_ns - observation->own_ns,
 				     experimenting && makes_trials(experiments));

@@ -30,8 +30,8 @@ struct observation {
 };
 
 /* On the tracer thread. `waits`: nothing is watched until a tick says that it may be. */
-void observation_start(struct observation *observation, struct cost_limits limits, uint64_t seed,
-		       bool waits);
+void observation_start(struct observation *observation, struct cost_limits limits,
+		       struct stream_facts facts, uint64_t seed, bool waits);
 /* `may_begin` and `may_end` are for a burst. Call it before the experiments' tick. */
 void observation_tick(struct observation *observation, bool may_begin, bool may_end);
 /* Whether an experiment that starts now would be seen to its end. */

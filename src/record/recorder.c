@@ -180,17 +180,21 @@ void recorder_start(struct recorder *r)
 {
 	output_divert_messages(&r->output);
 	r->ledger.interrupt_ns = calibrate_interrupt();
-	say_detail("an interrupt takes %.1f us", (double)r->ledger.interrupt_ns / 1e3);
+	int64_t switch_ns = calibrate_switch(&r->setup.rings, r->setup.watches[WATCHED_SAMPLES],
+					     r->setup.watches[WATCHED_WAKINGS]);
+	say_detail("an interrupt takes %.1f us, and watching a switch %.1f us",
+		   (double)r->ledger.interrupt_ns / 1e3, (double)switch_ns / 1e3);
 	r->experiments.started_ns = r->status.started_ns = r->status.now_ns = clock_now_ns();
 	r->trace.origin = (struct trace_origin){
 		.run = r->output.run,
 		.facts = {r->ledger.tier, r->ledger.processor_count, r->settings->period_ns,
-			  r->ledger.interrupt_ns, r->setup.kernel},
+			  r->ledger.interrupt_ns, switch_ns, r->setup.kernel},
 		.start_ns = r->status.started_ns + r->settings->warmup_ns,
 		.has_start = r->target.kind->sees_start && r->settings->warmup_ns == 0,
 	};
 	r->shortlist_maker.recent.trace.facts = r->trace.origin.facts;
-	observation_start(&r->observation, r->settings->limits, r->settings->seed,
+	observation_start(&r->observation, r->settings->limits, r->trace.origin.facts,
+			  r->settings->seed,
 			  r->settings->limits.watching < 1 && !r->trace.origin.has_start);
 }
 

@@ -20,6 +20,8 @@ static void add_scene(struct scene_builder *builder, const struct trace *trace, 
 void graph_build(struct graph *graph, const struct trace *trace, const struct catalog *catalog)
 {
 	*graph = (struct graph){.facts = trace->facts};
+	graph->facts.interrupt_ns = MIN(trace->facts.interrupt_ns, trace->facts.period_ns / 2);
+	graph->facts.period_ns -= graph->facts.interrupt_ns;
 	struct scene_builder *builder = scene_builder_create(graph, catalog);
 	for (size_t i = 0; i < trace->stretches.count; i++)
 		add_scene(builder, trace, i);

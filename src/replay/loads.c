@@ -64,7 +64,8 @@ static void add_clients(struct loads *loads, const struct graph *graph, const st
 			continue;
 		double *busy_ns = &loads->threads[actor->thread].busy_ns;
 		*busy_ns += scene->scale * step->work_ns;
-		loads->clients_ns += scene->scale * step->work_ns;
+		loads->clients_ns +=
+			scene->scale * (step_demand_ns(step) + step->queued_ns + step->latency_ns);
 		if (*busy_ns > loads->busiest_client_ns) {
 			loads->busiest_client_ns = *busy_ns;
 			loads->busiest_client = actor->thread;

@@ -5,7 +5,8 @@
 
 struct loads {
 	double run_ns, busy_ns, spin_ns, busiest_ns;
-	double clients_ns, busiest_client_ns;
+	double clients_ns; /* for which they were runnable */
+	double busiest_client_ns;
 	uint32_t busiest_client; /* a thread, or NO_THREAD */
 	struct thread_load *threads;
 	size_t thread_count;

@@ -39,8 +39,10 @@ libcoztrace_a_SOURCES += \
 check_PROGRAMS += \
 	tests/unit/test_questions \
 	tests/unit/test_replay \
-	tests/unit/test_replay_simulated
+	tests/unit/test_replay_simulated \
+	tests/unit/test_surroundings
 
+tests_unit_test_surroundings_SOURCES = tests/unit/test_surroundings.c tests/unit/story.c
 tests_unit_test_questions_SOURCES = tests/unit/test_questions.c \
 	tests/unit/story.c tests/unit/story.h
 tests_unit_test_replay_SOURCES = tests/unit/test_replay.c \

@@ -9,6 +9,7 @@
 #define EARLY_WAKE_NS (20 * MICROSECOND)
 /* A process that competes for a processor keeps it for a time slice, which is longer than this. */
 #define BRIEF_TURN_NS (500 * MICROSECOND)
+#define LONGEST_QUEUE_NS (20 * MILLISECOND)
 
 enum {
 	MOST_STEP_SAMPLES = 8
@@ -117,6 +118,33 @@ static void end_wait(struct player *player, struct delay delay)
 	player->hinted = false;
 }
 
+/*
+ * The kernel starts a thread's events before the record of its switch, and stops them after. So
+ * their cost lies in the delay, or in the wait if that had no wake-up to end it.
+ */
+static void take_off_watching(struct player *player, struct delay *delay, double switch_ns)
+{
+	double cost_ns = delay->queued_ns > 0 ? switch_ns : switch_ns / 2;
+	if (player->strand.state == STRAND_BLOCKED && !player->wake_up.link &&
+	    !player->wake_up.released)
+		player->ready.time_ns =
+			MAX(player->ready.time_ns - (int64_t)cost_ns, player->strand.since_ns);
+	delay->other_ns = MAX(delay->other_ns - cost_ns, 0);
+}
+
+/* A thread that first shows itself while the processors are crowded was woken before the stretch.
+ */
+static struct ready_mark unrecorded_ready(struct scene_builder *builder,
+					  const struct player *player, int64_t now_ns)
+{
+	struct ready_mark now = processors_ready(&builder->players.processors, now_ns);
+	int64_t start_ns = builder->scene.time.start_ns;
+	bool was_queued = player->strand.since_ns == start_ns &&
+			  now_ns - start_ns < LONGEST_QUEUE_NS &&
+			  2 * now.spare_ns < (double)(now_ns - start_ns);
+	return was_queued ? (struct ready_mark){start_ns, 0} : now;
+}
+
 static void take_switch_in(struct scene_builder *builder, struct player *player,
 			   const struct event *event)
 {
@@ -132,9 +160,11 @@ static void take_switch_in(struct scene_builder *builder, struct player *player,
 
 	bool preempted = strand->state == STRAND_QUEUED;
 	if (!preempted && !player->wake_up.link && !player->wake_up.released)
-		player->ready = processors_ready(&builder->players.processors, event->time_ns);
+		player->ready = unrecorded_ready(builder, player, event->time_ns);
 	struct delay delay = processors_take(&builder->players.processors, event, player->ready,
 					     preempted ? strand->open.processor : event->processor);
+	if (!builder->catalog->threads.items[event->thread].outside)
+		take_off_watching(player, &delay, (double)builder->graph->facts.switch_ns);
 	if (preempted)
 		*(delay.other_ns < BRIEF_TURN_NS ? &strand->open.yielded_ns
 						 : &strand->open.displaced_ns) +=
@@ -180,6 +210,8 @@ static void take_sample(struct scene_builder *builder, struct player *player,
 {
 	struct strand *strand = &player->strand;
 	uint32_t cell = count_sample(builder, event);
+	if (!strand_is_spinning(strand))
+		strand->overhead_ns += (double)builder->graph->facts.interrupt_ns;
 	if (player->hinted || builder->catalog->stacks.items[event->stack].spinning) {
 		spins_begin(&builder->players, player, event->time_ns);
 		return;

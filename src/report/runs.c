@@ -58,12 +58,15 @@ static void print_counter(FILE *out, const struct counter *counter)
 static void print_totals(FILE *out, const struct totals *totals)
 {
 	ARRAY_EACH(visits, &totals->visits)
-		row(out, "visits", "%" PRIu64 " of %s", visits->count, visits->name);
+		row(out, "visits", "%s%" PRIu64 " of %s", totals->visits_estimated ? "about " : "",
+		    visits->count, visits->name);
 	if (!isnan(totals->samples + totals->samples_in_scope))
 		row(out, "samples", "%.0f, %.0f in scope", totals->samples,
 		    totals->samples_in_scope);
 	reading_row(out, "lost samples", totals->lost_samples);
 	row(out, "pauses", "%.0f", totals->pauses);
+	share_row(out, "cost of recording", totals->cost_share);
+	share_row(out, "time watched", totals->watched_share);
 	share_row(out, "unseen kernel time", totals->unseen_kernel_share);
 	share_row(out, "unattributed waits", totals->unattributed_wait_share);
 	share_row(out, "stolen by the host", totals->stolen_share);

@@ -244,7 +244,7 @@ char *headline(const struct analysis *analysis)
 		       : no_finding_text(analysis);
 }
 
-char *coverage_text(const struct analysis *analysis)
+static char *basis_text(const struct analysis *analysis)
 {
 	AUTO_FREE char *time = time_text(analysis->time_ns);
 	AUTO_FREE char *runs = xasprintf("%zu run%s, %s", analysis->runs.count,
@@ -254,6 +254,19 @@ char *coverage_text(const struct analysis *analysis)
 		return xasprintf("the trace of %s, with no experiments", runs);
 	return xasprintf("%s%zu experiment%s in %s", traced ? "the trace and " : "",
 			 analysis->experiments, plural((double)analysis->experiments), runs);
+}
+
+char *coverage_text(const struct analysis *analysis)
+{
+	AUTO_FREE char *basis = basis_text(analysis);
+	if (isnan(analysis->cost_share))
+		return TAKE(basis);
+	AUTO_FREE char *part = analysis->watched_share < 0.95
+				       ? xasprintf(", and watched %.0f%% of it",
+						   ceil(100 * analysis->watched_share))
+				       : xstrdup("");
+	return xasprintf("%s. Recording took about %.0f%% of its time%s", basis,
+			 ceil(100 * analysis->cost_share), part);
 }
 
 char *point_text(const struct point_summary *summary)

@@ -65,8 +65,9 @@ static void fill_catalog(struct catalog *catalog)
 {
 	catalog_init(catalog);
 	for (pid_t i = 1; i < STORY_THREADS; i++)
-		catalog_add_thread(catalog, (struct catalog_thread){i < FIRST_PROCESS ? 1 : i, i,
-								    "", "story", false});
+		catalog_add_thread(catalog,
+				   (struct catalog_thread){i < FIRST_PROCESS ? 1 : i, i, "",
+							   "story", i == STORY_CLIENT});
 	catalog_point(catalog, "visit", false);
 	for (uint32_t code = 0; code < CODES; code++) {
 		AUTO_FREE char *name = xasprintf("code_%u", code);
@@ -91,6 +92,7 @@ void story_replay(struct story *story, double length, enum objective_kind kind)
 	fill_catalog(&story->catalog);
 	story->trace = (struct trace){
 		.facts = {WAKERS_EXACT, STORY_PROCESSORS, ns_of(PERIOD), .kernel_sampled = true},
+		.surroundings = story->surroundings,
 		.time = {0, ns_of(length)},
 		.has_start = true,
 		.has_end = true};

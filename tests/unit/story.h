@@ -24,11 +24,13 @@ enum {
 	STORY_PROCESSORS = 4,
 	/* Threads from this number on are processes of their own. */
 	FIRST_PROCESS = 10,
+	STORY_CLIENT = STORY_THREADS - 1,
 };
 
 struct story {
 	ARRAY(struct told_event) events;
 	struct time_ranges kept; /* all of it if empty */
+	struct surroundings surroundings;
 	struct catalog catalog;
 	struct trace trace;
 	struct replay *replay;

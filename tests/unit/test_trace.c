@@ -49,7 +49,7 @@ static struct recording *begin(void)
 	recording->file = open_memstream(&recording->text, &recording->size);
 	append(recording, profile_format_startup(1, &(struct startup_record){0}));
 	struct trace_origin origin = {
-		1, {WAKERS_EXACT, PROCESSORS, 500 * MICROSECOND, 900, true}, ORIGIN_NS, true};
+		1, {WAKERS_EXACT, PROCESSORS, 500 * MICROSECOND, 900, 0, true}, ORIGIN_NS, true};
 	recording->writer = trace_writer_create(&origin, catalog);
 	return recording;
 }

@@ -1,0 +1,96 @@
+/* The schedule of bursts, against made-up programs of known cost. */
+#include "experiment/bursts.h"
+#include "unit.h"
+
+#define PERIOD_NS (500 * MICROSECOND)
+#define TRAP_NS (10 * MICROSECOND)
+
+static const struct stream_facts facts = {
+	.period_ns = PERIOD_NS, .interrupt_ns = 5 * MICROSECOND, .switch_ns = 10 * MICROSECOND};
+
+/* What a program does in each millisecond. */
+struct habits {
+	unsigned processors, switches, visits;
+};
+
+struct outcome {
+	double cost, watched, counted; /* shares of the time */
+	unsigned bursts;
+};
+
+static void repeat(struct bursts *bursts, unsigned count, struct event event)
+{
+	while (count-- > 0)
+		bursts_take(bursts, &event);
+}
+
+static struct outcome watch(struct habits habits, struct cost_limits limits, int64_t length_ns,
+			    uint64_t seed)
+{
+	struct bursts bursts;
+	bursts_init(&bursts, limits, facts, seed, 0);
+	struct outcome outcome = {.bursts = 1};
+	for (int64_t now_ns = MILLISECOND; now_ns <= length_ns; now_ns += MILLISECOND) {
+		unsigned visits = bursts.traps_rest ? 0 : habits.visits;
+		repeat(&bursts, bursts.open * habits.processors * 2,
+		       (struct event){.kind = EVENT_SAMPLE});
+		repeat(&bursts, bursts.open * habits.switches,
+		       (struct event){.kind = EVENT_SWITCH_IN});
+		repeat(&bursts, visits, (struct event){.kind = EVENT_VISIT});
+		repeat(&bursts, visits,
+		       (struct event){.kind = EVENT_OVERHEAD,
+				      .overhead = {OVERHEAD_TRAP, TRAP_NS}});
+		outcome.cost += bursts_tick(&bursts, now_ns, 0, false) / (double)length_ns;
+		if (bursts_change_is_due(&bursts)) {
+			bursts_change(&bursts);
+			outcome.bursts += bursts.open;
+		}
+	}
+	outcome.watched = (double)bursts.watched_ns / (double)length_ns;
+	outcome.counted = 1 - (double)bursts.uncounted_ns / (double)length_ns;
+	return outcome;
+}
+
+TEST(any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow)
+{
+	struct random random = random_seeded(1);
+	for (uint64_t seed = 0; seed < 40; seed++) {
+		unsigned processors = 1 + (unsigned)random_below(&random, 16);
+		struct habits habits = {processors,
+					(unsigned)random_below(&random, 30UL * processors),
+					(unsigned)random_below(&random, 30UL * processors)};
+		double share = 0.01 + 0.04 * random_unit(&random);
+		struct outcome outcome = watch(
+			habits, (struct cost_limits){share, share, share / 2}, 30 * SECOND, seed);
+		assert_true(outcome.cost < (outcome.counted == 1 ? 1.65 : 1.15) * share);
+		assert_true(outcome.watched == 1 || outcome.cost > 0.9 * share);
+		assert_true(outcome.watched > 0.9 || outcome.bursts >= 8);
+	}
+}
+
+TEST(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time)
+{
+	struct cost_limits some = {0.02, 0.02, 0.01}, none = {1, 1, 1};
+	assert_true(watch((struct habits){8, 2, 1}, some, 10 * SECOND, 1).watched == 1);
+	assert_true(watch((struct habits){1, 50, 50}, none, 10 * SECOND, 1).watched == 1);
+}
+
+TEST(traps_go_on_counting_in_the_gaps_only_if_they_fit)
+{
+	struct cost_limits limits = {0.02, 0.02, 0.03};
+	struct outcome seldom = watch((struct habits){1, 20, 2}, limits, 10 * SECOND, 1);
+	assert_true(seldom.watched < 0.2 && seldom.counted == 1);
+	struct outcome rapid = watch((struct habits){1, 20, 4}, limits, 10 * SECOND, 1);
+	assert_float_equal((float)rapid.counted, (float)rapid.watched, 0.001F);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow),
+		cmocka_unit_test(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time),
+		cmocka_unit_test(traps_go_on_counting_in_the_gaps_only_if_they_fit),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

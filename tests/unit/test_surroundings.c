@@ -1,0 +1,105 @@
+/* What clients and quotas do to the replay of made-up traces. */
+#include "story.h"
+#include "unit.h"
+
+#define STORY __attribute__((cleanup(story_deinit))) struct story
+#define assert_near(value, expected) assert_float_equal((float)(value), (float)(expected), 0.02F)
+
+enum {
+	ROUNDS = 100
+};
+
+static struct prediction half(const struct story *story, enum code code)
+{
+	return story_gain(story, 1U << code, 0.5);
+}
+
+/* The server is never idle, and replies every 10 ms. Its client needs so long for each reply. */
+static void tell_server(struct story *story, double client_takes)
+{
+	story_tell(story, 0, (struct event){0, EVENT_SWITCH_IN, 1, .processor = 0});
+	for (int round = 1; round <= ROUNDS; round++) {
+		double at = 10.0 * round;
+		story_work(story, 1, at - 10, at, CODE_A);
+		story_visit(story, at, 1, VISIT_PROGRESS);
+		if (client_takes == 0)
+			continue;
+		story_wake(story, at, STORY_CLIENT, 1);
+		story_tell(story, at,
+			   (struct event){0, EVENT_SWITCH_IN, STORY_CLIENT, .processor = 1});
+		story_tell(story, at + client_takes,
+			   (struct event){0, EVENT_BLOCK, .thread = STORY_CLIENT});
+	}
+	story_replay(story, 10.0 * ROUNDS, OBJECTIVE_THROUGHPUT);
+}
+
+TEST(a_client_limits_the_gain_to_its_idle_time)
+{
+	for (int takes = 1; takes < 10; takes += 2) {
+		STORY story = {0};
+		tell_server(&story, takes);
+		assert_near(half(&story, CODE_A).gain.value, MIN(0.5, 1 - takes / 10.0));
+		double share;
+		assert_int_equal(replay_busiest_client(story.replay, &share), STORY_CLIENT);
+		assert_near(share, takes / 10.0);
+		assert_near(goal_baseline(story.goal).pause_distortion, share);
+	}
+}
+
+TEST(a_client_that_was_not_seen_leaves_the_gain_of_a_saturated_server_open)
+{
+	STORY story = {.surroundings.hidden_clients = true};
+	tell_server(&story, 0);
+	struct prediction prediction = half(&story, CODE_A);
+	assert_int_equal(prediction.doubts, DOUBT_HIDDEN_CLIENTS);
+	assert_true(prediction.gain.value - 2 * prediction.gain.error < 0.05);
+}
+
+/* Two threads work in turn with the visits, one for 10 ms and the other for 5, then rest. */
+static void tell_pair(struct story *story, double throttled_for)
+{
+	double length = 10 + throttled_for;
+	for (int round = 0; round < ROUNDS; round++) {
+		double at = length * round;
+		story_tell(story, at, (struct event){0, EVENT_SWITCH_IN, 1, .processor = 0});
+		story_wake(story, at, 2, 1);
+		story_turn(story, 2, 1, at, at + 5, CODE_B, EVENT_BLOCK);
+		story_work(story, 1, at, at + 10, CODE_A);
+		story_visit(story, at + 10, 1, VISIT_PROGRESS);
+		story_tell(story, at + 10, (struct event){0, EVENT_PREEMPT, .thread = 1});
+	}
+	story_replay(story, length * ROUNDS, OBJECTIVE_THROUGHPUT);
+}
+
+TEST(under_a_quota_the_time_of_every_thread_counts_alike)
+{
+	STORY story = {.surroundings = {.quota = 0.75, .throttled_share = 1}};
+	tell_pair(&story, 10);
+	assert_near(half(&story, CODE_A).gain.value, 1.0 / 3);
+	assert_near(half(&story, CODE_B).gain.value, 1.0 / 6);
+	assert_near(story_slope(&story, CODE_B), 1.0 / 3);
+	assert_near(goal_baseline(story.goal).pause_distortion, 1);
+}
+
+TEST(a_quota_that_does_not_bind_yet_limits_a_faster_program)
+{
+	STORY loose = {.surroundings.quota = 4};
+	STORY tight = {.surroundings.quota = 1.6};
+	tell_pair(&loose, 0);
+	tell_pair(&tight, 0);
+	assert_near(half(&loose, CODE_A).gain.value, 0.5);
+	assert_near(half(&tight, CODE_A).gain.value, 1 - 10 / 1.6 / 10);
+	assert_near(half(&tight, CODE_B).gain.value, 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_client_limits_the_gain_to_its_idle_time),
+		cmocka_unit_test(
+			a_client_that_was_not_seen_leaves_the_gain_of_a_saturated_server_open),
+		cmocka_unit_test(under_a_quota_the_time_of_every_thread_counts_alike),
+		cmocka_unit_test(a_quota_that_does_not_bind_yet_limits_a_faster_program),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
