@@ -5,6 +5,8 @@
  *   COZTRACE_PROGRESS_NAMED("frame");  the same, with a name
  *   COZTRACE_BEGIN("request");         a piece of work starts, whose latency matters
  *   COZTRACE_END("request");           it ends, in any thread
+ *   COZTRACE_BEGIN_KEYED("job", key);  where pieces overtake each other: an integer or a pointer
+ *   COZTRACE_END_KEYED("job", key);    tells which of them ends, by its low 56 bits
  *   COZTRACE_SCOPE("request");         a declaration: begins here, and ends with its block
  *
  * Hints for a wait that the kernel cannot see, such as a spin:
@@ -32,6 +34,8 @@
 #define COZTRACE_PROGRESS_NAMED(name) ((void)sizeof("" name))
 #define COZTRACE_BEGIN(name) ((void)sizeof("" name))
 #define COZTRACE_END(name) ((void)sizeof("" name))
+#define COZTRACE_BEGIN_KEYED(name, key) ((void)sizeof("" name), (void)(key))
+#define COZTRACE_END_KEYED(name, key) ((void)sizeof("" name), (void)(key))
 #define COZTRACE_SCOPE(name)                                \
 	enum {                                              \
 		COZTRACE_LOCAL_(__LINE__) = sizeof("" name) \
@@ -63,6 +67,8 @@
  * Above them, the first has the time stamp counter; the second has 24 bits of TSC_AUX (on arm64,
  * of the processor's number), and then the
  * distance from the ring's record to the site's. Nothing ever waits for the reader.
+ * An event with a key takes two tickets. The first slot has the key in place of the counter, and
+ * the distance 0.
  */
 
 /* clang-format off */
@@ -115,8 +121,8 @@
 	"jmp coztrace_gate_1\n" \
 	".Lcoztrace_back%=: .byte 0xf3, 0x0f, 0x1e, 0xfa\n"
 
-/* `load_site` puts the site's address in rsi. */
-#define COZTRACE_EVENT_(load_site) \
+/* `load_site` puts the site's address in rsi, and `put_key` moves the ticket in esi on. */
+#define COZTRACE_SLOTS_(load_site, tickets, put_key) \
 	COZTRACE_RING_ \
 	"cmp dword ptr [rip + coztrace_ring_1 + 24], 0\n" \
 	"je .Lcoztrace_done%=\n" \
@@ -130,8 +136,9 @@
 	"sub rsi, rax\n" \
 	"shl rsi, 32\n" \
 	"or rcx, rsi\n" \
-	"mov esi, 1\n" \
+	"mov esi, " tickets "\n" \
 	"lock xadd [rax + 16], rsi\n" \
+	put_key \
 	"mov eax, esi\n" \
 	"shr eax, 14\n" \
 	"mov dl, al\n" \
@@ -142,6 +149,23 @@
 	"mov [rax + rsi], rdx\n" \
 	"mov [rax + rsi + 8], rcx\n" \
 	".Lcoztrace_done%=:\n"
+
+#define COZTRACE_PUT_KEY_ \
+	"mov r8d, esi\n" \
+	"shr r8d, 14\n" \
+	"movzx r8d, r8b\n" \
+	"mov r9, rdi\n" \
+	"shl r9, 8\n" \
+	"or r9, r8\n" \
+	"mov r10d, esi\n" \
+	"and r10d, 0x3fff\n" \
+	"shl r10d, 4\n" \
+	"lea rax, [rip + coztrace_slots_1]\n" \
+	"mov [rax + r10], r9\n" \
+	"mov [rax + r10 + 8], r8\n" \
+	"inc esi\n"
+#define COZTRACE_KEY_IN_ "D"
+#define COZTRACE_KEY_CLOBBERS_ "r8", "r9", "r10"
 
 #define COZTRACE_COUNT_ "lock inc qword ptr [rip + .Lcoztrace_site%= + 16]\n"
 #define COZTRACE_LOAD_ "lea rsi, [rip + .Lcoztrace_site%=]\n"
@@ -159,11 +183,11 @@
 #define COZTRACE_CODE_(code) code
 #define COZTRACE_ADDRESS_(to, symbol) "adrp " to ", " symbol "\nadd " to ", " to ", :lo12:" symbol "\n"
 
-/* Adds 1 to the count of the record at `record`, and leaves the count before in x11. */
-#define COZTRACE_ADD_(record, label) \
+/* Adds to the count of the record at `record`, and leaves the count before in x11. */
+#define COZTRACE_ADD_(record, amount, label) \
 	"add x10, " record ", 16\n" \
 	label ": ldxr x11, [x10]\n" \
-	"add x16, x11, 1\n" \
+	"add x16, x11, " amount "\n" \
 	"stxr w17, x16, [x10]\n" \
 	"cbnz w17, " label "\n"
 
@@ -174,8 +198,9 @@
 		"coztrace_gate_1: ret\n") \
 	"bl coztrace_gate_1\n"
 
-/* `load_site` puts the site's address in x9. The processor's number is in glibc's rseq area. */
-#define COZTRACE_EVENT_(load_site) \
+/* `load_site` puts the site's address in x9, and `put_key` moves the ticket in x11 on. The
+ * processor's number is in glibc's rseq area. */
+#define COZTRACE_SLOTS_(load_site, tickets, put_key) \
 	COZTRACE_RING_ \
 	COZTRACE_ADDRESS_("x12", "coztrace_ring_1") \
 	"ldr w11, [x12, 24]\n" \
@@ -196,7 +221,8 @@
 	"isb\n" \
 	"mrs x9, cntvct_el0\n" \
 	"lsl x9, x9, 8\n" \
-	COZTRACE_ADD_("x12", ".Lcoztrace_ticket%=") \
+	COZTRACE_ADD_("x12", tickets, ".Lcoztrace_ticket%=") \
+	put_key \
 	"bfxil x9, x11, 14, 8\n" \
 	"bfxil x13, x11, 14, 8\n" \
 	"and x11, x11, 0x3fff\n" \
@@ -205,9 +231,20 @@
 	"stp x9, x13, [x10]\n" \
 	".Lcoztrace_done%=:\n"
 
+#define COZTRACE_PUT_KEY_ \
+	"ubfx x17, x11, 14, 8\n" \
+	"and x16, x11, 0x3fff\n" \
+	COZTRACE_ADDRESS_("x10", "coztrace_slots_1") \
+	"add x10, x10, x16, lsl 4\n" \
+	"orr x16, x17, %1, lsl 8\n" \
+	"stp x16, x17, [x10]\n" \
+	"add x11, x11, 1\n"
+#define COZTRACE_KEY_IN_ "r"
+#define COZTRACE_KEY_CLOBBERS_ "cc"
+
 #define COZTRACE_LOAD_ COZTRACE_ADDRESS_("x9", ".Lcoztrace_site%=")
-#define COZTRACE_COUNT_ COZTRACE_LOAD_ COZTRACE_ADD_("x9", ".Lcoztrace_count%=")
-#define COZTRACE_COUNT_GIVEN_ "mov x9, %0\n" COZTRACE_ADD_("x9", ".Lcoztrace_count%=")
+#define COZTRACE_COUNT_ COZTRACE_LOAD_ COZTRACE_ADD_("x9", "1", ".Lcoztrace_count%=")
+#define COZTRACE_COUNT_GIVEN_ "mov x9, %0\n" COZTRACE_ADD_("x9", "1", ".Lcoztrace_count%=")
 #define COZTRACE_GIVE_ COZTRACE_ADDRESS_("%0", ".Lcoztrace_site%=")
 #define COZTRACE_SITE_IN_ "r"
 #define COZTRACE_NAME_IN_ "S"
@@ -217,6 +254,8 @@
 #define COZTRACE_CLOBBERS_ COZTRACE_GIVEN_CLOBBERS_, "x30"
 
 #endif
+
+#define COZTRACE_EVENT_(load_site) COZTRACE_SLOTS_(load_site, "1", "")
 
 /* Otherwise gcc takes the many lines for much code, and inlines the program differently. */
 #if __GNUC__ >= 9
@@ -251,6 +290,22 @@
 			: : COZTRACE_NAME_IN_("" name) : COZTRACE_CLOBBERS_)) \
 	} while (0)
 
+#ifdef __cplusplus
+typedef unsigned long coztrace_key_1;
+#define COZTRACE_KEY_(key) coztrace_key_1(key)
+#else
+#define COZTRACE_KEY_(key) ((unsigned long)(key))
+#endif
+
+#define COZTRACE_KEYED_(kind, name, key) \
+	do { \
+		COZTRACE_LONG_(COZTRACE_ASM_( \
+			COZTRACE_CODE_(COZTRACE_SITE_(kind, COZTRACE_NAME_("0"), "0") COZTRACE_COUNT_ \
+				       COZTRACE_SLOTS_(COZTRACE_LOAD_, "2", COZTRACE_PUT_KEY_)) \
+			: : COZTRACE_NAME_IN_("" name), COZTRACE_KEY_IN_(COZTRACE_KEY_(key)) \
+			: COZTRACE_CLOBBERS_, COZTRACE_KEY_CLOBBERS_)) \
+	} while (0)
+
 #define COZTRACE_HINT_(kind, target, first) \
 	do { \
 		COZTRACE_LONG_(COZTRACE_ASM_( \
@@ -283,6 +338,8 @@ coztrace_leave_1(void *const *coztrace_scope_)
 #define COZTRACE_PROGRESS_NAMED(name) COZTRACE_POINT_(name, 0)
 #define COZTRACE_BEGIN(name) COZTRACE_EDGE_("1", name)
 #define COZTRACE_END(name) COZTRACE_EDGE_("2", name)
+#define COZTRACE_BEGIN_KEYED(name, key) COZTRACE_KEYED_("1", name, key)
+#define COZTRACE_END_KEYED(name, key) COZTRACE_KEYED_("2", name, key)
 #define COZTRACE_PRE_BLOCK() COZTRACE_HINT_("3", ".Lcoztrace_site%=", "")
 #define COZTRACE_CATCH_UP() COZTRACE_HINT_("4", "coztrace_gate_1", COZTRACE_PASS_GATE_)
 #define COZTRACE_POST_BLOCK(woken_by_peer) \

@@ -54,13 +54,16 @@ static inline struct marker_record marker_record_decode(struct cursor bytes, str
 struct marker_event {
 	uint64_t stamp;
 	uint32_t tsc_aux;
-	int32_t site_distance; /* from the ring's record */
+	int32_t site_distance; /* from the ring's record; 0 if the stamp is the next event's key */
+	bool keyed;
+	uint64_t key;
 };
 
 /* False if the slot is stale or half written. */
 static inline bool marker_event_decode(struct cursor *slot, uint8_t lap, struct marker_event *event)
 {
 	uint64_t first = cursor_u64(slot), second = cursor_u64(slot);
-	*event = (struct marker_event){first >> 8, (uint32_t)second >> 8, (int32_t)(second >> 32)};
+	*event = (struct marker_event){first >> 8, (uint32_t)second >> 8,
+				       .site_distance = (int32_t)(second >> 32)};
 	return (uint8_t)first == lap && (uint8_t)second == lap;
 }

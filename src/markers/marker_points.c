@@ -80,11 +80,16 @@ static struct event event_of(const struct marker *marker)
 	return (struct event){.kind = EVENT_VISIT, .visit = {point->number, role, 1}};
 }
 
-static void add_hit(void *context, struct marker *marker, int64_t time_ns, uint32_t processor)
+static void add_hit(void *context, struct marker *marker, int64_t time_ns, uint32_t processor,
+		    const uint64_t *key)
 {
 	struct marker_points *set = context;
 	struct marker_hit hit = {event_of(marker), processor};
 	hit.event.time_ns = time_ns;
+	if (key && hit.event.kind == EVENT_VISIT) {
+		hit.event.visit.keyed = true;
+		hit.event.visit.key = *key;
+	}
 	ARRAY_PUSH(&set->hits, hit);
 }
 

@@ -280,7 +280,8 @@ static void drain(struct markers *markers, const struct marker_section *section,
 			listener->happened(
 				listener->context, marker,
 				arch_stamp_to_ns(markers->older_anchor, now, event->stamp),
-				arch_stamp_processor(event->tsc_aux));
+				arch_stamp_processor(event->tsc_aux),
+				event->keyed ? &event->key : NULL);
 	}
 	if (lost && listener->lost)
 		listener->lost(listener->context, lost);

@@ -24,8 +24,10 @@ struct marker_listener {
 	void *context;
 	/* At most once a poll for each site of a progress, begin or end marker. */
 	void (*counted)(void *context, struct marker *marker, uint64_t new_visits);
-	/* Every kind but progress, each thread's in order, within one loaded file. */
-	void (*happened)(void *context, struct marker *marker, int64_t monotonic_ns, uint32_t cpu);
+	/* Every kind but progress, each thread's in order, within one loaded file. `key` may be
+	 * NULL. */
+	void (*happened)(void *context, struct marker *marker, int64_t monotonic_ns, uint32_t cpu,
+			 const uint64_t *key);
 	/* Events were overwritten, or came before the switch was on. The counts are still exact. */
 	void (*lost)(void *context, uint64_t events);
 };

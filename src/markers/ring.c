@@ -27,13 +27,28 @@ static uint8_t *read_slots(const struct marker_ring *ring, pid_t tid, size_t fre
 	return bytes;
 }
 
+/* A key is written before its event, which may come in a later drain. */
+static void take(struct marker_ring *ring, uint64_t ticket, struct marker_event event,
+		 struct marker_events *events)
+{
+	if (event.site_distance == 0) {
+		ring->keys[(ticket + 1) % MARKER_RING_KEYS] =
+			(struct marker_key){ticket + 1, event.stamp};
+		return;
+	}
+	const struct marker_key *key = &ring->keys[ticket % MARKER_RING_KEYS];
+	event.keyed = key->ticket == ticket;
+	event.key = event.keyed ? key->key : 0;
+	ARRAY_PUSH(events, event);
+}
+
 /* False if the ticket is lost. */
 static bool settle(struct marker_ring *ring, uint64_t ticket, uint64_t head, struct cursor *slots,
 		   struct marker_events *events)
 {
 	struct marker_event event;
 	if (marker_event_decode(slots, (uint8_t)(ticket >> ring->order), &event)) {
-		ARRAY_PUSH(events, event);
+		take(ring, ticket, event, events);
 		return true;
 	}
 	if ((head - ticket) >> ring->order || ring->unfilled_count == MARKER_RING_MOST_UNFILLED)

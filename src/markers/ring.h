@@ -1,7 +1,7 @@
 /*
  * The reader's side of a ring of coztrace.h. Every ticket that the program takes ends as exactly
- * one event or one loss. A writer may be stopped between taking its ticket and filling its slot;
- * the reader passes it, and looks again at each drain until the ring has come round.
+ * one event, one key or one loss. A writer may be stopped between taking its ticket and filling its
+ * slot; the reader passes it, and looks again at each drain until the ring has come round.
  */
 #pragma once
 
@@ -11,6 +11,7 @@
 enum {
 	MARKER_RING_MOST_ORDER = 20,
 	MARKER_RING_MOST_UNFILLED = 200,
+	MARKER_RING_KEYS = 61,
 };
 
 struct marker_ring {
@@ -19,6 +20,9 @@ struct marker_ring {
 	uint64_t next_ticket;
 	uint64_t unfilled[MARKER_RING_MOST_UNFILLED]; /* tickets, oldest first */
 	size_t unfilled_count;
+	struct marker_key {
+		uint64_t ticket, key; /* the ticket of its event */
+	} keys[MARKER_RING_KEYS];
 };
 
 struct marker_events {

@@ -253,7 +253,19 @@ static bool *held_stacks(struct holds *holds, const struct finder *finder,
 	return held;
 }
 
-void locks_find(struct locks *locks, const struct replay *replay)
+static void free_releasers(struct graph *graph, const struct contentions *contentions)
+{
+	struct graph_step *steps = graph->steps.items;
+	ARRAY_EACH(step, contentions) {
+		const struct graph_step *release = &steps[steps[*step].awaited];
+		struct graph_step *next = release->next == NO_STEP ? NULL : &steps[release->next];
+		if (next && next->link == LINK_ASSUMED &&
+		    steps[next->awaited].actor == steps[*step].actor)
+			next->link = LINK_NONE;
+	}
+}
+
+void locks_find(struct locks *locks, struct replay *replay)
 {
 	*locks = (struct locks){0};
 	AUTO_FREE uint32_t *sighted = xcalloc(replay->graph.sightings.count + 1, sizeof *sighted);
@@ -272,6 +284,7 @@ void locks_find(struct locks *locks, const struct replay *replay)
 			ARRAY_SORT(&draft->lock.takers, longest_taker_first);
 			draft->lock.held = held_stacks(holds, &finder, draft);
 			ARRAY_PUSH(locks, draft->lock);
+			free_releasers(&replay->graph, &draft->contentions);
 		} else {
 			ARRAY_FREE(&draft->lock.takers);
 		}

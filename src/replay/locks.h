@@ -29,6 +29,9 @@ struct locks {
 	ARRAY_FIELDS(struct lock); /* most awaited first */
 };
 
-/* After replay_add_waits(). */
-void locks_find(struct locks *locks, const struct replay *replay);
+/*
+ * Call it after replay_add_waits(), and before making any goal. It also takes back what the replay
+ * assumed of these waits as handovers of work: nobody waits for a thread to take a lock.
+ */
+void locks_find(struct locks *locks, struct replay *replay);
 void locks_deinit(struct locks *locks);

@@ -10,6 +10,8 @@ int main(void)
 	COZTRACE_POST_BLOCK(woken++);
 	COZTRACE_CATCH_UP();
 	COZTRACE_END("pair");
+	COZTRACE_BEGIN_KEYED("keyed", &woken);
+	COZTRACE_END_KEYED("keyed", &woken);
 	COZTRACE_PROGRESS();
 	COZTRACE_PROGRESS_NAMED("named");
 	return woken != 1;

@@ -23,18 +23,22 @@ extern uint8_t __start_coztrace_sites[], __stop_coztrace_sites[];
 #define SECTION_BYTES ((size_t)(__stop_coztrace_sites - __start_coztrace_sites))
 
 struct heard {
+	uint64_t keyed, key_sum;
 	uint64_t events, lost;
 	enum marker_kind kinds[8]; /* of the first events */
 	int64_t last_ns;
 	uint32_t last_cpu;
 };
 
-static void hear(void *context, struct marker *marker, int64_t time_ns, uint32_t cpu)
+static void hear(void *context, struct marker *marker, int64_t time_ns, uint32_t cpu,
+		 const uint64_t *key)
 {
 	struct heard *heard = context;
 	if (heard->events < COUNT_OF(heard->kinds))
 		heard->kinds[heard->events] = marker->kind;
 	heard->events++;
+	heard->keyed += key != NULL;
+	heard->key_sum += key ? *key : 0;
 	heard->last_ns = time_ns;
 	heard->last_cpu = cpu;
 }
@@ -148,6 +152,22 @@ TEST(hints_come_in_order_with_their_time_and_processor)
 	assert_memory_equal(heard.kinds, kinds, sizeof kinds);
 	assert_in_range(heard.last_ns, before_ns - 200 * MICROSECOND, after_ns + 200 * MICROSECOND);
 	assert_int_equal(heard.last_cpu, cpu);
+	markers_close(markers);
+}
+
+TEST(a_key_stays_with_its_event_all_round_the_ring)
+{
+	struct markers *markers = open_own();
+	for (uint64_t key = UINT64_C(1) << 50; key < (UINT64_C(1) << 50) + RING_SLOTS; key++) {
+		COZTRACE_BEGIN_KEYED("keyed", key);
+		COZTRACE_END("keyed");
+		COZTRACE_END_KEYED("keyed", markers);
+		struct heard heard = listen_to(markers);
+		assert_int_equal(heard.events, 3);
+		assert_int_equal(heard.keyed, 2);
+		assert_int_equal(heard.key_sum, key + (uintptr_t)markers);
+		assert_int_equal(heard.lost, 0);
+	}
 	markers_close(markers);
 }
 
@@ -289,6 +309,7 @@ int main(void)
 		cmocka_unit_test(sites_of_one_name_add_up_and_names_are_made_printable),
 		cmocka_unit_test(work_in_flight_is_known_on_attach),
 		cmocka_unit_test(hints_come_in_order_with_their_time_and_processor),
+		cmocka_unit_test(a_key_stays_with_its_event_all_round_the_ring),
 		cmocka_unit_test(an_overflow_loses_events_but_no_counts),
 		cmocka_unit_test(each_event_of_many_threads_is_heard_or_lost_once),
 		cmocka_unit_test(a_stalled_writer_holds_up_no_other),
