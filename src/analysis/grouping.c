@@ -135,8 +135,8 @@ static void add_named(const struct sorter *sorter, const char *name)
 
 static void add_locks(struct sorter *sorter, const struct replayed_run *run)
 {
-	for (size_t i = 0; i < run->locks.count; i++) {
-		const struct lock *lock = &run->locks.items[i];
+	for (size_t i = 0; i < run->locks->count; i++) {
+		const struct lock *lock = &run->locks->items[i];
 		AUTO_FREE char *name = lock_name(run, lock);
 		struct subject *subject = find_or_add(sorter->subjects, NULL,
 						      (struct profile_site){.location = name});
@@ -187,10 +187,10 @@ static void add_run(struct grouping *subjects, const struct replayed_run *run)
 {
 	const struct catalog *catalog = &run->run->catalog;
 	AUTO_FREE struct subject **known =
-		xcalloc(MAX(catalog->sites.count, catalog->stacks.count) + run->locks.count,
+		xcalloc(MAX(catalog->sites.count, catalog->stacks.count) + run->locks->count,
 			sizeof(struct subject *));
 	struct sorter sorter = {
-		.subjects = subjects, .catalog = catalog, .locks = &run->locks, .known = known};
+		.subjects = subjects, .catalog = catalog, .locks = run->locks, .known = known};
 	if (subjects->view == VIEW_LOCK)
 		add_locks(&sorter, run);
 	thread_names_init(&sorter.thread_names, catalog);

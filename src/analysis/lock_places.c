@@ -17,7 +17,7 @@ char *lock_name(const struct replayed_run *run, const struct lock *lock)
 	const char *taker = site_at(&run->run->catalog, lock->takers.items->site).location;
 	if (!lock->variable)
 		return xstrdup(taker);
-	ARRAY_EACH(other, &run->locks)
+	ARRAY_EACH(other, run->locks)
 		if (other != lock && other->variable == lock->variable)
 			return xasprintf("%s at %s", lock->variable, base_name(taker));
 	return xstrdup(lock->variable);

@@ -10,7 +10,7 @@ void replays_add(struct replays *replays, const struct run *run)
 				     .replay = replay_create(&run->trace, &run->catalog),
 				     .first_cell = replays->cell_time_ns.count};
 	replay_add_waits(added.replay);
-	locks_find(&added.locks, added.replay);
+	added.locks = replay_locks(added.replay);
 	added.cells = replay_cells(added.replay, &added.cell_count);
 	for (size_t i = 0; i < added.cell_count; i++) {
 		const struct replay_cell *cell = &added.cells[i];
@@ -26,10 +26,8 @@ void replays_add(struct replays *replays, const struct run *run)
 
 void replays_deinit(struct replays *replays)
 {
-	ARRAY_EACH(run, &replays->runs) {
-		locks_deinit(&run->locks);
+	ARRAY_EACH(run, &replays->runs)
 		replay_destroy(run->replay);
-	}
 	ARRAY_FREE(&replays->runs);
 	ARRAY_FREE(&replays->cell_time_ns);
 	ARRAY_FREE(&replays->cell_variances);

@@ -5,14 +5,14 @@
 #pragma once
 
 #include "profile/profile.h"
-#include "replay/locks.h"
+#include "replay/replay.h"
 
 struct replayed_run {
 	const struct run *run;
 	struct replay *replay;
 	const struct replay_cell *cells;
 	size_t first_cell, cell_count;
-	struct locks locks;
+	const struct locks *locks;
 };
 
 struct replays {

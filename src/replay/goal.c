@@ -20,12 +20,19 @@ struct replay *replay_create(const struct trace *trace, const struct catalog *ca
 void replay_add_waits(struct replay *replay)
 {
 	sleeps_add(&replay->graph, replay->trace, replay->catalog);
+	locks_find(&replay->locks, &replay->graph, replay->trace, replay->catalog);
+}
+
+const struct locks *replay_locks(const struct replay *replay)
+{
+	return &replay->locks;
 }
 
 void replay_destroy(struct replay *replay)
 {
 	if (!replay)
 		return;
+	locks_deinit(&replay->locks);
 	loads_deinit(&replay->loads);
 	graph_deinit(&replay->graph);
 	free(replay);

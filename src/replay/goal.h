@@ -4,6 +4,7 @@
 #include "replay/critical_path.h"
 #include "replay/doubts.h"
 #include "replay/gauge.h"
+#include "replay/locks.h"
 #include "replay/quota.h"
 #include "replay/replay.h"
 #include "replay/tail.h"
@@ -13,6 +14,7 @@ struct replay {
 	const struct catalog *catalog;
 	struct graph graph;
 	struct loads loads;
+	struct locks locks;
 };
 
 /* The run is cut into so many equal times, whose slopes show how much it varies. */

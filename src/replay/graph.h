@@ -42,6 +42,7 @@ struct graph_step {
 	uint32_t actor, next, awaited, pool;
 	uint32_t wait_pool; /* 0 unless it waited, and waits have been added */
 	uint16_t processor;
+	uint8_t lock; /* the number of the lock that it waited for, from 1; or 0 */
 	enum link link;
 	enum ending ending;
 	bool guessed : 1;  /* the waker is not certain */

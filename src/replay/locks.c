@@ -3,16 +3,13 @@
 #include <string.h>
 
 #include "base/order.h"
-#include "replay/goal.h"
 #include "replay/holds.h"
 #include "replay/pair_index.h"
 
 /* Of all work. */
 #define MOST_PRIMITIVE_SHARE 0.25
-
-enum {
-	MOST_LOCKS = 64
-};
+/* Of what a change saves. */
+#define CONFINED_SHARE 0.9
 
 static bool mentions(const char *name, const char *const *words)
 {
@@ -253,10 +250,11 @@ static bool *held_stacks(struct holds *holds, const struct finder *finder,
 	return held;
 }
 
-static void free_releasers(struct graph *graph, const struct contentions *contentions)
+static void mark_waits(struct graph *graph, const struct contentions *contentions, uint8_t lock)
 {
 	struct graph_step *steps = graph->steps.items;
 	ARRAY_EACH(step, contentions) {
+		steps[*step].lock = lock;
 		const struct graph_step *release = &steps[steps[*step].awaited];
 		struct graph_step *next = release->next == NO_STEP ? NULL : &steps[release->next];
 		if (next && next->link == LINK_ASSUMED &&
@@ -265,11 +263,12 @@ static void free_releasers(struct graph *graph, const struct contentions *conten
 	}
 }
 
-void locks_find(struct locks *locks, struct replay *replay)
+void locks_find(struct locks *locks, struct graph *graph, const struct trace *trace,
+		const struct catalog *catalog)
 {
 	*locks = (struct locks){0};
-	AUTO_FREE uint32_t *sighted = xcalloc(replay->graph.sightings.count + 1, sizeof *sighted);
-	struct finder finder = {&replay->graph, replay->catalog, .sighted = sighted};
+	AUTO_FREE uint32_t *sighted = xcalloc(graph->sightings.count + 1, sizeof *sighted);
+	struct finder finder = {graph, catalog, .sighted = sighted};
 	find_places(&finder);
 	if (finder.places.count == 0)
 		return;
@@ -277,14 +276,14 @@ void locks_find(struct locks *locks, struct replay *replay)
 	make_drafts(&finder);
 	assign_waits(&finder);
 	ARRAY_SORT(&finder.drafts, longest_draft_first);
-	struct holds *holds = holds_create(&replay->graph, replay->trace, replay->catalog);
+	struct holds *holds = holds_create(graph, trace, catalog);
 	ARRAY_EACH(draft, &finder.drafts) {
 		if (locks->count < MOST_LOCKS &&
 		    (draft->named_lock || is_mutual(&finder, &draft->contentions))) {
 			ARRAY_SORT(&draft->lock.takers, longest_taker_first);
 			draft->lock.held = held_stacks(holds, &finder, draft);
 			ARRAY_PUSH(locks, draft->lock);
-			free_releasers(&replay->graph, &draft->contentions);
+			mark_waits(graph, &draft->contentions, (uint8_t)locks->count);
 		} else {
 			ARRAY_FREE(&draft->lock.takers);
 		}
@@ -293,6 +292,23 @@ void locks_find(struct locks *locks, struct replay *replay)
 	holds_destroy(holds);
 	ARRAY_FREE(&finder.drafts);
 	ARRAY_FREE(&finder.places);
+}
+
+void locks_weigh_change(const struct locks *locks, const struct graph *graph, const float *speedups,
+			float shares[static MOST_LOCKS + 1])
+{
+	for (size_t i = 0; i < locks->count; i++) {
+		double held_ns = 1, saved_ns[2] = {0};
+		for (size_t k = 0; k < graph->cells.count; k++) {
+			const struct replay_cell *cell = &graph->cells.items[k];
+			bool held = locks->items[i].held[cell->stack];
+			held_ns += held ? cell->time_ns : 0;
+			saved_ns[held] += speedups[k] * cell->time_ns;
+		}
+		bool confined =
+			saved_ns[true] >= CONFINED_SHARE * (saved_ns[true] + saved_ns[false]);
+		shares[i + 1] = confined ? (float)(saved_ns[true] / held_ns) : 0;
+	}
 }
 
 void locks_deinit(struct locks *locks)

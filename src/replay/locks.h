@@ -7,9 +7,13 @@
  */
 #pragma once
 
-#include "replay/replay.h"
+#include "replay/graph.h"
 
 #define NO_LOCK_SITE UINT32_MAX
+
+enum {
+	MOST_LOCKS = 64
+};
 
 /* The waits for a lock at one place. */
 struct lock_taker {
@@ -30,8 +34,16 @@ struct locks {
 };
 
 /*
- * Call it after replay_add_waits(), and before making any goal. It also takes back what the replay
- * assumed of these waits as handovers of work: nobody waits for a thread to take a lock.
+ * The graph has its sightings. This marks the steps that waited for each lock, and takes back what
+ * was assumed of them as handovers of work: nobody waits for a thread to take a lock.
  */
-void locks_find(struct locks *locks, struct replay *replay);
+void locks_find(struct locks *locks, struct graph *graph, const struct trace *trace,
+		const struct catalog *catalog);
 void locks_deinit(struct locks *locks);
+
+/*
+ * For each lock, from index 1: the share of its hold that a speedup for each cell saves; or 0 if
+ * the change is not confined to code that holds it.
+ */
+void locks_weigh_change(const struct locks *locks, const struct graph *graph, const float *speedups,
+			float shares[static MOST_LOCKS + 1]);

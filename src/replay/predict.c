@@ -107,6 +107,7 @@ struct forward {
 	struct schedule schedule;
 	float *speedups; /* by cell */
 	float *shares;   /* by pool */
+	float hold_shares[MOST_LOCKS + 1];
 	double untried_slope;
 	size_t spent_steps;
 };
@@ -135,6 +136,8 @@ static void forward_select(struct forward *forward, const struct cell_change *ch
 		uint32_t cell = change->set.cells[i];
 		forward->speedups[cell] = change->speedups ? (float)change->speedups[cell] : 1;
 	}
+	locks_weigh_change(&forward->goal->replay->locks, graph, forward->speedups,
+			   forward->hold_shares);
 	forward->untried_slope = 0;
 	ARRAY_EACH(sample, &graph->samples) {
 		if (forward->speedups[sample->cell] == 0 || sample->step == NO_STEP)
@@ -153,7 +156,7 @@ static double run_span(struct forward *forward, const struct gauge *gauge, doubl
 {
 	const struct graph *graph = &forward->goal->replay->graph;
 	struct scenario scenario = {forward->shares, speedup, lenient,
-				    forward->goal->yardstick.involved};
+				    forward->goal->yardstick.involved, forward->hold_shares};
 	schedule_run(&forward->schedule, graph, gauge->span, &scenario);
 	forward->spent_steps += gauge->span->end_step - gauge->span->first_step;
 	return gauge_gain(gauge, graph, &forward->schedule);
@@ -165,7 +168,8 @@ static struct prediction forward_tail(struct forward *forward, const struct cell
 	const struct goal *goal = forward->goal;
 	struct scenario scenario = {.shares = forward->shares,
 				    .speedup = speedup,
-				    .involved = goal->yardstick.involved};
+				    .involved = goal->yardstick.involved,
+				    .hold_shares = forward->hold_shares};
 	struct estimate gain =
 		tail_gain(&goal->tail, &goal->replay->graph, &goal->yardstick, &scenario);
 	forward->spent_steps += goal->tail.tried_steps;

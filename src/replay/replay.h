@@ -12,6 +12,7 @@
 
 #include "causal/catalog.h"
 #include "replay/cell.h"
+#include "replay/locks.h"
 #include "replay/objective.h"
 #include "replay/prediction.h"
 #include "replay/requests.h"
@@ -23,6 +24,8 @@ struct replay *replay_create(const struct trace *trace, const struct catalog *ca
 void replay_destroy(struct replay *replay);
 /* Adds cells for the waits for the outside, after those of work. Call it before making any goal. */
 void replay_add_waits(struct replay *replay);
+/* Those that replay_add_waits() found. */
+const struct locks *replay_locks(const struct replay *replay);
 
 const struct replay_cell *replay_cells(const struct replay *replay, size_t *count);
 

@@ -87,6 +87,8 @@ static void start(struct scheduler *scheduler, uint32_t index)
 	const struct graph_step *step = &scheduler->steps[index];
 	struct domain *domain = domain_of(scheduler, step);
 	size_t rank = !scheduler->graph->actors.items[step->actor].prompt;
+	if (scheduler->schedule->timings.items[index].ready_ns < NOT_YET)
+		return;
 	scheduler->schedule->timings.items[index].ready_ns = scheduler->now_ns;
 	ARRAY_PUSH(&scheduler->schedule->moments, 2 * index);
 	serve(domain, scheduler->now_ns);
@@ -155,6 +157,21 @@ static double shortened_wait_ns(const struct scheduler *scheduler, const struct 
 	return step->wait_pool ? wait_ns * remaining_share(scheduler, step->wait_pool) : wait_ns;
 }
 
+/*
+ * In the faster program threads come to a lock in another order, and nobody waits for a hold that
+ * has not begun. So where only the holds shrink, each wait shrinks at least as much.
+ */
+static void limit_lock_wait(struct scheduler *scheduler, uint32_t index)
+{
+	const struct graph_step *step = &scheduler->steps[index];
+	const struct scenario *scenario = scheduler->scenario;
+	double saved =
+		scenario->hold_shares ? scenario->speedup * scenario->hold_shares[step->lock] : 0;
+	if (saved > 0)
+		start_after(scheduler, index,
+			    MAX(1 - saved, 0) * ((double)step->wait_ns + step->latency_ns));
+}
+
 /* The step's thread has come to it. */
 static void arrive(struct scheduler *scheduler, uint32_t index)
 {
@@ -171,9 +188,8 @@ static void arrive(struct scheduler *scheduler, uint32_t index)
 	case LINK_START:
 	case LINK_HANDOVER:
 	case LINK_ASSUMED:
-		if (!await(scheduler, index))
-			start(scheduler, index);
-		return;
+		return await(scheduler, index) ? limit_lock_wait(scheduler, index)
+					       : start(scheduler, index);
 	}
 }
 

@@ -24,6 +24,8 @@ struct scenario {
 	/* By actor. The others are background, and go on using a processor after their last step.
 	 */
 	const bool *involved;
+	/* By a step's lock: speedup x this is saved of the hold, and nothing else. May be NULL. */
+	const float *hold_shares;
 };
 
 /* Times count from the span's start. */

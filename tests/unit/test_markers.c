@@ -204,12 +204,13 @@ TEST(each_event_of_many_threads_is_heard_or_lost_once)
 
 TEST(a_stalled_writer_holds_up_no_other)
 {
-	uint64_t slots[4][2] = {{0}, {2 << 8 | 1, 1}, {3 << 8 | 1, 0}};
+	const uint64_t site = UINT64_C(64) << 32;
+	uint64_t slots[4][2] = {{0}, {2 << 8 | 1, site | 1}, {3 << 8 | 1, 0}};
 	struct marker_ring ring = {.slots = {(uint64_t)slots}, .order = 2, .next_ticket = 4};
 	struct marker_events events = {0};
 	assert_int_equal(marker_ring_drain(&ring, getpid(), 7, &events), 0);
 	assert_int_equal(events.count, 1);
-	slots[2][1] = 1;
+	slots[2][1] = site | 1;
 	assert_int_equal(marker_ring_drain(&ring, getpid(), 7, &events), 0);
 	assert_int_equal(events.count, 2);
 	assert_int_equal(events.items[1].stamp, 3);

@@ -1,5 +1,4 @@
 /* Scopes, tails, waits and locks, in made-up traces whose answers are exact. */
-#include "replay/locks.h"
 #include "stats/random.h"
 #include "story.h"
 #include "unit.h"
@@ -226,9 +225,7 @@ static struct locks take_turns(struct story *story, enum story_wait stack)
 			     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
 	}
 	replay_with_waits(story, 600);
-	struct locks locks;
-	locks_find(&locks, story->replay);
-	return locks;
+	return *replay_locks(story->replay);
 }
 
 TEST(a_lock_is_held_also_where_nobody_waits_for_it_yet)
@@ -241,7 +238,51 @@ TEST(a_lock_is_held_also_where_nobody_waits_for_it_yet)
 		assert_within(locks.items->waited_ns / MILLISECOND, 200, 10);
 		assert_true(locks.items->held[CODE_A] && locks.items->held[CODE_B]);
 		assert_false(locks.items->held[CODE_C]);
-		locks_deinit(&locks);
+		assert_within(half(&story, 1 << CODE_A | 1 << CODE_B), 1 - 3.5 / 6, 0.01);
+		assert_within(half(&story, 1 << CODE_C), 0, 0.01);
+	}
+}
+
+/* Four threads run C and hold for A, each for a random time. Returns the time for a visit. */
+static double contend(struct story *story, uint64_t seed, double hold_scale)
+{
+	enum {
+		THREADS = 4,
+		VISITS = 3000
+	};
+	struct random random = random_seeded(seed);
+	double comes[THREADS + 1] = {INFINITY}, free_at = 0;
+	for (uint32_t i = 0, holder = 0; i < VISITS; i++) {
+		uint32_t thread = 0;
+		for (uint32_t other = 1; other <= THREADS; other++)
+			thread = comes[other] < comes[thread] ? other : thread;
+		double at = MAX(comes[thread], free_at);
+		if (at > comes[thread]) {
+			block(story, thread, comes[thread]);
+			look(story, (at + comes[thread]) / 2, thread, STORY_MUTEX,
+			     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
+			story_wake(story, at, thread, holder);
+		}
+		if (at > comes[thread] || i < THREADS)
+			run_on(story, thread, at);
+		free_at = at + hold_scale * 0.2 * (double)(1 + random_below(&random, 20));
+		comes[thread] = free_at + 0.1 * (double)(1 + random_below(&random, 100));
+		story_work(story, thread, at, free_at, CODE_A);
+		story_visit(story, free_at + 0.02, thread, VISIT_PROGRESS);
+		story_work(story, thread, free_at, comes[thread], CODE_C);
+		holder = thread;
+	}
+	replay_with_waits(story, free_at);
+	return free_at / VISITS;
+}
+
+TEST(shorter_holds_gain_what_they_really_do_though_the_order_changes)
+{
+	for (uint64_t seed = 0; seed < 3; seed++) {
+		STORY before = {0};
+		STORY after = {0};
+		double truth = 1 - contend(&after, seed, 0.5) / contend(&before, seed, 1);
+		assert_within(half(&before, 1 << CODE_A), truth, 0.025);
 	}
 }
 
@@ -262,6 +303,7 @@ int main(void)
 		cmocka_unit_test(keys_pair_requests_that_overlap_and_change_threads),
 		cmocka_unit_test(a_functions_waits_shorten_with_it_though_few_were_seen),
 		cmocka_unit_test(a_lock_is_held_also_where_nobody_waits_for_it_yet),
+		cmocka_unit_test(shorter_holds_gain_what_they_really_do_though_the_order_changes),
 		cmocka_unit_test(a_condition_is_no_lock),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
