@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir)/include \
 	$(ELF_CFLAGS) $(DW_CFLAGS) $(UNWIND_CFLAGS) $(JANSSON_CFLAGS) $(CMOCKA_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef \
-	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla $(WERROR)
+	-Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla $(COMPILER_WARNINGS) $(WERROR)
 ARFLAGS = cr
 libraries = libcoztrace.a $(DW_LIBS) $(ELF_LIBS) $(UNWIND_LIBS) $(JANSSON_LIBS)
 
@@ -12,8 +12,8 @@ coztrace_LDADD = $(libraries)
 # scripts/build-static provides the archive of Zydis, which Debian lacks.
 coztrace-static$(EXEEXT): $(coztrace_OBJECTS) libcoztrace.a
 	$(AM_V_CCLD)$(CCLD) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) $(STATIC_LDFLAGS) -static -o $@ \
-		$(coztrace_OBJECTS) libcoztrace.a -Wl,--start-group $(LIBS) \
-		$$($(PKG_CONFIG) --static --libs libdw libunwind-ptrace libunwind-generic jansson) \
+		$(coztrace_OBJECTS) -Wl,--start-group $(libraries) $(LIBS) \
+		$$($(PKG_CONFIG) --static --libs libdw libunwind-ptrace libunwind-generic) \
 		-Wl,--end-group
 
 bashcompletiondir = $(datadir)/bash-completion/completions

@@ -75,24 +75,29 @@ archive_zydis() {
 	rm -r zydis* ./*.o
 }
 
+# enter_copy NAME: brings a copy of the sources in build/NAME up to date, and goes there. A build
+# outside the tree will not do, since the tree may be configured.
+enter_copy() {
+	mkdir -p "build/$1"
+	git ls-files -z --cached --others --exclude-standard | xargs -0 cp -pu --parents -t "build/$1"
+	cd "build/$1" || return
+	[[ -x configure ]] || autoreconf --install 2> >(grep -v ': installing ' >&2)
+}
+
 # cross_build TARGET...: builds for arm64 in a copy of the sources, and prints that folder.
 cross_build() (
 	set -e
 	sysroot=$(cached sysroot unpack_packages arm64 libc6-dev libelf-dev libdw-dev libunwind-dev \
 		libjansson-dev uthash-dev libiberty-dev zlib1g-dev libbz2-dev liblzma-dev libcmocka-dev)
-	copy=$PWD/build/arm64
 	libraries=$sysroot/usr/lib/aarch64-linux-gnu
 	export PKG_CONFIG_SYSROOT_DIR=$sysroot
 	export PKG_CONFIG_LIBDIR=$libraries/pkgconfig:$sysroot/usr/share/pkgconfig
-	mkdir -p "$copy"
-	git ls-files -z --cached --others --exclude-standard | xargs -0 cp -pu --parents -t "$copy"
-	cd "$copy"
+	enter_copy arm64
 	if ! grep -qsF "$sysroot" Makefile; then
-		autoreconf --install 2> >(grep -v ': installing ' >&2)
 		./configure --quiet --host=aarch64-linux-gnu --enable-werror \
 			CC="aarch64-linux-gnu-gcc --sysroot=$sysroot" \
 			LDFLAGS="-L$libraries -Wl,-rpath-link,$libraries:$sysroot/lib/aarch64-linux-gnu"
 	fi >&2
 	make --silent -j"$(nproc)" V=0 "$@" >&2
-	echo "$copy"
+	pwd
 )

@@ -8,8 +8,8 @@ if [[ $(readlink /proc/1/exe) != */bash || ! -e /orders ]]; then
 	exit 1
 fi
 
-# Emulated, a sample takes most of the usual period.
-SLOWLY=(--period 4ms)
+# Emulated, a sample takes most of the usual period, and watching more than any budget.
+SLOWLY=(--period 4ms --budget 100)
 
 # Each poll starts processes, which is slow here. The limit only keeps a failure from hanging.
 wait_until() {
@@ -30,6 +30,7 @@ eval "end_processes() $(declare -f teardown | tail -n +2)"
 teardown() {
 	((${BATS_TEST_COMPLETED:-0})) || tail -n 20 err coztrace.err 2>/dev/null || true
 	end_processes
+	${AT_END-}
 	[[ ! -e /tmp/settings ]] || tac /tmp/settings | sysctl -q -p -
 	rm -f /tmp/settings
 }
@@ -50,11 +51,11 @@ warnings() {
 	report '[.warnings[].kind] | join(" ")'
 }
 
-# profiles_rounds [PREFIX]...: launches rounds.c for 150 rounds, and checks the count and ranking.
+# profiles_rounds [PREFIX]...: launches rounds.c for 50 rounds, and checks the count and ranking.
 profiles_rounds() {
 	rm -f coztrace.jsonl started
-	"$@" ./coztrace "${SLOWLY[@]}" --progress "line=$(line_of rounds.c PROGRESS)" ./rounds 150 >out 2>err
-	assert_equal "$(query "$RUNTIME | .visits.line")" 150
+	"$@" ./coztrace "${SLOWLY[@]}" --progress "line=$(line_of rounds.c PROGRESS)" ./rounds 50 >out 2>err
+	assert_equal "$(query "$RUNTIME | .visits.line")" 50
 	ranks_rightly
 }
 

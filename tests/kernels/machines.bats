@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Processors that are tickless, offline or rationed, and roots that hold nothing else.
-# shellcheck disable=SC2153
+# shellcheck disable=SC2034,SC2153
 load helpers
 
 setup() {
@@ -19,15 +19,43 @@ setup() {
 	assert_equal "$(query "$RUNTIME | .dropped_experiments")" 0
 }
 
+bring_online() {
+	for processor in /sys/devices/system/cpu/cpu[1-7]; do
+		echo 1 >"$processor/online"
+	done
+}
+
+# The x86-64 guest also has two processors that are merely possible.
+@test "processors that are offline, in the middle and at the end, lose nothing" {
+	echo 0 | tee /sys/devices/system/cpu/cpu{1,2,7}/online
+	AT_END=bring_online
+	profiles_rounds taskset -c 0,3-5
+	profiles_rounds "${AS_NOBODY[@]}"
+	run -0 ./coztrace doctor
+}
+
+@test "a CPU quota is found, and the ranking stands" {
+	local group=/sys/fs/cgroup/rationed
+	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir -p "$group"
+	echo '10000 100000' >"$group/cpu.max"
+	start_rounds
+	echo "$MAIN" >"$group/cgroup.procs"
+	attach_until "$RUNTIME | .visits.round_done >= 40" ./coztrace "${SLOWLY[@]}" --no-pause \
+		--progress round_done -p "$MAIN"
+	assert_regex "$(report '.warnings[] | select(.kind == "cpu-quota") | .message')" 'of 0.1 processors'
+	ranks_rightly
+}
+
 # bats test_tags=short
 @test "coztrace-static works in a root that holds only it, the program and /proc" {
 	mkdir -p bare/proc
 	build rounds -static
 	cp "$ROOT/coztrace-static" rounds bare
 	unshare --mount-proc=bare/proc chroot bare /coztrace-static "${SLOWLY[@]}" --no-pause \
-		--progress "line=$(line_of rounds.c PROGRESS)" /rounds 100 >out 2>err
+		--progress "line=$(line_of rounds.c PROGRESS)" /rounds 50 >out 2>err
 	cp bare/coztrace.jsonl .
-	assert_equal "$(query "$RUNTIME | .visits.line")" 100
+	assert_equal "$(query "$RUNTIME | .visits.line")" 50
 	ranks_rightly
 }
 
@@ -40,7 +68,6 @@ setup() {
 
 # The container has its own users, ids, network and root, and the host has no such file as its
 # program or its C library.
-# bats test_tags=short
 @test "a process in a container is profiled from the host" {
 	mkdir -p container/{app,proc}
 	cp -L --parents /lib*/ld-linux* /lib/*/libc.so.6 container
@@ -50,8 +77,9 @@ setup() {
 		--root=container --mount-proc /app/rounds >out
 	local runtime=$!
 	wait_until test -e container/started
-	attach_until "$RUNTIME | .pauses >= 3 and .visits.round_done >= 100" ./coztrace "${SLOWLY[@]}" \
-		--progress round_done --fixed-speedup 50 --budget 100 -p "$(pgrep -P "$runtime")"
+	attach_until "$RUNTIME | .pauses >= 3 and .visits.round_done >= 40" ./coztrace "${SLOWLY[@]}" \
+		--progress round_done --fixed-speedup 100 \
+		--fixed-line "$(line_of rounds.c LONG)" -p "$(pgrep -P "$runtime")"
 	ranks_rightly
 	touch container/stop
 	wait "$runtime"

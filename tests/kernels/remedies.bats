@@ -23,7 +23,7 @@ counts() {
 attaches() {
 	attach_until "$RUNTIME | .pauses >= 3 and .visits.round_done > 0" "$@" ./coztrace "${SLOWLY[@]}" \
 		--progress round_done --fixed-line "$(line_of rounds.c LONG)" --fixed-speedup 100 \
-		--budget 100 -p "$MAIN"
+		-p "$MAIN"
 }
 
 # bats test_tags=short
@@ -98,7 +98,7 @@ with_advised_capabilities() {
 	with_capabilities +sys_ptrace,+perfmon,+dac_read_search,+kill
 	run -0 "${AS[@]}" ./coztrace doctor -p "$MAIN"
 	assert_line --regexp '^limited +pausing it '
-	start "${AS[@]}" ./coztrace "${SLOWLY[@]}" --progress round_done --budget 100 \
+	start "${AS[@]}" ./coztrace "${SLOWLY[@]}" --progress round_done \
 		--fixed-line "$(line_of rounds.c SHORT)" --fixed-speedup 100 -p "$MAIN" 2>err
 	wait_until grep -q "another user's and cannot be paused.*CAP_SETUID" err
 }
@@ -118,7 +118,8 @@ with_advised_capabilities() {
 
 @test "a low limit on samples lengthens the period, and the advised setting ends that" {
 	set_for_test kernel.perf_event_max_sample_rate=2000
-	record_until "$EXPERIMENTS | length >= 3" ./coztrace --progress round_done ./rounds
+	record_until "$EXPERIMENTS | length >= 3" ./coztrace --fixed-speedup 50 \
+		--fixed-line "$(line_of rounds.c LONG)" ./rounds
 	assert_regex "$(<err)" 'sampling only every 12.50 ms, since .*max_sample_rate is 2000'
 	refute_regex "$(warnings)" 'dropped|throttled'
 	run -0 ./coztrace doctor
@@ -129,7 +130,7 @@ with_advised_capabilities() {
 }
 
 @test "a limit that falls during the run is given as the cause" {
-	start taskset -c 6,7 ./coztrace --period 2ms --progress round_done ./rounds 2>err
+	start taskset -c 6,7 ./coztrace --period 2ms ./rounds 2>err
 	wait_until test -e started
 	set_for_test kernel.perf_event_max_sample_rate=250
 	wait_until grep -q 'hold back samples, since kernel.perf_event_max_sample_rate is 250' err

@@ -55,9 +55,10 @@ struct patch_case {
 	CASE(computed, "lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax",                            \
 	     "1: inc %eax; inc %eax; inc %eax; ret", "computes")                                   \
 	CASE(catching,                                                                             \
-	     ".cfi_startproc; .cfi_personality 0x1b, return_address_less; .cfi_lsda 0x1b, 2f",     \
+	     ".cfi_startproc; .cfi_personality 0x1b, return_address_less; .cfi_lsda 0x1b, "        \
+	     ".Ltable",                                                                            \
 	     "inc %eax; 1: inc %eax; inc %eax; ret; .cfi_endproc; .pushsection "                   \
-	     ".gcc_except_table, \"a\"; 2: .byte 0xff, 0xff, 1, 4, 0, 1, 1b - catching, 0; "       \
+	     ".gcc_except_table, \"a\"; .Ltable: .byte 0xff, 0xff, 1, 4, 0, 1, 1b - catching, 0; " \
 	     ".popsection",                                                                        \
 	     "an exception")                                                                       \
 	CASE(restartable, "",                                                                      \

@@ -207,7 +207,7 @@ static void emit_moved(struct emitter *out, const struct instruction *moved)
 		if (instruction_has_relative_operand(moved))
 			aim(out, start + moved->is.raw.disp.offset, instruction_target(moved));
 		if (is_call(moved))
-			out->bytes[start + moved->is.raw.modrm.offset] ^= (2 ^ 4) << 3;
+			out->bytes[start + moved->is.raw.modrm.offset] ^= (0x2 ^ 0x4) << 3;
 	}
 }
 
