@@ -42,7 +42,7 @@ CASES = [
 
 def record(args: argparse.Namespace, case: Case, profile: Path, percent: int = 0) -> None:
     profile.unlink(missing_ok=True)
-    run([args.coztrace, "-q", "-o", profile, *case.options, *["--no-pause"] * args.no_pause,
+    run([args.coztrace, "-q", "-o", profile, *case.options, *["--no-pause", "--budget=100"] * args.no_pause,
          "./questions", case.scenario, args.seconds, case.part, percent], args.unprivileged)
 
 

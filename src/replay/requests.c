@@ -6,6 +6,7 @@
 /* A queue that pauses have filled has drained about so long after them. */
 #define AFTERMATH_NS (20 * MILLISECOND)
 #define LEAST_CALM_SHARE 0.1
+#define LEAST_FITTING 0.25
 
 /* For each step: its thread's time up to its end, without the profiler's share. */
 static double *own_clocks(const struct graph *graph)
@@ -56,7 +57,11 @@ void requests_collect(struct requests *requests, const struct graph *graph,
 		double latency_ns = steps[visit->begin].actor == steps[visit->step].actor
 					    ? clocks_ns[visit->step] - clocks_ns[visit->begin]
 					    : time_range_length(time);
-		ARRAY_PUSH(requests, (struct request){latency_ns, spans[at].scale, time,
+		/* The longer a request, the less likely that both of its ends are in a span. */
+		double fitting =
+			MAX(1 - time_range_length(time) / time_range_length(spans[at].span.time),
+			    LEAST_FITTING);
+		ARRAY_PUSH(requests, (struct request){latency_ns, spans[at].scale / fitting, time,
 						      visit->begin, visit->step, at});
 	}
 	prefer_calm(requests, &trace->disturbed);
