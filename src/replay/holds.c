@@ -6,9 +6,8 @@
 
 /* Of the usual chance that held code is seen to be held. Its first part has waiters less often. */
 #define HELD_SHARE 0.25
-/* Of the time. Under more waiting than this, threads fall into step, and always come too late to
- * see the first part of a hold. */
-#define CROWDED_SHARE 0.05
+/* Of the releases that wake a thread. */
+#define CHAINED_SHARE 0.75
 
 struct glimpse {
 	int64_t time_ns;
@@ -29,7 +28,6 @@ struct holds {
 	ARRAY(struct frame_node) nodes; /* the first is the root */
 	uint32_t *leaves;               /* by stack */
 	uint32_t round;
-	double kept_ns;
 };
 
 static int by_thread_then_time(const void *left, const void *right)
@@ -63,8 +61,7 @@ struct holds *holds_create(const struct graph *graph, const struct trace *trace,
 {
 	struct holds *holds = NEW(struct holds);
 	*holds = (struct holds){graph, catalog->stacks.count,
-				.leaves = xcalloc(catalog->stacks.count, sizeof *holds->leaves),
-				.kept_ns = (double)trace_kept_ns(trace)};
+				.leaves = xcalloc(catalog->stacks.count, sizeof *holds->leaves)};
 	grow_tree(holds, catalog);
 	ARRAY_EACH(stretch, &trace->stretches) {
 		struct unpacker unpacker =
@@ -153,34 +150,34 @@ static void count_tenures(struct holds *holds, struct tenures *tenures)
 	}
 }
 
+/*
+ * Where most releases are by the thread that the last one woke, the lock passes from hand to hand.
+ * Threads may then fall into step, and always come too late to see the first part of a hold.
+ */
 static void count_holds(struct holds *holds, const struct contentions *contentions)
 {
-	const struct graph_step *steps = holds->graph->steps.items;
+	const struct graph_step *steps = holds->graph->steps.items, *woken = NULL;
 	ARRAY(struct turn) turns = {0};
-	double waited_ns = 0;
 	ARRAY_EACH(step, contentions) {
 		ARRAY_PUSH(&turns, (struct turn){step_start_ns(&steps[*step]), *step, false});
 		ARRAY_PUSH(&turns, (struct turn){steps[steps[*step].awaited].end_ns, *step, true});
-		waited_ns += steps[*step].wait_ns;
 	}
 	ARRAY_SORT(&turns, by_time);
-	AUTO_FREE int64_t *acquired_ns = xcalloc(holds->graph->actors.count, sizeof *acquired_ns);
 	struct tenures tenures = {0};
 	for (size_t i = 1; i < turns.count; i++) {
 		const struct turn *turn = &turns.items[i];
-		const struct graph_step *step = &steps[turn->step];
-		acquired_ns[step->actor] =
-			turn->is_release ? step_ready_ns(step) + (int64_t)step->queued_ns : 0;
 		if (!turn->is_release)
 			continue;
-		uint32_t holder = steps[step->awaited].actor;
+		uint32_t holder = steps[steps[turn->step].awaited].actor;
 		count_hold(holds, (struct hold){holder, {turn[-1].time_ns, turn->time_ns}});
-		if (acquired_ns[holder] && acquired_ns[holder] < turn->time_ns)
+		if (woken && woken->actor == holder)
 			ARRAY_PUSH(&tenures,
-				   (struct hold){holder, {acquired_ns[holder], turn->time_ns}});
-		acquired_ns[holder] = 0;
+				   (struct hold){holder,
+						 {step_ready_ns(woken) + (int64_t)woken->queued_ns,
+						  turn->time_ns}});
+		woken = &steps[turn->step];
 	}
-	if (waited_ns >= CROWDED_SHARE * holds->kept_ns)
+	if ((double)tenures.count >= CHAINED_SHARE * (double)contentions->count)
 		count_tenures(holds, &tenures);
 	ARRAY_FREE(&tenures);
 	ARRAY_FREE(&turns);

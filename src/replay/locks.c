@@ -112,7 +112,6 @@ static uint32_t taking_site(struct finder *finder, const struct catalog_stack *s
 static void find_places(struct finder *finder)
 {
 	struct pair_index index = {0}, variables = {0};
-	time_functions(finder);
 	for (size_t i = 0; i < finder->graph->sightings.count; i++) {
 		const struct sighting *sighting = &finder->graph->sightings.items[i];
 		const struct catalog_stack *stack = &finder->catalog->stacks.items[sighting->stack];
@@ -133,8 +132,6 @@ static void find_places(struct finder *finder)
 	}
 	pair_index_deinit(&index);
 	pair_index_deinit(&variables);
-	pair_index_deinit(&finder->function_index);
-	ARRAY_FREE(&finder->functions);
 }
 
 static struct place *root_of(const struct finder *finder, uint32_t number)
@@ -240,13 +237,16 @@ static int longest_draft_first(const void *left, const void *right)
 		       ?: ORDER(a->takers.items->site, b->takers.items->site);
 }
 
-/* Taking and releasing a lock is no part of holding it. */
-static bool *held_stacks(struct holds *holds, const struct finder *finder,
-			 const struct draft *draft)
+/* Taking and releasing a lock is no part of holding it. A stack with no frame could be any code. */
+static bool *held_stacks(struct holds *holds, struct finder *finder, const struct draft *draft)
 {
 	bool *held = holds_judge(holds, &draft->contentions);
-	for (size_t i = 0; i < finder->catalog->stacks.count; i++)
-		held[i] &= !mentions(finder->catalog->stacks.items[i].callee, lock_words);
+	for (size_t i = 0; i < finder->catalog->stacks.count; i++) {
+		const struct catalog_stack *stack = &finder->catalog->stacks.items[i];
+		held[i] &= stack->line_count + stack->function_count > 0 &&
+			   !mentions(stack->callee, lock_words) &&
+			   !(stack->function_count && is_primitive(finder, stack->functions[0]));
+	}
 	return held;
 }
 
@@ -263,25 +263,16 @@ static void mark_waits(struct graph *graph, const struct contentions *contention
 	}
 }
 
-void locks_find(struct locks *locks, struct graph *graph, const struct trace *trace,
-		const struct catalog *catalog)
+static void keep_locks(struct locks *locks, struct finder *finder, struct graph *graph,
+		       const struct trace *trace)
 {
-	*locks = (struct locks){0};
-	AUTO_FREE uint32_t *sighted = xcalloc(graph->sightings.count + 1, sizeof *sighted);
-	struct finder finder = {graph, catalog, .sighted = sighted};
-	find_places(&finder);
-	if (finder.places.count == 0)
-		return;
-	join_places(&finder);
-	make_drafts(&finder);
-	assign_waits(&finder);
-	ARRAY_SORT(&finder.drafts, longest_draft_first);
-	struct holds *holds = holds_create(graph, trace, catalog);
-	ARRAY_EACH(draft, &finder.drafts) {
+	ARRAY_SORT(&finder->drafts, longest_draft_first);
+	struct holds *holds = holds_create(graph, trace, finder->catalog);
+	ARRAY_EACH(draft, &finder->drafts) {
 		if (locks->count < MOST_LOCKS &&
-		    (draft->named_lock || is_mutual(&finder, &draft->contentions))) {
+		    (draft->named_lock || is_mutual(finder, &draft->contentions))) {
 			ARRAY_SORT(&draft->lock.takers, longest_taker_first);
-			draft->lock.held = held_stacks(holds, &finder, draft);
+			draft->lock.held = held_stacks(holds, finder, draft);
 			ARRAY_PUSH(locks, draft->lock);
 			mark_waits(graph, &draft->contentions, (uint8_t)locks->count);
 		} else {
@@ -290,6 +281,24 @@ void locks_find(struct locks *locks, struct graph *graph, const struct trace *tr
 		ARRAY_FREE(&draft->contentions);
 	}
 	holds_destroy(holds);
+}
+
+void locks_find(struct locks *locks, struct graph *graph, const struct trace *trace,
+		const struct catalog *catalog)
+{
+	*locks = (struct locks){0};
+	AUTO_FREE uint32_t *sighted = xcalloc(graph->sightings.count + 1, sizeof *sighted);
+	struct finder finder = {graph, catalog, .sighted = sighted};
+	time_functions(&finder);
+	find_places(&finder);
+	if (finder.places.count > 0) {
+		join_places(&finder);
+		make_drafts(&finder);
+		assign_waits(&finder);
+		keep_locks(locks, &finder, graph, trace);
+	}
+	pair_index_deinit(&finder.function_index);
+	ARRAY_FREE(&finder.functions);
 	ARRAY_FREE(&finder.drafts);
 	ARRAY_FREE(&finder.places);
 }

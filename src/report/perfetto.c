@@ -119,9 +119,10 @@ static void enter(struct exporter *exporter, uint32_t thread, enum lane_state st
 			   (struct time_range){lane->since_ns, time_ns});
 	if (lane->state == LANE_RUNNING)
 		end_samples(exporter, thread);
+	/* An arrow ends in the slice that encloses it. */
 	if (state == LANE_RUNNING && lane->arrow)
-		emit(exporter, "f", "wake-up", track_of(exporter, thread), time_ns,
-		     json_pack("{ss sI}", "cat", "wake-up", "id", lane->arrow));
+		emit(exporter, "f", "wake-up", track_of(exporter, thread), time_ns + 1,
+		     json_pack("{ss sI ss}", "cat", "wake-up", "id", lane->arrow, "bp", "e"));
 	*lane = (struct lane){state,
 			      time_ns,
 			      NULL,

@@ -25,6 +25,16 @@ browse() {
 		sed -n 's/^said: //p'
 }
 
+@test "html: a scope has its distribution, and what its slowest requests did" {
+	cp "$BATS_TEST_DIRNAME/profiles/tail.jsonl" .
+	./coztrace report --against tail.jsonl --html page.html tail.jsonl
+	run browse <<-'END'
+		say(all(".bin").length > 3, texts("#latency svg text").slice(0, 3), texts(".contrast [scope=row]")[0]);
+		say(texts("#changes > li")[0].split(":")[0]);
+	END
+	assert_output $'true median,90%,99% rebuild\nNo clear change'
+}
+
 @test "html: draws each line, and sorts, filters and changes the point" {
 	printf '\n\nbefore();\npack(frame);\n' >app.c
 	./coztrace report --html page.html profile

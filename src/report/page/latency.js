@@ -33,7 +33,7 @@ function contrast({ quantile, parts }) {
   const cell = (ns) => html("td", { style: `--share: ${(100 * ns) / most}%` }, ns < most / 1000 ? "–" : duration(Number(ns.toPrecision(3))));
   const heads = ["What a request waited for", "At the median", `At ${Number((100 * quantile).toFixed(4))}%`];
   return html("table", { class: "contrast" },
-    html("caption", {}, "What the slowest requests did differently, with the time behind other requests"),
+    html("caption", {}, "What the slowest requests did differently. For one that queued, all work since the queue was empty counts."),
     html("tr", {}, ...heads.map((head) => html("th", { scope: "col" }, head))),
     ...parts.filter((part) => part.slow_ns >= most / 100).map((part) =>
       html("tr", {}, html("th", { scope: "row" }, part.name), cell(part.usual_ns), cell(part.slow_ns))));
