@@ -31,6 +31,7 @@ AS_IF([test "$ac_cv_header_libiberty_demangle_h$ac_cv_header_demangle_h" = nono]
 	[MISSING([demangle.h], [libiberty-dev])])
 AC_SEARCH_LIBS([cplus_demangle], [iberty], [], [MISSING([libiberty], [libiberty-dev])])
 AC_SEARCH_LIBS([crc32_z], [z], [], [MISSING([zlib], [zlib1g-dev])])
+AC_SEARCH_LIBS([lzma_stream_buffer_decode], [lzma], [], [MISSING([liblzma], [liblzma-dev])])
 AC_SEARCH_LIBS([sqrt], [m])
 AC_SEARCH_LIBS([__b64_ntop], [resolv])
 

@@ -10,17 +10,33 @@ static bool has_speedup(const struct narrowing *narrowing, double speedup)
 	return false;
 }
 
-/* As a program without line tables has. */
-static bool has_only_functions(const struct analysis *analysis)
+/* A generated function with no line table stands for its own lines. */
+static bool has_lines(const struct catalog *catalog, const struct catalog_stack *stack)
 {
-	bool lines = false, functions = false;
-	ARRAY_EACH(run, &analysis->runs) {
-		ARRAY_EACH(stack, &(*run)->catalog.stacks) {
-			lines |= stack->line_count > 0;
-			functions |= stack->function_count > 0;
+	for (uint32_t i = 0; i < stack->line_count; i++)
+		if (stack->line_count != stack->function_count ||
+		    catalog->sites.items[stack->lines[i]].location !=
+			    catalog->sites.items[stack->functions[i]].location)
+			return true;
+	return false;
+}
+
+/* As in a program without line tables, even if a library of its has some. */
+static bool has_mostly_functions(const struct analysis *analysis)
+{
+	double lead_ns = 0;
+	ARRAY_EACH(each, &analysis->replays.runs) {
+		const struct catalog *catalog = &each->run->catalog;
+		for (const struct replay_cell *cell = each->cells;
+		     cell < each->cells + each->cell_count; cell++) {
+			const struct catalog_stack *stack = &catalog->stacks.items[cell->stack];
+			if (has_lines(catalog, stack))
+				lead_ns -= cell->time_ns;
+			else if (stack->function_count > 0)
+				lead_ns += cell->time_ns;
 		}
 	}
-	return functions && !lines;
+	return lead_ns > 0;
 }
 
 void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis)
@@ -39,7 +55,9 @@ void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis
 			if (!same_speedup(*speedup, 0) && !has_speedup(narrowing, *speedup))
 				ARRAY_PUSH(&narrowing->speedups, *speedup);
 	}
-	narrowing->view = by_function || has_only_functions(analysis) ? VIEW_FUNCTION : VIEW_LINE;
+	narrowing->view = by_function || (!all_sites && has_mostly_functions(analysis))
+				  ? VIEW_FUNCTION
+				  : VIEW_LINE;
 	if (!all_sites)
 		narrowing->sites.count = 0;
 	if (!all_speedups)

@@ -150,6 +150,9 @@ static int launch(struct session *session)
 		guardian_wait(guardian);
 	} while (wants_another_run(session, ++done));
 
+	if (done > 0 && settings_follow_daemons(session->settings) && !session->launch_error &&
+	    guardian->program_status == 0 && !guardian->interrupted && !guardian->supervisor_ended)
+		guardian_wait(guardian);
 	end_recording(session);
 	while (guardian->program)
 		guardian_wait(guardian);

@@ -79,9 +79,19 @@ static struct error *inspect_process(struct symbols *symbols, pid_t pid,
 	return error;
 }
 
+static void print_runtime(const struct runtime *runtime)
+{
+	AUTO_FREE char *label = xasprintf("%s: ", runtime->name);
+	print_line("note", "generated code", label,
+		   runtime->advice
+			   ?: "no flag is needed, since its methods are read from its memory");
+}
+
 static void print_debug_information(struct checkup *checkup, const struct program_facts *facts)
 {
 	static const char name[] = "debug information";
+	if (facts->runtime)
+		return print_runtime(facts->runtime);
 	if (facts->has_lines) {
 		print_line("ok", name, "line tables for ", facts->path);
 		return;
@@ -93,7 +103,7 @@ static void print_debug_information(struct checkup *checkup, const struct progra
 			     "build it with -g, install its debug package, or set DEBUGINFOD_URLS");
 	print_failure(checkup, name,
 		      facts->has_symbols ? "functions are ranked, not lines"
-					 : "only libraries that have them can be ranked",
+					 : "functions are ranked by their offsets",
 		      lack);
 }
 
@@ -120,6 +130,9 @@ bool doctor_check(const char *program, pid_t pid)
 			check_probe(checkup, &probes[i]);
 	if (checkup->program || (checkup->pid && !is_missing(checkup, "process")))
 		check_program(checkup);
+	for (const struct runtime *at = runtimes; at->name && !checkup->program && !checkup->pid;
+	     at++)
+		print_runtime(at);
 	puts(checkup->hopeless  ? "\ncoztrace cannot work until what FAILED is mended."
 	     : checkup->limited ? "\ncoztrace works here, within the limits above."
 				: "\ncoztrace works here.");

@@ -49,6 +49,7 @@ struct lookup {
 	struct guess *guess;
 	struct image *image;
 	unsigned serial;
+	bool is_function;
 	const char *places[SENDERS_IN_GROUP];
 	struct spots spots;
 };
@@ -56,6 +57,8 @@ struct lookup {
 static void run_lookup(struct job *job)
 {
 	struct lookup *lookup = (struct lookup *)job;
+	if (lookup->is_function && space_is_runtime(lookup->image->space))
+		return;
 	for (size_t i = 0; i < COUNT_OF(lookup->places) && lookup->places[i]; i++)
 		space_find_exact_place(lookup->image->space, lookup->places[i], &lookup->spots);
 }
@@ -104,7 +107,8 @@ static void look_up(struct guess *guess, struct image *image)
 	struct lookup lookup = {{.run = run_lookup, .finish = finish_lookup},
 				guess,
 				image,
-				.serial = guess->serial};
+				.serial = guess->serial,
+				.is_function = !counts_replies(guess)};
 	if (counts_replies(guess) && descriptor_map_serves(guess->survey->map, image->process->pid))
 		memcpy(lookup.places, sender_places[candidate->way], sizeof lookup.places);
 	else if (!counts_replies(guess) &&
@@ -238,12 +242,13 @@ static void warn_if_stripped(const struct guess *guess)
 	const struct program_facts *facts =
 		process && process->image ? &process->image->facts : NULL;
 	if (facts && facts->path && !facts->has_lines && !facts->has_symbols && !facts->loads_code)
-		run_notice(guess->status, "no-debug-information",
-			   "%s has neither line tables nor symbols, so its time cannot be put down "
-			   "to its code: "
-			   "build it with -g and do not strip it, install its debug package, or "
-			   "set DEBUGINFOD_URLS",
-			   base_name(facts->path));
+		run_notice(
+			guess->status, "no-debug-information",
+			"%s has neither line tables nor symbols, so its functions are known only "
+			"by their offsets: "
+			"build it with -g and do not strip it, install its debug package, or "
+			"set DEBUGINFOD_URLS",
+			base_name(facts->path));
 }
 
 static bool has_own_point(const struct guess *guess)

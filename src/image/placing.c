@@ -18,6 +18,7 @@ void placing_deinit(struct placing *placing)
 			say_error_as_warning(error);
 	}
 	ARRAY_FREE(&placing->searches);
+	ARRAY_FREE(&placing->shared_points);
 }
 
 static struct point *point_of(const struct placing *placing, const struct place_setting *place)
@@ -213,6 +214,44 @@ static struct error *apply_fixed_line(struct placing *placing, const struct imag
 	return NULL;
 }
 
+static const struct shared_point *find_shared(const struct placing *placing, uint64_t distance)
+{
+	ARRAY_EACH(shared, &placing->shared_points)
+		if (shared->distance == distance)
+			return shared;
+	return NULL;
+}
+
+static void count_shared(void *context, const struct trap *trap, struct trap_hit hit)
+{
+	const struct placing *placing = context;
+	const struct shared_point *shared =
+		find_shared(placing, hit.argument - trap->spot.address.value);
+	struct trap own = *trap;
+	if (!shared)
+		return;
+	own.role = shared->role;
+	trap_count(&own, shared->point, placing->points->events, hit, 1);
+}
+
+static struct error *set_coz_trap(struct placing *placing, struct image *image,
+				  const struct coz_point *coz, struct point *point,
+				  enum visit_role role)
+{
+	struct trap *trap;
+	if (!coz->argument)
+		return fast_count_set_trap(&image->fast_count, &coz->spot, point, role, NULL);
+	uint64_t distance = coz->argument - coz->spot.address.value;
+	if (!find_shared(placing, distance))
+		ARRAY_PUSH(&placing->shared_points, (struct shared_point){distance, point, role});
+	if (traps_cover(&image->traps, coz->spot.address))
+		return NULL;
+	TRY(fast_count_set_trap(&image->fast_count, &coz->spot, NULL, role, &trap));
+	trap->on_visit = count_shared;
+	trap->context = placing;
+	return NULL;
+}
+
 static struct error *apply_coz_points(struct placing *placing, struct image *image,
 				      const struct coz_points *found, const struct mappings *maps)
 {
@@ -220,24 +259,27 @@ static struct error *apply_coz_points(struct placing *placing, struct image *ima
 						[COZ_POINT_BEGIN] = VISIT_BEGIN,
 						[COZ_POINT_END] = VISIT_END};
 	ARRAY_EACH(coz, found) {
-		if (traps_cover(&image->traps, coz->spot.address) ||
+		bool is_trapped = traps_cover(&image->traps, coz->spot.address);
+		if ((is_trapped &&
+		     (!coz->argument ||
+		      find_shared(placing, coz->argument - coz->spot.address.value))) ||
 		    !mappings_hold(maps, spot_place(&coz->spot)))
 			continue;
 		enum visit_role role = roles[coz->kind];
 		struct point *point =
 			points_find(placing->points, coz->name, role != VISIT_PROGRESS);
 		traps_drop_unloaded(&image->traps, point, maps);
-		if (traps_room(&image->traps) == 0) {
+		if (!is_trapped && traps_room(&image->traps) == 0) {
 			run_notice(placing->points->status, "uncounted-point",
 				   "there is no breakpoint left for coz.h's point %s; choose among "
 				   "them with --progress, or run as root",
 				   coz->name);
 			break;
 		}
-		TRY(fast_count_set_trap(&image->fast_count, &coz->spot, point, role, NULL));
+		TRY(set_coz_trap(placing, image, coz, point, role));
 		if (!point->armed_ns || role == VISIT_END)
-			say("%s %s, from coz.h: %s", role_name(role), point->name,
-			    coz->spot.description);
+			say("%s %s, from %s: %s", role_name(role), point->name,
+			    coz->argument ? "the coz crate" : "coz.h", coz->spot.description);
 		points_armed(placing->points, point, image->facts.build_id);
 	}
 	return NULL;

@@ -23,6 +23,13 @@ struct search {
 	struct error *error; /* the most telling so far */
 };
 
+/* One of the points that share a trap, and are told apart by its argument. */
+struct shared_point {
+	uint64_t distance; /* of the argument from the trap, which is the same in each process */
+	struct point *point;
+	enum visit_role role;
+};
+
 struct placing {
 	const struct placing_settings *settings;
 	struct points *points;
@@ -30,6 +37,7 @@ struct placing {
 	struct threads *threads;
 
 	ARRAY(struct search) searches; /* for each place, and last for the fixed line */
+	ARRAY(struct shared_point) shared_points;
 	const struct site *fixed_site;
 	const char *build_id; /* of the first program with line tables, or else of the first */
 	bool saw_line_tables;

@@ -34,3 +34,10 @@ struct record_settings {
 	enum perf_source source;
 	uint64_t seed;
 };
+
+/* Whether the recording outlasts a command that leaves processes running. */
+static inline bool settings_follow_daemons(const struct record_settings *settings)
+{
+	return settings->duration_ns != NEVER && settings->follow_forks && !settings->end_to_end &&
+	       settings->runs == 1;
+}

@@ -2,7 +2,8 @@
 
 /* Bounds the memory in stacks that wait for the reader. */
 enum {
-	MOST_DEFERRED = 4096
+	MOST_DEFERRED = 4096,
+	TELLING_SAMPLES = 100,
 };
 
 /* Whose stack it was. The thread may be gone by the time that it has been walked. */
@@ -37,6 +38,16 @@ static uint32_t number_sites(struct catalog *catalog, const struct site *const *
 	return (uint32_t)count;
 }
 
+static void advise(struct stacks *stacks, const char *advice)
+{
+	stacks->samples++;
+	stacks->unnamed_samples += advice != NULL;
+	if (advice && stacks->unnamed_samples >= MAX(TELLING_SAMPLES, stacks->samples / 4))
+		run_notice(stacks->status, "no-debug-information",
+			   "much of the time is in functions that their runtime has not named: %s",
+			   advice);
+}
+
 static void use_walk(struct stacks *stacks, struct origin origin, const struct walk *walk)
 {
 	struct catalog *catalog = stacks->threads->catalog;
@@ -51,6 +62,8 @@ static void use_walk(struct stacks *stacks, struct origin origin, const struct w
 		.callee = walk->callee ?: origin.call,
 		.spinning = walk->spinning,
 	};
+	if (origin.event.kind == EVENT_SAMPLE)
+		advise(stacks, walk->advice);
 	origin.event.stack = catalog_stack(catalog, &stack);
 	event_emit(stacks->threads->events, origin.event);
 }
@@ -83,13 +96,17 @@ static void defer_walk(struct stacks *stacks, struct image *image, struct origin
 	if (stacks->reader->pending >= MOST_DEFERRED)
 		return event_emit(stacks->threads->events,
 				  (struct event){origin.event.time_ns, .kind = EVENT_LOSS});
-	struct deferred_walk *deferred = xcalloc(1, sizeof *deferred + stack->size);
+	struct deferred_walk *deferred =
+		xcalloc(1, sizeof *deferred + stack->size + stack->chain.left);
 	deferred->job = (struct job){.run = run_walk, .finish = finish_walk};
 	deferred->stacks = stacks;
 	deferred->image = image;
 	deferred->origin = origin;
 	deferred->stack = *stack;
 	deferred->stack.bytes = memcpy(deferred->bytes, stack->bytes, stack->size);
+	if (stack->chain.left > 0)
+		deferred->stack.chain.at =
+			memcpy(deferred->bytes + stack->size, stack->chain.at, stack->chain.left);
 	DL_APPEND(stacks->deferred, deferred);
 	worker_submit(stacks->reader, &deferred->job);
 }
@@ -127,6 +144,7 @@ void stacks_walk(struct stacks *stacks, const struct thread *thread, const struc
 	if (kind == EVENT_SAMPLE)
 		traps_see_sample(&image->traps, stacks->status, ip);
 	struct stack_copy stack = *taken;
+	stack.tid = thread->tid;
 	stack.regs[ARCH_REG_IP] = fast_count_original_address(&image->fast_count, ip).value;
 
 	struct origin origin = {{time_ns, kind, .thread = thread->number},

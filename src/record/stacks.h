@@ -12,6 +12,7 @@ struct stacks {
 	struct worker *reader;
 
 	struct deferred_walk *deferred; /* oldest first */
+	size_t samples, unnamed_samples;
 };
 
 /* `kind` is EVENT_SAMPLE or EVENT_WAIT_STACK. */

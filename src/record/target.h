@@ -19,6 +19,7 @@ struct target {
 	struct event_source *source;
 
 	int64_t ended_ns; /* when a launched program first ended by itself; or 0 */
+	int64_t left_ns;  /* when it ended and left other processes behind; or 0 */
 	union {
 		pid_t root;         /* launched: the program, until it ends */
 		size_t first_scans; /* attached: those that have yet to end */

@@ -6,6 +6,9 @@
 #include "kernel/diagnose.h"
 #include "record/target.h"
 
+/* Processes that end this soon after the command were part of its run. */
+#define STRAGGLERS_NS (100 * MILLISECOND)
+
 static struct point *run_point(const struct target *target)
 {
 	return points_find(target->scans->placing->points, "end-to-end", false);
@@ -55,10 +58,40 @@ static void ready(void *context, struct image *image,
 	}
 }
 
+/* A daemon leaves its parent. With a duration, the recording goes on until the last process ends.
+ */
+static bool ended_in_background(struct target *target, const struct thread *thread)
+{
+	int64_t now_ns = target->status->now_ns;
+	if (thread->tid == target->root) {
+		target->root = 0;
+		target->left_ns = now_ns;
+	}
+	if (target->root || HASH_COUNT(target->threads->all) > 1)
+		return false;
+	if (now_ns - target->left_ns < STRAGGLERS_NS)
+		target->ended_ns = target->left_ns;
+	return true;
+}
+
+static void tell_of_daemon(const struct target *target)
+{
+	for (const struct process *at = target->threads->processes; at; at = at->hh.next)
+		if (at->pid != target->root && at->image)
+			return say("the command has left process %d running: to record it, give "
+				   "-d, or "
+				   "attach with -p %d",
+				   at->pid, at->pid);
+}
+
 static bool ended(struct target *target, const struct thread *thread)
 {
+	if (settings_follow_daemons(target->settings))
+		return ended_in_background(target, thread);
 	if (thread->tid != target->root)
 		return false;
+	if (!target->ended_ns)
+		tell_of_daemon(target);
 	target->root = 0;
 	target->ended_ns = target->ended_ns ?: target->status->now_ns;
 	if (target->settings->end_to_end && target->experiments->window.state == WINDOW_OPEN) {

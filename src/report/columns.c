@@ -61,6 +61,52 @@ int print_cut(FILE *out, const char *text, int width, enum cut cut)
 	return all.width - gone.width + 3;
 }
 
+static int width_of(const char *safe)
+{
+	return span_within(safe, strlen(safe), INT32_MAX / 2).width;
+}
+
+/* What follows the first "::", "." or "/" that is outside all brackets; or NULL. */
+static const char *past_qualifier(const char *name)
+{
+	int depth = 0;
+	for (const char *at = name; *at && !starts_with(at, ".so") && !starts_with(at, " or ");
+	     at++) {
+		depth += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+		size_t length = starts_with(at, "::") ? 2 : strchr("./", *at) != NULL;
+		if (depth == 0 && length > 0)
+			return at + length;
+	}
+	return NULL;
+}
+
+/* These say nothing without what comes before them. */
+static bool is_nameless(const char *name)
+{
+	return !*name || strchr("{_0123456789", *name) || starts_with(name, "operator") ||
+	       (starts_with(name, "func") && strspn(name + strlen("func"), "0123456789") > 0);
+}
+
+char *short_function(const char *name, int width)
+{
+	AUTO_FREE char *safe = text_printable(name);
+	const char *rest = safe;
+	if (width_of(safe) <= width)
+		return TAKE(safe);
+	for (const char *next; (next = past_qualifier(rest)) && !is_nameless(next);)
+		if (width_of(rest = next) <= width - 3)
+			return xasprintf("...%s", rest);
+	if (width_of(rest) <= width)
+		return xstrdup(rest);
+	struct span head = span_within(rest, strlen(rest), MAX(width - 3, 0) * 2 / 5);
+	/* One more column goes if a wide character straddles the cut. */
+	int excess = width_of(rest) - (MAX(width, 3) - 3 - head.width);
+	struct span gone = span_within(rest, strlen(rest), excess);
+	if (gone.width < excess)
+		gone = span_within(rest, strlen(rest), excess + 1);
+	return xasprintf("%.*s...%s", head.bytes, rest, rest + gone.bytes);
+}
+
 void print_wrapped(FILE *out, const char *text, int column, int indent)
 {
 	AUTO_FREE char *safe = text_printable(text);

@@ -1,6 +1,7 @@
 #include "symbols/binary.h"
 
 #include <dwarf.h>
+#include <inttypes.h>
 
 #include "base/text.h"
 #include "symbols/die.h"
@@ -20,6 +21,8 @@ static void unload(struct binary *binary)
 	symtab_deinit(&binary->symtab);
 	debug_file_deinit(&binary->reopened);
 	debug_file_deinit(&binary->separate);
+	image_deinit(&binary->embedded);
+	ARRAY_FREE(&binary->frame_starts);
 	binary->debug_frames = NULL;
 	binary->is_loaded = binary->is_debug_loaded = binary->has_own_lines = false;
 }
@@ -59,11 +62,14 @@ void binary_forget_code_points(struct binary *binary)
 	HASH_FREE_ALL(binary->code_points);
 }
 
-void binary_claim(struct binary *binary, enum owner owner)
+void binary_claim(struct binary *binary, enum owner owner, bool is_packaged)
 {
+	const struct scope_rules *rules = &binary->symbols->rules;
 	binary->origin.owner = MIN(binary->origin.owner, owner);
-	bool in_scope =
-		scope_has_binary(&binary->symbols->rules, binary->path, binary->origin.owner);
+	bool in_scope = scope_has_binary(rules, binary->path, binary->origin.owner);
+	binary->is_packaged = !in_scope && (is_packaged || binary->is_packaged) &&
+			      scope_has_binary(rules, binary->path, OWNER_USER);
+	in_scope |= binary->is_packaged;
 	if (in_scope != binary->in_scope)
 		binary_forget_code_points(binary);
 	binary->in_scope = in_scope;
@@ -83,7 +89,7 @@ static struct debug_search search_for(const struct binary *binary, const char *p
 {
 	return (struct debug_search){.path = path,
 				     .pid = binary->pid,
-				     .may_download = wants_debug(binary),
+				     .may_download = wants_debug(binary) && !binary->is_packaged,
 				     .is_quiet = !wants_debug(binary)};
 }
 
@@ -164,16 +170,9 @@ static void read_debug(struct binary *binary)
 	binary->has_own_lines = has_own_lines(binary);
 }
 
-/* A JIT compiler's code may live in a file, but not in one that anybody could read. */
-static bool is_memory(const char *path)
-{
-	return starts_with(path, "/memfd:") || starts_with(path, "/dev/") ||
-	       starts_with(path, "/SYSV") || starts_with(path, "/anon_hugepage");
-}
-
 static void say_what_is_wrong(const struct binary *binary)
 {
-	if (binary->failure && !is_memory(binary->path))
+	if (binary->failure && !path_is_memory(binary->path))
 		warn_once("%s\n%s", binary->failure->cause,
 			  binary->failure->remedy ?: "build or copy it again");
 	if (binary->image.is_truncated)
@@ -192,11 +191,16 @@ void binary_load(struct binary *binary)
 	if (!image_has_debug_section(&binary->image, "info") &&
 	    debug_file_find(&binary->separate, &binary->image, &search))
 		debug_file_detach(&binary->separate);
-	symtab_init(&binary->symtab, &binary->image, &binary->separate.image);
+	if (!binary->separate.path && binary->in_scope)
+		image_init_embedded(&binary->embedded, &binary->image);
+	symtab_init(&binary->symtab, &binary->image,
+		    binary->separate.path ? &binary->separate.image : &binary->embedded);
 	image_prefetch(&binary->image, ".eh_frame_hdr");
 	image_prefetch(&binary->image, ".eh_frame");
-	if (binary->image.elf && !unwinder_can_read(&binary->image))
+	if (binary->image.elf && !unwinder_can_read(&binary->image)) {
 		binary->unindexed_frames = cfi_indexed(dwarf_getcfi_elf(binary->image.elf));
+		frames_list_functions(&binary->image, &binary->frame_starts);
+	}
 	if (image_has_debug_section(&binary->image, "frame"))
 		read_debug(binary);
 }
@@ -228,17 +232,78 @@ const char *binary_symbol_name(struct binary *binary, struct symbol *symbol)
 	return symbol ? symbol->plain_name : NULL;
 }
 
+const char *binary_build_id(struct binary *binary)
+{
+	const struct elf_file *image = &binary->image;
+	if (!binary->build_id)
+		binary->build_id = pool_take(
+			&binary->symbols->pool,
+			image_build_id(image)
+				?: xasprintf("%08x%08zx", image_checksum(image), image->size));
+	return binary->build_id;
+}
+
+struct file_addr binary_function_start(const struct binary *binary, struct file_addr address)
+{
+	struct frame_rule rule;
+	struct file_addr start;
+	return unwinder_find_rule(binary->symbols->unwinder, &binary->image, address, &rule, &start)
+		       ? start
+		       : frames_function_start(&binary->frame_starts, address);
+}
+
+/* A linker that folds equal functions leaves all their symbols on the one that it keeps. */
+static const char *with_folded(struct binary *binary, const char *name, struct file_addr address)
+{
+	struct symbol *symbol = symtab_at(&binary->symtab, address);
+	struct words others = {0};
+	bool may_be_folded = symbol && binary->origin.owner != OWNER_SYSTEM;
+	for (struct symbol *at = symbol; may_be_folded && at->span.start == symbol->span.start;
+	     at--) {
+		const char *other = binary_symbol_name(binary, at);
+		if (!strstr(other, name) && !strstr(name, other) && !name_is_toolchain(other))
+			words_add_once(&others, other);
+		may_be_folded = at > binary->symtab.symbols.items;
+	}
+	const struct symbol *before = symbol > binary->symtab.symbols.items ? symbol - 1 : NULL;
+	if (others.count > 0 && before && before->span.start == symbol->span.start)
+		name = pool_take(&binary->symbols->pool,
+				 others.count == 1 ? xasprintf("%s or %s", name, others.items[0])
+						   : xasprintf("%s or %s or %zu more", name,
+							       others.items[0], others.count - 1));
+	ARRAY_FREE(&others);
+	return name;
+}
+
+const char *binary_body_name(struct binary *binary, const struct body *body,
+			     struct file_addr address)
+{
+	const char *name =
+		body ? body->name : binary_symbol_name(binary, symtab_at(&binary->symtab, address));
+	const char *async = name ? strstr(name, "::{async_fn#0}") : NULL;
+	if (async && !async[strlen("::{async_fn#0}")])
+		return pool_take(&binary->symbols->pool, xstrndup(name, (size_t)(async - name)));
+	return name && !(body && body->depth > 0) ? with_folded(binary, name, address) : name;
+}
+
 bool binary_function_key(struct binary *binary, const struct body *body, struct file_addr address,
 			 struct site_key *key)
 {
 	if (body && body->declared.path && body->declared.line) {
-		*key = (struct site_key){body->declared.path, body->name, body->declared.line};
+		*key = (struct site_key){body->declared.path,
+					 binary_body_name(binary, body, address),
+					 .line = body->declared.line};
 		return true;
 	}
-	const char *name =
-		body && body->depth > 0
-			? body->name
-			: binary_symbol_name(binary, symtab_at(&binary->symtab, address));
-	*key = (struct site_key){binary->name, name, 0};
-	return name != NULL;
+	const char *name = binary_body_name(binary, body && body->depth > 0 ? body : NULL, address);
+	*key = (struct site_key){binary->name, .function = name};
+	if (name || image_is_stub(&binary->image, address))
+		return name != NULL;
+	uint64_t start = binary_function_start(binary, address).value;
+	if (start)
+		*key = (struct site_key){binary_build_id(binary),
+					 pool_take(&binary->symbols->pool,
+						   xasprintf("%s+%#" PRIx64, binary->name, start)),
+					 .is_offset = 1};
+	return start != 0;
 }

@@ -10,19 +10,36 @@
 #include "base/table.h"
 #include "symbols/debug_info.h"
 #include "symbols/frame_rule.h"
+#include "symbols/runtimes.h"
 #include "symbols/scope.h"
 #include "symbols/sites.h"
+#include "symbols/stripped.h"
 #include "symbols/symtab.h"
+
+enum {
+	MOST_ONWARD = 6
+};
+
+/* What leads from a frame at one address to its caller. Addresses are the file's, or 0. */
+struct frame_facts {
+	struct frame_rule rule;
+	uint64_t function;  /* where it starts */
+	const char *name;   /* of its symbol, or NULL */
+	bool is_guess;      /* no table gave the rule */
+	bool ends_call;     /* it is the last byte of a call, or may be */
+	const char *called; /* by that call, or NULL */
+	uint64_t call_target;
+	int32_t onward[MOST_ONWARD]; /* from there to where its first jumps lead; or 0 */
+};
 
 /* All that a walk needs to know of one address. Its strings are pooled. */
 struct code_point {
 	uint64_t address;
-	struct frame_rule rule;
-	const char *name;    /* of its symbol; this and the next two may be NULL */
-	const char *called;  /* by the instruction that ends here */
-	const char *inlined; /* into the innermost frame in scope, and itself out of scope */
+	struct frame_facts facts;
+	const char
+		*inlined; /* into the innermost frame in scope, and itself out of scope; or NULL */
 	uint32_t line_count, function_count;
-	bool spinning;
+	bool spinning, is_interpreter;
 	UT_hash_handle hh;
 	struct site_entry *sites[]; /* the lines and then the functions, innermost first */
 };
@@ -36,6 +53,7 @@ struct binary {
 	struct symbols *symbols;
 	struct file_identity identity;
 	const char *path, *name; /* pooled; as its first process saw it */
+	const char *build_id;    /* kept by binary_build_id() */
 	struct error *failure;
 	struct elf_file image;
 	/* How it was last reached; or NULL and 0. */
@@ -45,12 +63,17 @@ struct binary {
 	bool is_overwritten; /* it is then empty, and a new mapping gets a new binary */
 
 	struct origin origin;
+	const struct runtime *runtime; /* of which it is a part, or NULL */
 	bool in_scope;
-	bool has_pins; /* a site in it was named by the user */
+	bool is_packaged; /* a system library that is in scope because its program is the system's
+			   */
+	bool has_pins;    /* a site in it was named by the user */
 
 	bool is_loaded;
 	struct debug_file separate;
+	struct elf_file embedded; /* MiniDebugInfo */
 	struct symtab symtab;
+	struct spans frame_starts; /* the functions of an .eh_frame that has no index */
 	Dwarf_CFI *unindexed_frames, *debug_frames;
 
 	bool is_debug_loaded;
@@ -66,6 +89,11 @@ struct binary {
 	UT_hash_handle hh;
 };
 
+struct sought_build {
+	const char *id;
+	struct binary *binary; /* or NULL */
+};
+
 struct symbols {
 	struct pool pool;
 	struct scope_rules rules;
@@ -74,7 +102,9 @@ struct symbols {
 	struct unwinder *unwinder;
 	struct space *spaces;
 	struct pool pinned_paths; /* of the binaries with `has_pins`, which may be opened again */
-	uint64_t walks;
+	ARRAY(struct sought_build) sought; /* by symbols_name_offset() */
+	struct recall *recall;
+	uint64_t walks, spaces_made;
 };
 
 void binary_destroy(struct binary *binary);
@@ -85,7 +115,7 @@ bool binary_is_intact(const struct binary *binary);
 void binary_check_files(struct binary *binary);
 
 /* A binary keeps the closest owner that any process gave it. */
-void binary_claim(struct binary *binary, enum owner owner);
+void binary_claim(struct binary *binary, enum owner owner, bool is_packaged);
 /* Names a `failure` in a warning. */
 void binary_load(struct binary *binary);
 /* Leaves the debug information of a system library empty, unless that library is in scope. */
@@ -99,7 +129,13 @@ void binary_forget_code_points(struct binary *binary);
 struct unit *binary_unit_at(struct binary *binary, struct file_addr address);
 /* Plain and pooled; NULL for no symbol. */
 const char *binary_symbol_name(struct binary *binary, struct symbol *symbol);
-/* The key of the function in that body, or failing that, of the symbol. False if neither names one.
- */
+/* Pooled; from the contents where the file has none. */
+const char *binary_build_id(struct binary *binary);
+/* Of a body, or else of the symbol; with the functions that were folded into it. May be NULL. */
+const char *binary_body_name(struct binary *binary, const struct body *body,
+			     struct file_addr address);
+/* Where the unwind tables say that the function around an address starts; or 0. */
+struct file_addr binary_function_start(const struct binary *binary, struct file_addr address);
+/* The key of the function in that body, or else of the symbol, or else of its start, if known. */
 MUST_USE bool binary_function_key(struct binary *binary, const struct body *body,
 				  struct file_addr address, struct site_key *key);

@@ -26,6 +26,7 @@ static struct binary *add_binary(struct symbols *symbols, const struct file_iden
 	binary->path = pool_add(&symbols->pool, path);
 	binary->name = pool_add(&symbols->pool, base_name(path));
 	binary->origin.owner = OWNER_SYSTEM;
+	binary->runtime = runtime_of_file(path);
 	binary->has_pins = pool_has(&symbols->pinned_paths, path);
 	binary->mapped_ns = clock_now_ns();
 	HASH_ADD(hh, symbols->binaries, identity, sizeof *identity, binary);

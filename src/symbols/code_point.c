@@ -2,6 +2,11 @@
 
 #include "symbols/names.h"
 
+enum {
+	LONGEST_CALL = 8,    /* bytes */
+	LONGEST_CHOICE = 32, /* instructions */
+};
+
 struct attribution {
 	struct binary *binary;
 	struct file_addr address;
@@ -59,18 +64,18 @@ static void add_function(struct attribution *result, const struct body *body, co
 		result->functions[result->function_count++] = entry;
 }
 
-static void attribute(struct attribution *result, const char *symbol_name)
+static void attribute(struct attribution *result)
 {
 	struct unit *unit = binary_unit_at(result->binary, result->address);
 	const struct body *body = unit ? unit_body_at(unit, result->address) : NULL;
 	struct position position =
 		unit ? unit_position_at(unit, result->address) : (struct position){0};
 	if (!body) {
-		add_line(result, position, symbol_name);
+		add_line(result, position, binary_body_name(result->binary, NULL, result->address));
 		add_function(result, NULL, position.path);
 	}
 	for (; body; body = unit_parent(unit, body)) {
-		add_line(result, position, body->name);
+		add_line(result, position, binary_body_name(result->binary, body, result->address));
 		add_function(result, body, position.path);
 		if (result->line_count + result->function_count == 0)
 			result->inlined = body->name;
@@ -107,32 +112,59 @@ const char *code_point_callee(struct binary *binary, const struct effect *call)
 				  : slot_name(binary, call->slot);
 }
 
-/* The call names what the user wrote; the stack names what that led to, after tail calls. */
-static const char *called_name(struct binary *binary, struct file_addr last_byte)
+/* A wrapper, or a function that chooses code for the processor, only jumps on. */
+static void find_onward(const struct elf_file *image, struct frame_facts *facts)
 {
-	static const uint8_t lengths[] = {ARCH_CALL_LENGTHS};
-	const char *name = NULL;
-	for (size_t i = 0; i < COUNT_OF(lengths) && !name; i++) {
-		struct effect call;
-		if (image_effect_at(&binary->image, FILE_ADDR(last_byte.value + 1 - lengths[i]),
-				    &call) &&
-		    call.kind == FLOW_CALL && call.length == lengths[i])
-			name = code_point_callee(binary, &call);
+	struct effect effect;
+	struct file_addr at = {facts->call_target};
+	for (size_t i = 0, count = 0;
+	     i < LONGEST_CHOICE && count < MOST_ONWARD && image_effect_at(image, at, &effect) &&
+	     effect.kind != FLOW_CALL && effect.kind != FLOW_END;
+	     i++, at.value += effect.length) {
+		if (effect.target.value)
+			facts->onward[count++] =
+				(int32_t)(effect.target.value - facts->call_target);
+		if (effect.kind == FLOW_JUMP && count == 1)
+			break;
 	}
-	return name;
 }
 
-static void find_frame(struct binary *binary, const struct symbol *symbol, struct code_point *point)
+/* The call names what the user wrote; the stack names what that led to, after tail calls. */
+static void find_call(struct binary *binary, struct file_addr last_byte, struct frame_facts *facts)
 {
-	struct file_addr address = {point->address}, start = {symbol ? symbol->span.start : 0};
-	if (!unwinder_find_rule(binary->symbols->unwinder, &binary->image, address, &point->rule,
+	facts->ends_call = !arch_decodes();
+	for (uint8_t length = 1; length <= LONGEST_CALL && !facts->call_target; length++) {
+		struct effect call;
+		if (!image_effect_at(&binary->image, FILE_ADDR(last_byte.value + 1 - length),
+				     &call) ||
+		    call.kind != FLOW_CALL || call.length != length ||
+		    (call.target.value && !image_is_code(&binary->image, call.target)))
+			continue;
+		facts->ends_call = true;
+		facts->call_target = call.target.value;
+		facts->called = code_point_callee(binary, &call) ?: facts->called;
+	}
+	if (facts->call_target)
+		find_onward(&binary->image, facts);
+}
+
+static void find_frame(struct binary *binary, const struct symbol *symbol, struct file_addr address,
+		       struct frame_facts *facts)
+{
+	struct file_addr start = symbol ? FILE_ADDR(symbol->span.start)
+					: frames_function_start(&binary->frame_starts, address);
+	if (!arch_signal_frame_rule(&binary->image.segments, address, &facts->rule) &&
+	    !unwinder_find_rule(binary->symbols->unwinder, &binary->image, address, &facts->rule,
 				&start) &&
-	    !cfi_find_rule(binary->unindexed_frames, address, &point->rule) &&
-	    !cfi_find_rule(binary->debug_frames, address, &point->rule))
-		point->rule = image_is_stub(&binary->image, address) || start.value == address.value
+	    !cfi_find_rule(binary->unindexed_frames, address, &facts->rule) &&
+	    !cfi_find_rule(binary->debug_frames, address, &facts->rule)) {
+		facts->is_guess = true;
+		facts->rule = image_is_stub(&binary->image, address) || start.value == address.value
 				      ? rule_at_entry
 				      : rule_by_frame_pointer;
-	frame_rule_measure(&point->rule, &binary->image, start, address);
+	}
+	facts->function = start.value;
+	frame_rule_measure(&facts->rule, &binary->image, start, address);
 }
 
 static struct code_point *work_out(struct binary *binary, struct file_addr address)
@@ -141,19 +173,18 @@ static struct code_point *work_out(struct binary *binary, struct file_addr addre
 	const char *name = binary_symbol_name(binary, symbol);
 	struct attribution found = {.binary = binary, .address = address};
 	if (binary_has_sites(binary))
-		attribute(&found, name);
+		attribute(&found);
 
 	size_t count = found.line_count + found.function_count, size = sizeof found.lines[0];
 	struct code_point *point = xcalloc(1, sizeof *point + count * size);
 	point->address = address.value;
-	point->name = name;
-	point->called = count > 0 ? called_name(binary, address) : NULL;
+	point->facts.name = name;
 	point->inlined = found.inlined;
 	point->line_count = found.line_count;
 	point->function_count = found.function_count;
 	memcpy(point->sites, found.lines, found.line_count * size);
 	memcpy(point->sites + found.line_count, found.functions, found.function_count * size);
-	find_frame(binary, symbol, point);
+	find_frame(binary, symbol, address, &point->facts);
 	return point;
 }
 
@@ -185,13 +216,16 @@ const struct code_point *code_point_find(const struct binary *binary, struct fil
 const struct code_point *code_point_add(struct binary *binary, struct file_addr address,
 					bool is_return)
 {
-	static const struct code_point nothing;
+	static const struct code_point nothing = {.facts.rule.sp.base = BASE_UNKNOWN};
 	binary_check_files(binary);
 	binary_load(binary);
 	if (binary->in_scope)
 		binary_load_debug(binary);
 	struct code_point *point = work_out(binary, address);
-	point->spinning = !is_return && arch_is_spin(&binary->image.segments, address);
+	if (is_return)
+		find_call(binary, address, &point->facts);
+	else
+		point->spinning = arch_is_spin(&binary->image.segments, address);
 	if (!binary_is_intact(binary)) {
 		free(point);
 		return &nothing;

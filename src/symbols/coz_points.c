@@ -1,16 +1,14 @@
 /*
- * The uses of Coz's macros, found without Coz. Each declares a static `_counter`, which gives its
- * line, and on its first visit passes its kind and its name to a lookup function.
+ * The uses of Coz's macros, found without Coz. On its first visit, each passes its kind and its
+ * name to a lookup function. That call gives its line.
  */
-#include <dwarf.h>
-
+#include "base/text.h"
 #include "symbols/find.h"
 #include "symbols/routine.h"
 
 #define LOOKUP "_coz_get_counter"
 
 enum {
-	DEEPEST_BLOCK = 64,
 	MOST_SEARCHED_BYTES = 1 << 22,
 };
 
@@ -39,18 +37,15 @@ static void add_once(struct positions *lines, struct position line)
 		ARRAY_PUSH(lines, line);
 }
 
-static void find_counters(struct unit *unit, Dwarf_Die *die, int level, struct positions *lines)
+/* The line that an instruction is part of, seen from outside coz.h. */
+static struct position line_outside_header(struct unit *unit, struct file_addr address)
 {
-	Dwarf_Die child;
-	if (level > DEEPEST_BLOCK || dwarf_child(die, &child) != 0)
-		return;
-	do {
-		const char *name =
-			dwarf_tag(&child) == DW_TAG_variable ? dwarf_diename(&child) : NULL;
-		if (name && strcmp(name, "_counter") == 0)
-			add_once(lines, unit_declared(unit, &child));
-		find_counters(unit, &child, level + 1, lines);
-	} while (dwarf_siblingof(&child, &child) == 0);
+	struct position line = unit_position_at(unit, address);
+	for (const struct body *body = unit_body_at(unit, address);
+	     body && line.path && strcmp(base_name(line.path), "coz.h") == 0;
+	     body = unit_parent(unit, body))
+		line = body->called;
+	return line;
 }
 
 static struct held seen_from_caller(struct held held, const struct flow *caller, size_t call)
@@ -89,6 +84,12 @@ static struct arguments arguments_through(const struct elf_file *image, struct s
 	return arguments;
 }
 
+static bool is_in_header(const struct routine *routine, struct file_addr address)
+{
+	const char *path = unit_position_at(routine->unit, address).path;
+	return path && strcmp(base_name(path), "coz.h") == 0;
+}
+
 static bool read_lookup(const struct routine *routine, size_t call, struct coz_point *point)
 {
 	static const enum coz_point_kind kinds[] = {COZ_POINT_THROUGHPUT, COZ_POINT_BEGIN,
@@ -97,7 +98,7 @@ static bool read_lookup(const struct routine *routine, size_t call, struct coz_p
 	const struct effect *effect = &routine->flow.instructions.items[call];
 	const struct symbol *callee = symtab_at(&binary->symtab, effect->target);
 	struct arguments arguments;
-	if (is_indirect(effect))
+	if (is_indirect(effect) && is_in_header(routine, effect->address))
 		arguments = arguments_at(&routine->flow, call);
 	else if (callee && strstr(callee->name, LOOKUP))
 		arguments = arguments_through(&binary->image, callee->span, &routine->flow, call);
@@ -111,6 +112,23 @@ static bool read_lookup(const struct routine *routine, size_t call, struct coz_p
 	point->kind = kinds[arguments.kind.value - 1];
 	point->name = pool_add(&binary->symbols->pool, name);
 	return true;
+}
+
+static void find_lookups(struct region *file, struct unit *unit, struct positions *lines)
+{
+	ARRAY_EACH(body, &unit->bodies) {
+		if (body->depth > 0)
+			continue;
+		struct routine routine;
+		routine_init(&routine, file, unit, body_entry(body));
+		for (size_t i = 0; i < routine.flow.instructions.count; i++) {
+			const struct effect *effect = &routine.flow.instructions.items[i];
+			if (effect->kind == FLOW_CALL &&
+			    read_lookup(&routine, i, &(struct coz_point){0}))
+				add_once(lines, line_outside_header(unit, effect->address));
+		}
+		routine_deinit(&routine);
+	}
 }
 
 static bool identify(const struct hit *hit, struct coz_point *point)
@@ -157,16 +175,19 @@ static void add_points_of(struct space *space, struct region *file, struct coz_p
 	if (!symtab_imports(&file->binary->symtab, "dlsym") &&
 	    !symtab_named(&file->binary->symtab, "dlsym"))
 		return;
+	size_t earlier = points->count;
+	find_crate_points(space, file, points);
 	binary_load_debug(file->binary);
 	debug_info_units_with_file(debug, "coz.h", &units);
 	ARRAY_EACH(unit, &units) {
 		debug_info_read(debug, *unit);
-		find_counters(*unit, &(*unit)->tree, 0, &lines);
+		find_lookups(file, *unit, &lines);
 	}
-	if (debug->units.count == 0 && seems_to_use_coz(file->binary))
-		warn_once("%s uses coz.h, but its points cannot be found without debug "
-			  "information\nbuild it with -g",
-			  file->binary->path);
+	if (lines.count == 0 && points->count == earlier && seems_to_use_coz(file->binary))
+		warn_once("%s uses coz.h, but its points cannot be found%s\nbuild it with -g, or "
+			  "give "
+			  "their lines to --progress",
+			  file->binary->path, units.count ? "" : " without debug information");
 	ARRAY_EACH(line, &lines)
 		add_points(space, file, *line, points);
 	ARRAY_FREE(&lines);

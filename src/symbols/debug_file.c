@@ -107,6 +107,18 @@ bool debug_file_find(struct debug_file *file, const struct elf_file *binary,
 	return try_all(file, link, &wanted);
 }
 
+bool debug_file_find_build(struct debug_file *file, const char *build_id, const char *name)
+{
+	struct debug_search search = {name, .may_download = true};
+	return try_all(file, NULL, &(struct wanted){&search, build_id, 0});
+}
+
+bool debug_file_open_build(struct debug_file *file, const char *path, const char *build_id)
+{
+	struct debug_search search = {path, .is_quiet = true};
+	return try_file(file, path, &(struct wanted){&search, build_id, 0});
+}
+
 bool debug_file_find_shared(struct debug_file *file, Dwarf *dwarf,
 			    const struct debug_search *search)
 {

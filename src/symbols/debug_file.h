@@ -22,6 +22,12 @@ struct debug_search {
 /* By build id, then by .gnu_debuglink, then from debuginfod. */
 MUST_USE bool debug_file_find(struct debug_file *file, const struct elf_file *binary,
 			      const struct debug_search *search);
+/* With nothing but the build id. `name` is for messages. */
+MUST_USE bool debug_file_find_build(struct debug_file *file, const char *build_id,
+				    const char *name);
+/* That file, if it is of the build. */
+MUST_USE bool debug_file_open_build(struct debug_file *file, const char *path,
+				    const char *build_id);
 /* The file in which dwz has put what `dwarf` shares with others. */
 MUST_USE bool debug_file_find_shared(struct debug_file *file, Dwarf *dwarf,
 				     const struct debug_search *search);

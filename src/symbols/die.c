@@ -138,7 +138,8 @@ char *die_symbol(Dwarf_Die *die)
 	const char *mangled = die_string(die, DW_AT_linkage_name), *name = dwarf_diename(die);
 	if (!mangled)
 		mangled = die_string(die, DW_AT_MIPS_linkage_name);
-	if (mangled && (mangled[0] == '_' || !name) && mangled[0] && mangled[1] != '_')
+	if (mangled && (mangled[0] == '_' || !name) && mangled[0] &&
+	    (mangled[1] != '_' || strstr(mangled, "_MOD_")))
 		return xstrdup(mangled);
 	return qualified_name(die, name ? name : "[unnamed]");
 }

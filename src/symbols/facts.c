@@ -17,14 +17,6 @@ static bool uses_any(const struct binary *binary, const char *const *names, size
 	return false;
 }
 
-static const char *build_id_of(const struct binary *binary)
-{
-	char *id = image_build_id(&binary->image);
-	if (!id)
-		id = xasprintf("%08x%08zx", image_checksum(&binary->image), binary->image.size);
-	return pool_take(&binary->symbols->pool, id);
-}
-
 /* The sanitizers' libraries define these, and a program that is built with one exports or imports
  * it. */
 static bool has_leak_checker(const struct elf_file *image)
@@ -45,6 +37,17 @@ bool file_has_leak_checker(const char *path)
 	return found;
 }
 
+/* Stripped, a static program or one in Go shows nothing of the system calls that it makes. */
+static bool hides_its_calls(const struct binary *binary)
+{
+	GElf_Shdr header;
+	return binary->origin.owner == OWNER_PROGRAM && !binary->separate.path &&
+	       !binary->image.is_truncated && !image_section(&binary->image, ".symtab", &header) &&
+	       (!binary->image.has_interpreter ||
+		image_section(&binary->image, ".go.buildinfo", &header) ||
+		symtab_imports(&binary->symtab, "syscall"));
+}
+
 static void add_facts(struct binary *binary, struct program_facts *facts)
 {
 	static const char *const loaders[] = {
@@ -55,10 +58,11 @@ static void add_facts(struct binary *binary, struct program_facts *facts)
 		"syscall.Exec"};
 	facts->signal_use = MAX(facts->signal_use, binary_signal_use(binary));
 	facts->has_leak_checker |= has_leak_checker(&binary->image);
-	if (binary->origin.owner == OWNER_SYSTEM && !binary->in_scope)
+	if (binary->origin.owner == OWNER_SYSTEM && (!binary->in_scope || binary->is_packaged))
 		return;
 	binary_load(binary);
-	facts->loads_code |= USES_ANY(binary, loaders);
+	facts->loads_code |= USES_ANY(binary, loaders) || hides_its_calls(binary);
+	facts->runtime = facts->runtime ?: binary->runtime;
 	facts->uses_ptrace |= symtab_imports(&binary->symtab, "ptrace");
 	facts->has_symbols |= binary->in_scope && binary->symtab.symbols.count > 0;
 	if (binary->in_scope && !facts->has_lines) {
@@ -75,7 +79,7 @@ static struct error *begin_facts(struct binary *program, struct program_facts *f
 		return failure->remedy ? error_remedy(error, "%s", failure->remedy) : error;
 	}
 	*facts = (struct program_facts){.path = program->path,
-					.build_id = build_id_of(program),
+					.build_id = binary_build_id(program),
 					.is_dynamic = program->image.has_interpreter};
 	return NULL;
 }
@@ -105,7 +109,7 @@ struct error *symbols_inspect(struct symbols *symbols, const char *path,
 	struct binary *binary = cache_find_file(symbols, fd, real);
 	if (!binary->open_path)
 		binary->open_path = TAKE(real);
-	binary_claim(binary, OWNER_PROGRAM);
+	binary_claim(binary, OWNER_PROGRAM, false);
 	TRY(begin_facts(binary, facts));
 	add_facts(binary, facts);
 	return NULL;

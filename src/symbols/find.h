@@ -22,5 +22,7 @@ MUST_USE struct error *find_implementation(struct space *space, struct region *f
 MUST_USE struct error *find_probe(struct space *space, const char *provider, const char *name,
 				  struct hits *hits);
 
+void find_crate_points(struct space *space, struct region *file, struct coz_points *points);
+
 /* "app", or "app or its libraries". */
 MUST_USE char *searched_files(const struct regions *files);

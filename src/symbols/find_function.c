@@ -53,7 +53,10 @@ static void consider_symbols(struct search *search)
 static bool may_be_wanted(const struct search *search, struct body *body)
 {
 	const char *name = body->depth > 0 ? dwarf_diename(&body->die) : NULL;
-	return name && strstr(name, search->stem);
+	/* gcc gives a coroutine's name, and no line, to the part that each resumption runs. */
+	return name && strstr(name, search->stem) &&
+	       (die_number(&body->die, DW_AT_decl_line) ||
+		!dwarf_hasattr_integrate(&body->die, DW_AT_artificial));
 }
 
 /* A unit that has nothing is forgotten again, so that memory follows what is used. */

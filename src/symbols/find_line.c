@@ -189,10 +189,24 @@ static void find_code(const struct traces *traces, struct position line, bool ev
 	}
 }
 
+/* With no code of the function that starts it, an async function's line is only in its resumptions.
+ */
+static bool is_only_resumed(const struct traces *traces, struct position line)
+{
+	ARRAY_EACH(trace, traces)
+		if (same_line(trace->position, line) && described_root(trace) &&
+		    same_line(trace->body->declared, line) &&
+		    strstr(trace->body->name, "{async_fn#"))
+			return true;
+	return false;
+}
+
 static void find_visits(const struct leads *leads, const struct traces *traces,
 			struct position line, struct hits *hits)
 {
 	find_starts(leads, line, hits);
+	if (hits->count == 0 && is_only_resumed(traces, line))
+		return;
 	if (hits->count == 0)
 		find_opened(leads, traces, line, hits);
 	if (hits->count == 0)

@@ -156,7 +156,7 @@ void image_detach(struct elf_file *image)
 		elf_cntl(image->elf, ELF_C_FDDONE);
 }
 
-static bool adopt_bytes(struct elf_file *image, void *bytes, size_t size)
+bool image_init_from_bytes(struct elf_file *image, void *bytes, size_t size)
 {
 	elf_version(EV_CURRENT);
 	*image = (struct elf_file){.elf = elf_memory(bytes, size), .owned_bytes = bytes};
@@ -203,7 +203,7 @@ static bool copy_segments(struct elf_file *image, pid_t tid, uint64_t start, Elf
 			return false;
 	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
 	memcpy(bytes, &header, sizeof header);
-	return adopt_bytes(image, TAKE(bytes), size);
+	return image_init_from_bytes(image, TAKE(bytes), size);
 }
 
 bool image_init_from_process(struct elf_file *image, pid_t tid, const struct mappings *maps,
@@ -231,7 +231,7 @@ bool image_init_vdso(struct elf_file *image)
 	if (!header)
 		return false;
 	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	return adopt_bytes(image, xmemdup(header, size), size);
+	return image_init_from_bytes(image, xmemdup(header, size), size);
 }
 
 void image_deinit(struct elf_file *image)

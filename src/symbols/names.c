@@ -29,6 +29,14 @@ static const char *find_suffix(const char *symbol, const char *suffix)
 	return NULL;
 }
 
+/* gcc and clang move the body of a coroutine into functions that run for each resumption. */
+static const char *find_coroutine_suffix(const char *symbol)
+{
+	return !starts_with(symbol, "_Z") ? NULL
+	       : find_suffix(symbol, ".actor")   ?: find_suffix(symbol, ".resume")
+		 ?: find_suffix(symbol, ".destroy") ?: find_suffix(symbol, ".cleanup");
+}
+
 static size_t length_without_suffixes(const char *symbol)
 {
 	static const char *const suffixes[] = {
@@ -48,15 +56,27 @@ static size_t length_without_suffixes(const char *symbol)
 
 enum clone_kind symbol_clone_kind(const char *symbol)
 {
-	if (find_suffix(symbol, ".cold") || find_suffix(symbol, ".resolver"))
+	if (find_suffix(symbol, ".cold") || find_suffix(symbol, ".resolver") ||
+	    find_coroutine_suffix(symbol))
 		return CLONE_ASIDE;
 	return find_suffix(symbol, ".part.") ? CLONE_PART : CLONE_WHOLE;
+}
+
+/* A module's procedure: __solver_MOD_relax from gfortran, _QMsolverPrelax from flang. */
+static char *from_fortran(const char *symbol)
+{
+	bool is_flang = starts_with(symbol, "_QM");
+	const char *between = is_flang ? "P" : "_MOD_", *at = strstr(symbol, between);
+	const char *module = symbol + (is_flang ? strlen("_QM") : strlen("__"));
+	if (!(is_flang || starts_with(symbol, "__")) || !at || at <= module)
+		return NULL;
+	return xasprintf("%.*s::%s", (int)(at - module), module, at + strlen(between));
 }
 
 static char *demangled(const char *symbol, bool with_parameters)
 {
 	AUTO_FREE char *whole = xstrndup(symbol, length_without_suffixes(symbol));
-	char *name = demangle(whole, with_parameters);
+	char *name = from_fortran(whole) ?: demangle(whole, with_parameters);
 	return name ? name : TAKE(whole);
 }
 
@@ -111,6 +131,9 @@ char *name_made_plain(const char *name)
 		size_t kept = operator_length(full, at);
 		if (starts_with(at, ANONYMOUS_NAMESPACE)) {
 			at += strlen(ANONYMOUS_NAMESPACE);
+		} else if (starts_with(at, "{{closure}}")) {
+			length = (size_t)(stpcpy(plain + length, "{closure}") - plain);
+			at += strlen("{{closure}}");
 		} else if (opens_arguments(plain, length, *at)) {
 			at = past_brackets(at);
 			while (length > 0 && strchr(": ", plain[length - 1]))
@@ -128,6 +151,16 @@ char *symbol_plain_name(const char *symbol)
 {
 	AUTO_FREE char *name = demangled(symbol, false);
 	return name_made_plain(name);
+}
+
+char *name_with_rust_kind(const char *plain_name, const char *own)
+{
+	const char *last = strrchr(plain_name, '{');
+	if (!own || *own != '{' || !last || last < plain_name + 2 ||
+	    !starts_with(last, "{closure") || strchr(last, ':'))
+		return xstrdup(plain_name);
+	return xasprintf("%.*s%.*s", (int)(last - plain_name), plain_name, (int)strcspn(own, "<"),
+			 own);
 }
 
 char *name_stem(const char *name)
@@ -155,10 +188,14 @@ enum name_match symbol_match(const char *symbol, const char *wanted)
 {
 	if (strcmp(symbol, wanted) == 0)
 		return MATCH_WHOLE;
+	if (find_coroutine_suffix(symbol))
+		return MATCH_NONE;
 	AUTO_FREE char *name = demangled(symbol, strchr(wanted, '(') != NULL);
 	AUTO_FREE char *plain = symbol_plain_name(symbol);
 	enum name_match in_full = name_match(name, wanted), plainly = name_match(plain, wanted);
-	return MAX(in_full, plainly);
+	/* Fortran puts an underscore after a procedure that is in no module. */
+	bool is_fortran = starts_with(symbol, wanted) && strcmp(symbol + strlen(wanted), "_") == 0;
+	return MAX(MAX(in_full, plainly), is_fortran ? MATCH_END : MATCH_NONE);
 }
 
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)

@@ -11,13 +11,18 @@
 enum clone_kind {
 	CLONE_WHOLE, /* the function or a specialised copy: its entry is a visit */
 	CLONE_PART,  /* the rest of a function, called by its first lines */
-	CLONE_ASIDE, /* rare paths or a resolver: never the start of a visit */
+	CLONE_ASIDE, /* rare paths, a resolver or a resumption: never the start of a visit */
 };
 
 enum clone_kind symbol_clone_kind(const char *symbol);
 MUST_USE char *symbol_plain_name(const char *symbol);
 /* The same for a name that is not mangled. */
 MUST_USE char *name_made_plain(const char *name);
+/*
+ * Rust's symbols call an async function's body a closure too. Its `own` name in the debug
+ * information tells them apart, and numbers the closures.
+ */
+MUST_USE char *name_with_rust_kind(const char *plain_name, const char *own);
 /* The identifier that a name ends in. Every symbol and debug name of the function contains it. */
 MUST_USE char *name_stem(const char *name);
 

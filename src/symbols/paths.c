@@ -146,6 +146,22 @@ static bool shares_private_folder(const char *path, const char *program)
 	return is_in_system_folder(home) && !is_shared && starts_with(path, home);
 }
 
+bool path_is_memory(const char *path)
+{
+	static const char *const globs[] = {
+		"//anon",          "/memfd:*", "/dev/zero*",          "/dev/hugepages/*", "/SYSV*",
+		"/anon_hugepage*", "[[]anon*", "*/libhugetlbfs.tmp*", "[[]heap]"};
+	return ANY_GLOB(path, globs);
+}
+
+bool path_is_packaged_with(const char *path, const char *program)
+{
+	static const char *const globs[] = {"/bin/*", "/sbin/*", "/usr/bin/*", "/usr/sbin/*",
+					    "/usr/libexec/*"};
+	return path[0] == '/' && !is_toolchain_library(path) &&
+	       (ANY_GLOB(program, globs) || is_in_system_folder(program));
+}
+
 bool path_is_system_library(const char *path, const char *program)
 {
 	return path[0] == '[' || is_toolchain_library(path) ||

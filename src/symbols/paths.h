@@ -17,6 +17,10 @@ bool path_is_system_header(const char *path);
 bool path_is_toolchain_source(const char *path);
 /* `root` is what comes before runtime/proc.go; it is empty after go build -trimpath. */
 bool path_is_go_library(const char *path, const char *root);
+/* Shared memory and huge pages have paths, but are no files that anybody could read. */
+bool path_is_memory(const char *path);
+/* Whether a library is the work of a distribution's program, as libcrypto is openssl's. */
+bool path_is_packaged_with(const char *path, const char *program);
 bool path_is_loader(const char *path);
 /* Whether a library belongs to the system or the toolchain, and not to that program. */
 bool path_is_system_library(const char *path, const char *program);

@@ -5,11 +5,13 @@
 #include "symbols/find.h"
 #include "symbols/paths.h"
 
-#define PLACE_FORMS "a place is FILE:LINE, FUNCTION, LIBRARY:FUNCTION or usdt:PROVIDER:NAME"
+#define PLACE_FORMS \
+	"a place is FILE:LINE, FUNCTION, LIBRARY:FUNCTION, BINARY+0xOFFSET or usdt:PROVIDER:NAME"
 
 enum place_kind {
 	PLACE_LINE,
 	PLACE_FUNCTION,
+	PLACE_OFFSET,
 	PLACE_PROBE,
 };
 
@@ -18,6 +20,7 @@ struct place {
 	char *holder; /* the file, the library (or NULL), or the provider */
 	const char *name;
 	uint32_t line;
+	struct file_addr offset;
 };
 
 static void place_deinit(struct place *place)
@@ -39,8 +42,8 @@ static const char *last_separator(const char *text)
 
 static bool looks_like_source(const char *name)
 {
-	static const char *const endings[] = {".c",   ".h",   ".cc", ".cpp",
-					      ".cxx", ".hpp", ".rs", ".go"};
+	static const char *const endings[] = {".c",   ".h",  ".cc", ".cpp", ".cxx",
+					      ".hpp", ".rs", ".go", ".f90"};
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (ends_with(name, endings[i]))
 			return true;
@@ -77,6 +80,10 @@ static struct error *parse_place(const char *text, struct place *place)
 		return misspelled(text, "a part is missing");
 	if (is_probe)
 		return NULL;
+	if (!colon && offset_name_parse(base_name(text), &place->holder, &place->offset)) {
+		place->kind = PLACE_OFFSET;
+		return NULL;
+	}
 	if (colon && (isdigit((unsigned char)*place->name) || looks_like_source(place->holder)))
 		return parse_line(text, place);
 	if (isdigit((unsigned char)*text) && !colon)
@@ -100,6 +107,29 @@ char *searched_files(const struct regions *files)
 			 has_libraries ? " or its libraries" : "");
 }
 
+/* Any other address might be inside an instruction. */
+static struct error *find_offset(struct space *space, const struct place *place, struct hits *hits)
+{
+	AUTO_REGIONS struct regions files = {0};
+	space_files(space, &files);
+	ARRAY_EACH(file, &files) {
+		struct binary *binary = (*file)->binary;
+		if (!path_names_binary(binary->path, place->holder))
+			continue;
+		binary_load(binary);
+		if (!place->offset.value ||
+		    binary_function_start(binary, place->offset).value != place->offset.value)
+			return error_remedy(
+				error_new(ERROR_INPUT, "no function starts at %s", place->name),
+				"take the offset from a report of this very build");
+		hits_add_entry(hits, *file, place->offset);
+		return NULL;
+	}
+	return error_remedy(
+		error_new(ERROR_NOT_FOUND, "the program has not loaded %s", place->holder),
+		"check the name of the binary");
+}
+
 static struct error *find(struct space *space, const struct place *place, enum line_use use,
 			  struct hits *hits)
 {
@@ -107,6 +137,8 @@ static struct error *find(struct space *space, const struct place *place, enum l
 	switch (place->kind) {
 	case PLACE_LINE:
 		return find_line(space, place->holder, place->line, use, hits);
+	case PLACE_OFFSET:
+		return find_offset(space, place, hits);
 	case PLACE_FUNCTION:
 		return find_function(space, place->holder, place->name, hits);
 	case PLACE_PROBE:

@@ -4,8 +4,21 @@
 
 char *site_key_location(struct site_key key)
 {
+	if (key.is_offset)
+		return xasprintf("%s/%s", key.path, key.function);
 	return key.line ? xasprintf("%s:%" PRIu64, key.path, key.line)
 			: xasprintf("%s:%s", key.path, key.function);
+}
+
+bool offset_name_parse(const char *name, char **binary, struct file_addr *address)
+{
+	const char *plus = strrchr(name, '+');
+	char *end;
+	if (!plus || plus == name || strncmp(plus, "+0x", 3) != 0)
+		return false;
+	address->value = strtoull(plus + 1, &end, 16);
+	*binary = *end ? NULL : xstrndup(name, (size_t)(plus - name));
+	return *binary != NULL;
 }
 
 struct site_entry *sites_find(const struct sites *sites, struct site_key key)

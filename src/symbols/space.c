@@ -1,8 +1,16 @@
 #include "symbols/space.h"
 
+#include <errno.h>
+
 #include "base/clock.h"
+#include "base/text.h"
+#include "kernel/remote.h"
 #include "symbols/cache.h"
 #include "symbols/paths.h"
+
+enum {
+	COMPARED_BYTES = 4096
+};
 
 static void copy_globs(struct pool *pool, struct words *to, const struct words *from)
 {
@@ -17,6 +25,7 @@ struct symbols *symbols_create(const struct scope_rules *rules)
 	copy_globs(&symbols->pool, &symbols->rules.binaries, &rules->binaries);
 	copy_globs(&symbols->pool, &symbols->rules.excluded, &rules->excluded);
 	symbols->unwinder = unwinder_create();
+	symbols->recall = NEW(struct recall);
 	return symbols;
 }
 
@@ -26,6 +35,8 @@ void symbols_destroy(struct symbols *symbols)
 		return;
 	cache_clear(symbols);
 	unwinder_destroy(symbols->unwinder);
+	ARRAY_FREE(&symbols->sought);
+	free(symbols->recall);
 	sites_deinit(&symbols->sites);
 	ARRAY_FREE(&symbols->rules.sources);
 	ARRAY_FREE(&symbols->rules.binaries);
@@ -38,7 +49,8 @@ void symbols_destroy(struct symbols *symbols)
 struct space *space_create(struct symbols *symbols, pid_t pid)
 {
 	struct space *space = NEW(struct space);
-	*space = (struct space){.symbols = symbols, .pid = pid};
+	*space = (struct space){.symbols = symbols, .pid = pid, .serial = ++symbols->spaces_made};
+	generated_init(&space->generated, symbols, pid);
 	DL_APPEND(symbols->spaces, space);
 	return space;
 }
@@ -47,6 +59,7 @@ struct space *space_fork(const struct space *parent, pid_t pid)
 {
 	struct space *space = space_create(parent->symbols, pid);
 	space->program_path = parent->program_path;
+	space->generated.runtime = parent->generated.runtime;
 	ARRAY_EACH(region, &parent->regions)
 		ARRAY_PUSH(&space->regions, *region);
 	return space;
@@ -68,6 +81,7 @@ void space_destroy(struct space *space)
 		return;
 	DL_DELETE(space->symbols->spaces, space);
 	close_unmapped(space->symbols);
+	generated_deinit(&space->generated);
 	ARRAY_FREE(&space->regions);
 	free(space);
 }
@@ -79,7 +93,8 @@ static void drop_unloaded(struct space *space)
 	size_t kept = 0;
 	ARRAY_EACH(region, &space->regions) {
 		const struct mapping *now = mappings_find(&maps, region->mapping.start);
-		if (!maps.count || !region->binary || (now && now->inode == region->mapping.inode))
+		if (!maps.count || !region->binary || region->may_be_moved ||
+		    (now && now->inode == region->mapping.inode))
 			space->regions.items[kept++] = *region;
 	}
 	space->regions.count = kept;
@@ -148,18 +163,65 @@ static void set_program(struct space *space, const struct mapping *mapping)
 	space->program_path = pool_take(&space->symbols->pool, maps_plain_path(mapping->path));
 }
 
+/* Huge pages for a program's text are had by putting a copy in the place of the file's pages. */
+static void cover_with_memory(struct space *space, struct region memory)
+{
+	struct live_addr end = memory.mapping.end;
+	split_at(space, memory.mapping.start);
+	split_at(space, end);
+	ARRAY(struct region) moved = {0};
+	for (size_t i = COUNT_UP_TO(&space->regions, end.value - 1); i-- > 0;) {
+		const struct mapping *old = &space->regions.items[i].mapping;
+		if (old->start.value < memory.mapping.start.value)
+			break;
+		if (mapping_is_file(old) && !path_is_memory(old->path))
+			ARRAY_PUSH(&moved, (struct region){*old, .may_be_moved = true});
+	}
+	unmap(space, memory.mapping.start, end);
+	insert_region(space, memory);
+	ARRAY_EACH(region, &moved) {
+		unmap(space, region->mapping.start, region->mapping.end);
+		insert_region(space, *region);
+	}
+	ARRAY_FREE(&moved);
+}
+
 void space_map(struct space *space, const struct mapping *mapping)
 {
-	if (mapping->end.value <= mapping->start.value)
+	if (mapping->end.value <= mapping->start.value ||
+	    generated_see_file(&space->generated, mapping->path))
 		return;
 	struct region region = {.mapping = *mapping};
 	region.mapping.path = pool_add(&space->symbols->pool, mapping->path);
 	region.is_bound = !mapping_is_file(mapping) && strcmp(mapping->path, "[vdso]") != 0;
+	if (path_is_memory(mapping->path))
+		return cover_with_memory(space, region);
 	/* The kernel maps the program before its loader. */
 	if (!space->program_path && mapping_is_file(mapping))
 		set_program(space, mapping);
 	unmap(space, mapping->start, mapping->end);
 	insert_region(space, region);
+}
+
+/* What would be in the place of `memory` if the file that it touches went on there. */
+static bool continue_file(const struct mappings *all, const struct mapping *memory,
+			  struct mapping *file)
+{
+	const struct mapping *before = memory, *after = memory, *last = all->items + all->count - 1;
+	while (before > all->items && path_is_memory(before->path) &&
+	       before->permissions[2] == 'x' && before[-1].end.value == before->start.value)
+		before--;
+	while (after < last && path_is_memory(after->path) && after->permissions[2] == 'x' &&
+	       after[1].start.value == after->end.value)
+		after++;
+	const struct mapping *near = path_is_memory(before->path) ? after : before;
+	if (!mapping_is_file(near) || path_is_memory(near->path))
+		return false;
+	*file = *near;
+	file->offset += memory->start.value - near->start.value;
+	file->start = memory->start;
+	file->end = memory->end;
+	return true;
 }
 
 void space_read_maps(struct space *space)
@@ -169,10 +231,13 @@ void space_read_maps(struct space *space)
 	if (mappings.count > 0)
 		space->regions.count = 0;
 	ARRAY_EACH(mapping, &mappings) {
-		if (mapping->permissions[2] != 'x')
-			continue;
+		struct mapping file;
 		if (program && strcmp(mapping->path, program) == 0)
 			set_program(space, mapping);
+		if (mapping->permissions[2] != 'x')
+			continue;
+		if (path_is_memory(mapping->path) && continue_file(&mappings, mapping, &file))
+			space_map(space, &file);
 		space_map(space, mapping);
 	}
 }
@@ -186,6 +251,42 @@ static enum owner owner_of(const struct space *space, const struct mapping *mapp
 	return path_is_system_library(path, program) ? OWNER_SYSTEM : OWNER_USER;
 }
 
+/* Traps and patches may have changed a few bytes. A process that has gone is believed. */
+static bool holds_code_at(const struct space *space, const struct region *region, uint64_t bias)
+{
+	ARRAY_EACH(segment, &region->binary->image.segments) {
+		uint64_t start = MAX(segment->span.start + bias, region->mapping.start.value);
+		uint64_t end = MIN(segment->span.end + bias, region->mapping.end.value);
+		if (!segment->executable || start >= end)
+			continue;
+		uint8_t live[COMPARED_BYTES];
+		const uint8_t *own = segment->bytes + (start - bias - segment->span.start);
+		size_t size = MIN(end - start, sizeof live), same = 0;
+		if (!remote_read(maps_live_thread(space->pid), (struct live_addr){start}, live,
+				 size))
+			return errno == ESRCH;
+		for (size_t i = 0; i < size; i++)
+			same += live[i] == own[i];
+		return same * 10 >= size * 9;
+	}
+	return false;
+}
+
+/* The offset is right for one of the segments, but they may differ in their distance from theirs.
+ */
+static void find_moved_code(const struct space *space, struct region *region)
+{
+	struct mapping *mapping = &region->mapping;
+	ARRAY_EACH(segment, &region->binary->image.segments) {
+		region->bias = mapping->start.value - mapping->offset + segment->offset -
+			       segment->span.start;
+		if (holds_code_at(space, region, region->bias))
+			return;
+	}
+	*region =
+		(struct region){{mapping->start, mapping->end, .path = "//anon"}, .is_bound = true};
+}
+
 void space_bind(struct space *space, struct region *region)
 {
 	if (region->is_bound)
@@ -193,9 +294,33 @@ void space_bind(struct space *space, struct region *region)
 	close_unmapped(space->symbols);
 	region->is_bound = true;
 	region->binary = cache_find_mapped(space->symbols, space->pid, &region->mapping);
-	binary_claim(region->binary, owner_of(space, &region->mapping));
-	if (!image_bias(&region->binary->image, &region->mapping, &region->bias))
+	binary_claim(region->binary, owner_of(space, &region->mapping),
+		     path_is_packaged_with(region->binary->path, space->program_path ?: ""));
+	if (region->may_be_moved)
+		find_moved_code(space, region);
+	else if (path_is_memory(region->mapping.path) && region->binary->failure)
+		*region = (struct region){region->mapping, .is_bound = true};
+	else if (!image_bias(&region->binary->image, &region->mapping, &region->bias))
 		region->bias = region->mapping.start.value - region->mapping.offset;
+}
+
+bool space_is_runtime(const struct space *space)
+{
+	return space->generated.runtime != NULL;
+}
+
+void space_seek_jvm(struct space *space)
+{
+	struct generated *generated = &space->generated;
+	space->has_sought_jvm = true;
+	ARRAY_EACH(region, &space->regions) {
+		if (generated->hotspot || strcmp(base_name(region->mapping.path), "libjvm.so") != 0)
+			continue;
+		space_bind(space, region);
+		if (region->binary)
+			generated->hotspot = hotspot_open(space->pid, region->binary, region->bias);
+		generated->has_names |= generated->hotspot != NULL;
+	}
 }
 
 static bool is_listed(const struct regions *files, const struct region *region)

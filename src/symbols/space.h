@@ -1,18 +1,24 @@
 /* A process's executable mappings, and the binary behind each once somebody has asked for it. */
 #pragma once
 
-#include "symbols/binary.h"
+#include "symbols/generated.h"
+#include "symbols/recall.h"
 
 struct region {
 	struct mapping mapping; /* its path is pooled */
 	bool is_bound;
 	struct binary *binary; /* NULL for code that is in no file */
 	uint64_t bias;
+	/* It is memory that may hold a copy of the file's code, which `mapping` then describes. */
+	bool may_be_moved;
 };
 
 struct space {
 	struct symbols *symbols;
 	pid_t pid;
+	uint64_t serial;
+	struct generated generated;
+	bool has_sought_jvm;
 	ARRAY(struct region) regions; /* by address, and without overlap */
 	const char *program_path;     /* pooled, or NULL */
 	struct space *prev, *next;
@@ -26,6 +32,8 @@ struct regions {
 struct region *space_region_at(const struct space *space, struct live_addr address);
 /* Opens the region's file. */
 void space_bind(struct space *space, struct region *region);
+/* Before the first look at generated code. */
+void space_seek_jvm(struct space *space);
 /* binary_check_files() for all of them. Every search begins with it. */
 void space_check_files(struct space *space);
 /* One bound region for each loaded file, in the order of `enum owner`. */

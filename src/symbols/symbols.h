@@ -11,6 +11,7 @@
 #include "base/array.h"
 #include "base/error.h"
 #include "kernel/calls.h"
+#include "symbols/runtimes.h"
 
 /* Globs, in which Coz's % stands for * and MAIN for the program. Empty lists give the default. */
 struct scope_rules {
@@ -36,10 +37,19 @@ void space_read_maps(struct space *space);
 
 /* Something that an experiment can speed up. It never changes, and lives as long as `symbols`. */
 struct site {
-	uint32_t id;          /* dense, from 0, over lines and functions together */
-	const char *location; /* path:line; for a function with no debug data, binary:function */
+	uint32_t id; /* dense, from 0, over lines and functions together */
+	/* path:line; with no debug data, binary:function; with no symbol, BUILD-ID/binary+0xOFFSET
+	 */
+	const char *location;
 	const char *function; /* demangled; may be NULL for a line */
 };
+
+/*
+ * The function behind a location with an offset, or NULL. Its debug file is sought by build id:
+ * among `places`, which are files or folders, and then where any other is. Needs no process.
+ */
+const struct site *symbols_name_offset(struct symbols *symbols, const struct words *places,
+				       const char *location);
 
 enum {
 	WALK_MOST_SITES = 128
@@ -53,6 +63,9 @@ struct walk {
 	const char *leaf_binary; /* the base name of the file that was running, or "[unknown]" */
 	const char *callee; /* the function that the innermost frame in scope called, or NULL */
 	bool spinning;      /* the code that was running is a busy wait */
+	bool is_cut;        /* its outer frames are lost */
+	const char
+		*advice; /* how the user could give a name to the code that was running, or NULL */
 };
 
 enum walk_effort {
@@ -63,6 +76,9 @@ enum walk_effort {
 /* False only if a quick walk needs something that has not been read, or many new addresses. */
 MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
 			 enum walk_effort effort, struct walk *walk);
+
+/* Quick. Whether the program is a runtime such as a JVM, whose own functions are not the user's. */
+bool space_is_runtime(const struct space *space);
 
 /* Quick. The static variable that holds the address, in a file that has been read; or NULL. */
 const char *space_variable_at(const struct space *space, struct live_addr address);
@@ -120,6 +136,7 @@ struct program_facts {
 	bool uses_ptrace;
 	bool has_leak_checker; /* LeakSanitizer, which traces the threads at exit */
 	enum signal_use signal_use;
+	const struct runtime *runtime; /* of another language, if it is one */
 };
 
 /* Fails for a program that cannot be read, such as a 32-bit one. */
@@ -148,11 +165,12 @@ enum coz_point_kind {
 	COZ_POINT_END,
 };
 
-/* A use of a macro from Coz's coz.h. */
+/* A use of a macro from Coz's coz.h or its Rust crate. */
 struct coz_point {
 	enum coz_point_kind kind;
 	const char *name; /* as Coz would name it */
 	struct spot spot;
+	uint64_t argument; /* unless 0: only calls with this first argument are visits */
 };
 
 struct coz_points {

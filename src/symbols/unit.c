@@ -218,6 +218,22 @@ struct position unit_declared(struct unit *unit, Dwarf_Die *die)
 	return position;
 }
 
+/* gcc gives no line to the body of a coroutine, but does to the function that starts it. */
+static struct position declared_namesake(struct unit *unit, struct body *body)
+{
+	AUTO_FREE char *stem = name_stem(body->name);
+	ARRAY_EACH(other, &unit->bodies) {
+		const char *own = dwarf_diename(&other->die);
+		if (!own || !strstr(own, stem) || !die_number(&other->die, DW_AT_decl_line))
+			continue;
+		AUTO_FREE char *symbol = die_symbol(&other->die);
+		AUTO_FREE char *plain = symbol_plain_name(symbol);
+		if (strcmp(plain, body->name) == 0)
+			return unit_declared(unit, &other->die);
+	}
+	return (struct position){0};
+}
+
 void unit_describe(struct unit *unit, const struct body *body)
 {
 	if (body->name)
@@ -227,8 +243,12 @@ void unit_describe(struct unit *unit, const struct body *body)
 		if (member->root != body->root)
 			continue;
 		AUTO_FREE char *symbol = die_symbol(&member->die);
-		member->name = pool_take(unit->pool, symbol_plain_name(symbol));
+		AUTO_FREE char *plain = symbol_plain_name(symbol);
+		const char *own = dwarf_diename(&member->die);
+		member->name = pool_take(unit->pool, name_with_rust_kind(plain, own));
 		member->declared = unit_declared(unit, &member->die);
+		if (!member->declared.line && own && member->depth == 0)
+			member->declared = declared_namesake(unit, member);
 		if (member->depth > 0)
 			member->called = die_called(unit->pool, &member->die);
 	}

@@ -1,0 +1,234 @@
+#include "symbols/generated.h"
+
+#include <fnmatch.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "kernel/remote.h"
+
+#define LEAST_PATIENCE_NS MILLISECOND
+/* A runtime may give the place of one function to another. */
+#define MOST_PATIENCE_NS (500 * MILLISECOND)
+
+enum {
+	LONGEST_TRAMPOLINE = 32
+};
+
+void generated_init(struct generated *generated, struct symbols *symbols, pid_t pid)
+{
+	*generated = (struct generated){symbols, pid, .map.parse = perf_map_parse,
+					.dump.parse = jitdump_parse};
+}
+
+void generated_deinit(struct generated *generated)
+{
+	jit_table_clear(&generated->table);
+	jit_file_deinit(&generated->map);
+	jit_file_deinit(&generated->dump);
+	free(generated->hotspot);
+	free(generated->unnamed);
+}
+
+bool generated_see_file(struct generated *generated, const char *path)
+{
+	generated->runtime = generated->runtime ?: runtime_of_file(path);
+	if (fnmatch("jit-[0-9]*.dump", base_name(path), 0) != 0)
+		return false;
+	free(generated->dump.path);
+	generated->dump.path = xstrdup(path);
+	generated->read_ns = 0;
+	return true;
+}
+
+/* The longer a process has had nothing to add, the less often it is asked. */
+static void read_files(struct generated *generated, int64_t now_ns)
+{
+	generated->map.path = generated->map.path ?: perf_map_path(generated->pid);
+	bool has_news = jit_file_read(&generated->map, generated->pid, &generated->table);
+	has_news |= jit_file_read(&generated->dump, generated->pid, &generated->table);
+	generated->patience_ns =
+		has_news ? LEAST_PATIENCE_NS
+			 : CLAMP(2 * generated->patience_ns, LEAST_PATIENCE_NS, MOST_PATIENCE_NS);
+	generated->read_ns = now_ns;
+	generated->has_names |= has_news;
+}
+
+/* False if a quick walk cannot tell. */
+static bool find_function(struct generated *generated, uint64_t address, bool is_method,
+			  enum walk_effort effort, struct jit_function **function)
+{
+	int64_t now_ns = clock_now_ns(), age_ns = now_ns - generated->read_ns;
+	*function = jit_table_find(&generated->table, address);
+	if (*function ? age_ns < MOST_PATIENCE_NS
+		      : !generated->hotspot && age_ns < generated->patience_ns)
+		return true;
+	if (effort == WALK_QUICK)
+		return false;
+	if (!generated->hotspot) {
+		read_files(generated, now_ns);
+		*function = jit_table_find(&generated->table, address);
+		return true;
+	}
+	if (age_ns >= MOST_PATIENCE_NS) {
+		jit_table_clear(&generated->table);
+		generated->read_ns = now_ns;
+	}
+	*function = (is_method ? hotspot_find_method
+			       : hotspot_find_code)(generated->hotspot, &generated->table, address);
+	return true;
+}
+
+/* Python's trampolines keep no frame pointer, and are short enough to be read through. */
+static struct frame_rule rule_in(const struct generated *generated,
+				 const struct jit_function *function, uint64_t address)
+{
+	uint8_t bytes[LONGEST_TRAMPOLINE];
+	struct span span = function->span;
+	struct segment segment = {span, .bytes = bytes, .executable = true};
+	if (function->has_rule)
+		return function->rule;
+	if (address == span.start)
+		return rule_at_entry;
+	if (span.end - span.start > sizeof bytes || !rule_at_entry.ip.loads ||
+	    !remote_read(generated->pid, (struct live_addr){span.start}, bytes,
+			 span.end - span.start))
+		return rule_by_frame_pointer;
+	struct frame_rule rule = rule_at_entry;
+	struct effect effect;
+	for (uint64_t at = span.start; at < address; at += effect.length) {
+		if (!arch_effect(&(struct segments){.items = &segment, .count = 1}, FILE_ADDR(at),
+				 &effect) ||
+		    (effect.written_regs >> ARCH_REG_FP & 1))
+			return rule_by_frame_pointer;
+		if (effect.kind == FLOW_CALL && at + effect.length > address)
+			break;
+		rule.sp.offset += effect.stack_growth;
+	}
+	return rule;
+}
+
+static bool is_in_scope(const struct scope_rules *rules, struct generated_name name)
+{
+	struct origin origin = {.owner = OWNER_USER};
+	if (!scope_has_binary(rules, GENERATED_CODE, OWNER_PROGRAM) ||
+	    (name.is_library && rules->sources.count == 0))
+		return false;
+	return name.source ? scope_has_source(rules, name.source, origin)
+			   : scope_has_bare_function(rules, name.function, origin);
+}
+
+/* Some versions of V8 write freed memory for the file of a row. */
+static bool is_believable(const struct jit_row *row, struct generated_name name)
+{
+	return row && row->line && *row->source &&
+	       (!name.source || row->source[0] == '/' || strcmp(row->source, name.source) == 0);
+}
+
+/* For the frames at one address, innermost first. With no row, a function stands for its lines. */
+static struct code_point *make_point(struct symbols *symbols, const struct generated_name *names,
+				     size_t count, const struct jit_row *row)
+{
+	struct pool *pool = &symbols->pool;
+	struct code_point *point = xcalloc(1, sizeof *point + 2 * count * sizeof *point->sites);
+	point->facts = (struct frame_facts){rule_by_frame_pointer,
+					    .name = pool_add(pool, names[count - 1].function),
+					    .is_guess = true, .ends_call = true};
+	for (size_t i = 0; i < count; i++)
+		point->line_count += is_in_scope(&symbols->rules, names[i]);
+	for (const struct generated_name *name = names; name < names + count; name++) {
+		if (!is_in_scope(&symbols->rules, *name))
+			continue;
+		const char *function = pool_add(pool, name->function);
+		struct site_key whole = {pool_add(pool, name->source ?: GENERATED_CODE), function,
+					 .line = name->line};
+		struct site_key line = {whole.path, function, name->line, .stands_for_lines = 1};
+		if (is_believable(row, *name))
+			line = (struct site_key){pool_add(pool, row->source), .line = row->line};
+		struct site_entry **sites = point->sites + point->function_count++;
+		sites[0] = sites_add(&symbols->sites, pool, line, function);
+		sites[point->line_count] = sites_add(&symbols->sites, pool, whole, NULL);
+	}
+	return point;
+}
+
+static const struct code_point *unnamed_point(struct generated *generated)
+{
+	if (!generated->unnamed) {
+		const struct runtime *runtime = generated->runtime;
+		AUTO_FREE char *name =
+			xasprintf("[unnamed %s]", runtime ? runtime->language : "code");
+		generated->unnamed =
+			make_point(generated->symbols,
+				   &(struct generated_name){name, .is_library = !runtime}, 1, NULL);
+		generated->unnamed->facts.name = NULL;
+	}
+	/* Among named functions it is a stub, whose time is its caller's. */
+	if (generated->has_names)
+		generated->unnamed->line_count = generated->unnamed->function_count = 0;
+	return generated->unnamed;
+}
+
+static const struct code_point *find_point(struct generated *generated, uint64_t address,
+					   bool is_method, enum walk_effort effort)
+{
+	struct jit_function *function;
+	struct code_point *point;
+	if (!find_function(generated, address, is_method, effort, &function))
+		return NULL;
+	if (!function)
+		return unnamed_point(generated);
+	HASH_FIND(hh, function->points, &address, sizeof address, point);
+	if (point)
+		return point;
+	struct generated_name names[HOTSPOT_MOST_INLINED + 1];
+	char *inlined[HOTSPOT_MOST_INLINED];
+	size_t count = function->is_compiled_method
+			       ? hotspot_inlined(generated->hotspot, function, address, inlined)
+			       : 0;
+	for (size_t i = 0; i < count; i++) {
+		names[i] = generated_name_parse(inlined[i]);
+		free(inlined[i]);
+	}
+	names[count++] = generated_name_parse(function->name);
+	point = make_point(generated->symbols, names, count, LAST_UP_TO(&function->rows, address));
+	for (size_t i = 0; i < count; i++) {
+		free(names[i].function);
+		free(names[i].source);
+	}
+	point->address = address;
+	point->facts.function = function->span.start;
+	point->facts.rule = is_method ? rule_at_entry : rule_in(generated, function, address);
+	point->is_interpreter = function->is_interpreter;
+	HASH_ADD(hh, function->points, address, sizeof address, point);
+	return point;
+}
+
+const struct code_point *generated_point(struct generated *generated, struct live_addr address,
+					 enum walk_effort effort)
+{
+	return find_point(generated, address.value, false, effort);
+}
+
+const struct code_point *generated_method(struct generated *generated, uint64_t method,
+					  enum walk_effort effort)
+{
+	return find_point(generated, method, true, effort);
+}
+
+bool generated_hides(const struct generated *generated, const struct binary *binary)
+{
+	return binary->runtime && binary->runtime == generated->runtime &&
+	       (generated->has_names || !binary->runtime->advice) &&
+	       generated->symbols->rules.binaries.count == 0;
+}
+
+const char *generated_advice(const struct generated *generated, bool is_in_unnamed_code)
+{
+	const struct runtime *runtime = generated->runtime;
+	if (runtime && runtime->advice &&
+	    (is_in_unnamed_code ||
+	     (!generated->has_names && (generated->unnamed || runtime->generates_on_request))))
+		return runtime->advice;
+	return is_in_unnamed_code ? "have its runtime write /tmp/perf-PID.map or a jitdump file"
+				  : NULL;
+}

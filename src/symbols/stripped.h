@@ -1,0 +1,12 @@
+/* What still tells of the functions in a file that has lost its symbol table. */
+#pragma once
+
+#include "symbols/image.h"
+
+/* The small ELF file with symbols in .gnu_debugdata, or an empty one. */
+void image_init_embedded(struct elf_file *embedded, const struct elf_file *image);
+
+/* The code that each entry of .eh_frame covers, by address. */
+void frames_list_functions(const struct elf_file *image, struct spans *functions);
+/* 0 if none holds the address. */
+struct file_addr frames_function_start(const struct spans *functions, struct file_addr address);

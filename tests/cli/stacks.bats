@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# Time reaches the user's line, however the stack beneath it looks and wherever the code has gone.
+
+load helpers
+load report
+load names
+
+setup() {
+	common_setup
+	SOURCES=$PROGRAMS/stacks
+}
+
+# reaches_the_caller FUNCTION [FLAG]...
+reaches_the_caller() {
+	cc -O2 -shared -fPIC "${@:2}" "$SOURCES/library.c" -o libhard.so
+	cc -O2 -g "${@:2}" -DHARD="$1" "$SOURCES/caller.c" -o app -L. -lhard -Wl,-rpath,"$PWD"
+	record --binary-scope MAIN ./app
+	assert_equal "$(most_sampled)" "$SOURCES/$(line_of stacks/caller.c hard)"
+}
+
+@test "a frame that is larger than the copy of the stack" {
+	reaches_the_caller big_frame -fomit-frame-pointer
+}
+
+@test "a large frame with frame pointers and no unwind tables" {
+	reaches_the_caller big_frame -fno-omit-frame-pointer -fno-asynchronous-unwind-tables
+}
+
+@test "a recursion 20000 calls deep" {
+	reaches_the_caller recursion
+}
+
+@test "assembly with no unwind table and no frame pointer" {
+	reaches_the_caller assembly
+}
+
+@test "OpenSSL's assembly, whose tables point below the stack and into scratch registers" {
+	needs_program openssl
+	for algorithm in sha512 aes-128-gcm; do
+		record openssl speed -seconds 1 -bytes 16384 -evp "$algorithm"
+		run query '.results | max_by(.slope) | .function' --by function
+		assert_output --regexp '^(openssl|libcrypto.*)\+0x|^EVP_'
+		assert_equal "$(query '[.results[] | select(.function | startswith("openssl+")).sample_share] | max > 0.9' --by function)" true
+	done
+}
+
+@test "code that was copied to other memory keeps its lines" {
+	cc -O2 -g "$SOURCES/moved.c" -o app
+	record ./app
+	assert_equal "$(most_sampled)" "$SOURCES/$(line_of stacks/moved.c hot)"
+}
+
+@test "code that was copied before coztrace attached keeps its lines" {
+	needs_root
+	cc -O2 -g "$SOURCES/moved.c" -o app
+	start ./app forever >ready
+	wait_until test -s ready
+	record --progress round_done -d 1 -p "$!"
+	assert_equal "$(most_sampled)" "$SOURCES/$(line_of stacks/moved.c hot)"
+}
