@@ -3,12 +3,14 @@ libcoztrace_a_SOURCES += \
 	src/analysis/analysis.c src/analysis/analysis.h \
 	src/analysis/callers.c src/analysis/callers.h \
 	src/analysis/compare.c src/analysis/compare.h \
+	src/analysis/cut_stacks.c src/analysis/cut_stacks.h \
 	src/analysis/emptiness.c src/analysis/emptiness.h \
 	src/analysis/grouping.c src/analysis/grouping.h \
 	src/analysis/limits.c src/analysis/limits.h \
 	src/analysis/lock_places.c src/analysis/lock_places.h \
 	src/analysis/measured.c src/analysis/measured.h \
 	src/analysis/measured_curve.c src/analysis/measured_curve.h \
+	src/analysis/mixtures.c src/analysis/mixtures.h \
 	src/analysis/narrowing.c src/analysis/narrowing.h \
 	src/analysis/pace.c src/analysis/pace.h \
 	src/analysis/paired.c src/analysis/paired.h \

@@ -1,5 +1,6 @@
 #include "analysis/series.h"
 
+#include "analysis/mixtures.h"
 #include "base/order.h"
 
 static int by_run_and_time(const void *left, const void *right)
@@ -38,10 +39,11 @@ struct observation *series_build(const struct profile *profile, const bool *cove
 	for (size_t i = 0, used = 0; i < profile->points.count; used += counts[i++])
 		series[i] = (struct series){profile, &profile->points.items[i], windows + used, 0};
 
+	AUTO_FREE bool *idle = find_idle_measurements(profile);
 	ARRAY_EACH(measurement, &profile->measurements) {
 		const struct experiment *experiment = experiment_of(profile, measurement);
 		struct series *own = &series[measurement->point];
-		if (covered[experiment->run])
+		if (covered[experiment->run] && !idle[measurement - profile->measurements.items])
 			own->windows[own->count++] = (struct observation){
 				experiment, measurement->visits, measurement->total_ns, {NULL}};
 	}

@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "analysis/callers.h"
+#include "analysis/cut_stacks.h"
+#include "analysis/mixtures.h"
 #include "analysis/predicted.h"
 #include "analysis/ranking.h"
 #include "analysis/verify.h"
@@ -68,6 +70,7 @@ static void add_predicted(struct analysis *analysis, const struct point_summary 
 	struct results *results = wanted_results(analysis, subjects->view), predicted = {0};
 	predict_subjects(&analysis->replays, subjects, summary, narrowing, &predicted);
 	verify_results(checks, &predicted);
+	cut_stacks_widen(&analysis->replays, subjects, summary, &predicted);
 	ARRAY_EACH(result, &predicted) {
 		finish_prediction(result, narrowing);
 		ARRAY_PUSH(results, *result);
@@ -124,5 +127,9 @@ struct error *views_make(struct analysis *analysis, const struct results *measur
 			add_traced_point(analysis, summary, measured, &narrowing, speedups);
 	for (size_t view = 0; view < VIEW_COUNT; view++)
 		finish_view(analysis, measured, (enum view)view);
+	if (analysis->results.count > 0) {
+		cut_stacks_warn(analysis);
+		mixtures_warn(analysis);
+	}
 	return NULL;
 }

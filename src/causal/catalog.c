@@ -13,7 +13,8 @@ struct catalog_entry {
 
 struct stack_key {
 	const char *binary, *callee, *variable;
-	uint32_t line_count, spinning;
+	uint32_t line_count;
+	uint16_t spinning, is_cut;
 	uint32_t sites[];
 };
 
@@ -98,9 +99,12 @@ uint32_t catalog_stack(struct catalog *catalog, const struct catalog_stack *stac
 	size_t size = sizeof(struct stack_key) +
 		      ((size_t)stack->line_count + stack->function_count) * sizeof(uint32_t);
 	AUTO_FREE struct stack_key *key = xcalloc(1, size);
-	*key = (struct stack_key){
-		catalog_string(catalog, stack->binary), catalog_string(catalog, stack->callee),
-		catalog_string(catalog, stack->variable), stack->line_count, stack->spinning};
+	*key = (struct stack_key){catalog_string(catalog, stack->binary),
+				  catalog_string(catalog, stack->callee),
+				  catalog_string(catalog, stack->variable),
+				  stack->line_count,
+				  stack->spinning,
+				  stack->is_cut};
 	for (uint32_t i = 0; i < stack->line_count; i++)
 		key->sites[i] = stack->lines[i];
 	for (uint32_t i = 0; i < stack->function_count; i++)
@@ -114,7 +118,7 @@ uint32_t catalog_stack(struct catalog *catalog, const struct catalog_stack *stac
 			   (struct catalog_stack){sites, sites + stack->line_count,
 						  stack->line_count, stack->function_count,
 						  key->binary, key->callee, stack->spinning,
-						  key->variable});
+						  key->variable, stack->is_cut});
 	return (uint32_t)entry->number;
 }
 

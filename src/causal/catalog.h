@@ -35,6 +35,7 @@ struct catalog_stack {
 	const char *callee;   /* what the innermost frame in scope called, or NULL */
 	bool spinning;        /* the code that was running is a busy wait */
 	const char *variable; /* the static one whose futex a sleeper waits on, or NULL */
+	bool is_cut;          /* its outer frames were lost */
 };
 
 struct catalog {

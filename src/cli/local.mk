@@ -3,4 +3,5 @@ libcoztrace_a_SOURCES += \
 	src/cli/option_table.c src/cli/option_table.h \
 	src/cli/record_command.c src/cli/record_command.h \
 	src/cli/record_options.c src/cli/record_options.h \
+	src/cli/renaming.c src/cli/renaming.h \
 	src/cli/report_command.c src/cli/report_command.h

@@ -9,6 +9,7 @@
 #include "base/message.h"
 #include "base/text.h"
 #include "cli/option_table.h"
+#include "cli/renaming.h"
 #include "profile/reader.h"
 #include "report/report.h"
 #include "report/wording.h"
@@ -24,6 +25,7 @@ struct settings {
 	bool json, csv, folded, verbose;
 	const char *html, *perfetto;
 	struct words against;
+	struct renaming renaming;
 	bool has_limit;
 	double limit;             /* of a regression */
 	struct question question; /* it owns the places of its changes */
@@ -38,6 +40,8 @@ OPTION_APPLY(settings, set_html, (to->html = value, NULL))
 OPTION_APPLY(settings, set_perfetto, (to->perfetto = value, NULL))
 OPTION_APPLY(settings, set_build, (to->question.build = value, NULL))
 OPTION_APPLY(settings, set_point, (to->question.point = value, NULL))
+OPTION_APPLY(settings, add_symbols, renaming_add_debug_place(&to->renaming, value))
+OPTION_APPLY(settings, add_source_map, renaming_add_source_map(&to->renaming, value))
 
 static struct error *set_by(void *settings, const char *value)
 {
@@ -106,6 +110,7 @@ static void settings_deinit(struct settings *settings)
 		free((char *)change->place);
 	ARRAY_FREE(&settings->question.changes);
 	ARRAY_FREE(&settings->against);
+	renaming_deinit(&settings->renaming);
 }
 
 static struct error *set_top(void *settings, const char *value)
@@ -133,6 +138,8 @@ static const struct option_spec specs[] = {
 	{"perfetto", 0, "FILE", "write the timeline as a trace that Perfetto opens", set_perfetto},
 	{"top", 0, "N", "show N results for each point (table: 10)", set_top},
 	{"build", 0, "ID", "use this build's runs, or 'all' (default: latest)", set_build},
+	{"symbols", 0, "PATH", "debug files for stripped binaries; repeatable", add_symbols},
+	{"source-map", 0, "OLD=NEW", "where the sources are now; repeatable", add_source_map},
 	{"verbose", 'v', NULL, "also show the runs and their counters", set_verbose},
 };
 
@@ -313,6 +320,7 @@ static struct error *compare(const struct settings *settings, struct analysis *a
 {
 	ARRAY_EACH(path, &settings->against)
 		TRY(profile_read_file(earlier, *path));
+	renaming_apply(&settings->renaming, earlier);
 	TRY(analyse(before, earlier,
 		    &(struct question){.point = settings->question.point,
 				       .has_view = true,
@@ -346,6 +354,7 @@ static struct error *run_report(int argc, char **argv, struct profile *profile, 
 		return NULL;
 	TRY(check_settings(&settings));
 	TRY(read_profiles(profile, argv + parsed.first_operand, argc - parsed.first_operand));
+	renaming_apply(&settings.renaming, profile);
 
 	struct question question = question_of(&settings);
 	__attribute__((cleanup(analysis_deinit))) struct analysis analysis;

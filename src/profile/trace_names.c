@@ -122,6 +122,7 @@ static uint32_t stack_number(struct trace_names *names, uint32_t index)
 	record_set_text(record, "callee", stack->callee);
 	record_set_text(record, "variable", stack->variable);
 	record_set_flag(record, "spinning", stack->spinning);
+	record_set_flag(record, "cut", stack->is_cut);
 	names->written_bytes += batch_add(names->batch, record);
 	return entry->number;
 }

@@ -56,8 +56,9 @@ static bool is_known_by_function(const struct profile_site *site)
 static int print_function(FILE *out, const char *function, int width)
 {
 	AUTO_FREE char *bare = bare_function_name(function);
-	return print_cut(out, strlen(function) <= (size_t)width ? function : bare, width,
-			 strstr(bare, "::") ? CUT_START : CUT_END);
+	AUTO_FREE char *name =
+		short_function(strlen(function) <= (size_t)width ? function : bare, width);
+	return print_cut(out, name, width, CUT_START);
 }
 
 static void print_place(const struct table *table, const struct profile_site *site)
@@ -80,16 +81,19 @@ static void print_detail(const struct table *table, const struct profile_site *s
 			       : site->whole_function
 				       ? xstrdup(short_location(table, site->location))
 				       : source_text(site->location);
-	if (!*text && !site->function)
+	if (site->function && strcmp(text, site->function) == 0)
+		*text = '\0';
+	if (!*text &&
+	    (!site->function || (site->whole_function && strlen(site->function) <= PLACE_WIDTH)))
 		return;
 	int room = PAGE_WIDTH - fprintf(screen->out, "%*s", INDENT, "");
-	bool named = site->function && (!is_known_by_function(site) || binary ||
-					strlen(site->function) > PLACE_WIDTH);
+	bool named = site->function &&
+		     (!is_known_by_function(site) || strlen(site->function) > PLACE_WIDTH);
 	int function_width = is_known_by_function(site) ? room - PLACE_WIDTH : FUNCTION_WIDTH;
 	if (named)
 		room -= print_function(screen->out, site->function, *text ? function_width : room);
 	style(screen, DIM);
-	if (is_known_by_function(site))
+	if (is_known_by_function(site) && *text)
 		room -= fprintf(screen->out, "%s", named ? " in " : "in ");
 	else if (named && *text)
 		room -= fprintf(screen->out, ": ");

@@ -89,3 +89,34 @@ build_stripped() {
 		has_function solver::relax
 	done
 }
+
+@test "report names offsets later, from a file of the same build" {
+	build_stripped
+	record ./app
+	mkdir debug
+	cc -O1 -g -Wl,--build-id "$SOURCES/halves.c" -o debug/other
+	has_function "$OFFSET" --symbols debug
+	objcopy --only-keep-debug whole debug/app.debug
+	run query '.results[] | "\(.function) \(.location)"' --symbols debug
+	assert_line "check_body $SOURCES/$(line_of names/halves.c body)"
+	run -1 ./coztrace report --symbols nowhere
+	assert_output --partial "cannot read nowhere"
+}
+
+@test "--source-map finds sources that have moved" {
+	cc -O2 -g -ffile-prefix-map="$SOURCES=/build" "$SOURCES/halves.c" -o app
+	record ./app
+	run ./coztrace report --top 3 --source-map "/bui=$SOURCES"
+	refute_output --partial 'SPIN;'
+	run ./coztrace report --top 3 --source-map "/build/=$SOURCES"
+	assert_output --partial 'SPIN;'
+	run -2 ./coztrace report --source-map /build
+}
+
+@test "a long name keeps the part that tells it apart" {
+	cc -O2 -g -Dcheck_body=check_a_message_that_has_come_from_the_network_and_may_be_damaged_in_its_body \
+		"$SOURCES/halves.c" -o app
+	record ./app
+	run ./coztrace report --by function --top 2
+	assert_line --regexp '^  [12] check_a\.\.\.[a-z_]*_its_body '
+}

@@ -28,6 +28,11 @@ TEST(symbols_get_the_names_that_people_use)
 		{"main.coldStart", "main.coldStart"},
 		{"main.part.String", "main.part.String"},
 		{"main.Map[go.shape.int]", "main.Map"},
+		{"__solver_MOD_relax", "solver::relax"},
+		{"_QMsolverPrelax", "solver::relax"},
+		{"_ZN3net5serveEi.resume", "net::serve"},
+		{"_ZN1a4main28_$u7b$$u7b$closure$u7d$$u7d$17h900858b1192043efE",
+		 "a::main::{closure}"},
 		{"_Z", "_Z"},
 		{"", ""},
 	};

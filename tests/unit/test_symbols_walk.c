@@ -149,6 +149,64 @@ TEST(a_shorter_copy_gives_the_start_of_the_same_walk)
 	}
 }
 
+/* A walk with only the first bytes of the copy, of a thread whose stack cannot be read any more. */
+static struct walk walk_top(size_t size, struct cursor chain)
+{
+	struct stack_copy top = stack;
+	top.size = size;
+	top.tid = -1;
+	top.chain = chain;
+	struct walk walk;
+	assert_true(space_walk(space, &top, WALK_FULL, &walk));
+	return walk;
+}
+
+TEST(past_its_copy_a_stack_is_cut_until_a_whole_one_has_been_seen)
+{
+	descend(20);
+	struct walk part = walk_top(64, cursor_over(NULL, 0));
+	assert_true(part.is_cut);
+	struct walk whole = walk_fully();
+	assert_false(whole.is_cut);
+	assert_true(part.line_count < whole.line_count);
+	part = walk_top(64, cursor_over(NULL, 0));
+	assert_false(part.is_cut);
+	assert_int_equal(part.line_count, whole.line_count);
+}
+
+#ifdef __x86_64__
+static uint64_t links[2];
+
+static APART uintptr_t return_address(void)
+{
+	static volatile uintptr_t address;
+	return address = (uintptr_t)__builtin_return_address(0);
+}
+
+static APART void note_link(size_t level)
+{
+	static void *volatile own;
+	own = __builtin_frame_address(0);
+	links[level] = (uintptr_t)__builtin_return_address(0);
+	if (level > 0) {
+		AT(inner_line, note_link(level - 1));
+		return;
+	}
+	stack = (struct stack_copy){.regs = {[ARCH_REG_SP] = (uintptr_t)own - 64,
+					     [ARCH_REG_FP] = (uintptr_t)own,
+					     [ARCH_REG_IP] = return_address()},
+				    .known_regs = SP_AND_IP | 1U << ARCH_REG_FP};
+}
+
+TEST(the_kernel_s_chain_leads_on_with_no_copy_at_all)
+{
+	AT(outer_line, note_link(1));
+	struct walk walk = walk_top(0, cursor_over(links, sizeof links));
+	assert_int_equal(times_in(&walk, inner_line), 1);
+	assert_int_equal(times_in(&walk, outer_line), 1);
+}
+#endif
+
 TEST(the_callee_is_the_function_that_the_line_calls)
 {
 	signal(SIGUSR1, on_signal);
@@ -415,6 +473,10 @@ int main(void)
 		IN_OWN_SPACE(a_walk_goes_through_a_signal_frame),
 		IN_OWN_SPACE(recursion_gives_each_site_once),
 		IN_OWN_SPACE(a_shorter_copy_gives_the_start_of_the_same_walk),
+		IN_OWN_SPACE(past_its_copy_a_stack_is_cut_until_a_whole_one_has_been_seen),
+#ifdef __x86_64__ /* where a frame pointer also tells where the caller's frame is */
+		IN_OWN_SPACE(the_kernel_s_chain_leads_on_with_no_copy_at_all),
+#endif
 		IN_OWN_SPACE(the_callee_is_the_function_that_the_line_calls),
 		IN_OWN_SPACE(a_frame_is_left_even_when_its_frame_pointer_is_unknown),
 		IN_OWN_SPACE(a_named_site_is_the_one_in_walks_even_out_of_scope),

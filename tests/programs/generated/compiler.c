@@ -52,7 +52,8 @@ static void write_dump(const void *code)
 	fwrite(&rows, sizeof rows, 1, file);
 	fwrite(&load, sizeof load, 1, file);
 	fflush(file);
-	mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+	if (mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
+		_exit(1);
 }
 
 int main(__attribute__((unused)) int argc, char **argv)
