@@ -257,7 +257,7 @@ request app.c:14 10, request app.c:4 60, request app.c:9 0"
 	run -0 ./coztrace report profile
 	assert_output --partial "If encode (libapp.so.1) were"
 	assert_line --regexp '^  1 encode  '
-	assert_line "    encode in libapp.so.1"
+	assert_line "    in libapp.so.1"
 }
 
 @test "report: a point that is paced from outside gains nothing, but its latency may" {
