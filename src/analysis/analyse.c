@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "analysis/cut_stacks.h"
 #include "analysis/measured.h"
+#include "analysis/mixtures.h"
 #include "analysis/points.h"
 #include "analysis/views.h"
 #include "analysis/warnings.h"
@@ -109,5 +111,7 @@ struct error *analyse(struct analysis *analysis, const struct profile *profile,
 	measure(analysis, series, &measured);
 	TRY(views_make(analysis, &measured));
 	warnings_collect(analysis);
+	cut_stacks_warn(analysis);
+	mixtures_warn(analysis);
 	return NULL;
 }

@@ -9,5 +9,4 @@
  */
 MUST_USE bool *find_idle_measurements(const struct profile *profile);
 
-/* For an analysis that has results. */
 void mixtures_warn(struct analysis *analysis);

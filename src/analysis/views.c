@@ -4,7 +4,6 @@
 
 #include "analysis/callers.h"
 #include "analysis/cut_stacks.h"
-#include "analysis/mixtures.h"
 #include "analysis/predicted.h"
 #include "analysis/ranking.h"
 #include "analysis/verify.h"
@@ -127,9 +126,5 @@ struct error *views_make(struct analysis *analysis, const struct results *measur
 			add_traced_point(analysis, summary, measured, &narrowing, speedups);
 	for (size_t view = 0; view < VIEW_COUNT; view++)
 		finish_view(analysis, measured, (enum view)view);
-	if (analysis->results.count > 0) {
-		cut_stacks_warn(analysis);
-		mixtures_warn(analysis);
-	}
 	return NULL;
 }

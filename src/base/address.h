@@ -1,6 +1,8 @@
 /* Addresses, typed by the space that they belong to. */
 #pragma once
 
+#include <string.h>
+
 #include "base/common.h"
 
 /* In a running process. */
@@ -28,6 +30,7 @@ struct file_place {
 	struct live_addr address;
 	ino_t inode; /* with no device, since overlayfs tells perf and /proc different ones */
 	uint64_t offset;
+	bool is_in_program; /* which is never unloaded, so memory in its place holds a copy of it */
 };
 
 static inline bool mapping_covers(const struct mapping *mapping, struct live_addr address)
@@ -37,6 +40,8 @@ static inline bool mapping_covers(const struct mapping *mapping, struct live_add
 
 static inline bool mapping_holds(const struct mapping *mapping, struct file_place place)
 {
+	if (place.is_in_program && (mapping->inode == 0 || strstr(mapping->path, "hugepage")))
+		return mapping_covers(mapping, place.address);
 	return mapping_covers(mapping, place.address) && mapping->inode == place.inode &&
 	       mapping->offset + (place.address.value - mapping->start.value) == place.offset;
 }

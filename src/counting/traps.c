@@ -314,7 +314,7 @@ static struct error *write_semaphore(const struct trap *trap, const struct froze
 	    is_raised(frozen->tid, trap, &before) == on)
 		return NULL;
 	uint8_t after = before ^ SEMAPHORE_BIT;
-	struct file_place own = {spot->semaphore, spot->inode, spot->semaphore_offset};
+	struct file_place own = {spot->semaphore, spot->inode, spot->semaphore_offset, false};
 	return write_data(frozen,
 			  (struct write_order){spot->semaphore_offset ? own : spot_place(spot),
 					       upper_byte(trap), &before, &after, 1});

@@ -162,6 +162,7 @@ static bool take_stack(struct trace_reader *reader, struct run *run, const struc
 					      .callee = fields_text(fields, "callee"),
 					      .variable = fields_text(fields, "variable"),
 					      .spinning = fields_flag(fields, "spinning"),
+					      .is_cut = fields_flag(fields, "cut"),
 				      });
 	ARRAY_FREE(&lines);
 	ARRAY_FREE(&functions);

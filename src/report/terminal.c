@@ -73,9 +73,9 @@ static void print_callers(const struct screen *screen, const struct shown *calle
 	AUTO_FREE char *text = xstrdup("");
 	ARRAY_EACH(caller, callers) {
 		AUTO_FREE char *before = TAKE(text);
-		text = xasprintf("%s%s %.40s %+.1f%%", before,
-				 *before ? "," : "callers, with all that they call:",
-				 (*caller)->site->function,
+		AUTO_FREE char *name = short_function((*caller)->site->function, PAGE_WIDTH / 2);
+		text = xasprintf("%s%s %s %+.1f%%", before,
+				 *before ? "," : "callers, with all that they call:", name,
 				 shown_percent((*caller)->quote.gain.value));
 	}
 	paragraph(screen, DIM, FOOTNOTE_INDENT, text);

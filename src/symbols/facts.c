@@ -130,7 +130,7 @@ void space_find_sections(struct space *space, const char *name, struct sections 
 					sections,
 					(struct section){
 						{region_live_addr(*file, FILE_ADDR(header.sh_addr)),
-						 (*file)->mapping.inode, header.sh_offset},
+						 (*file)->mapping.inode, header.sh_offset, false},
 						header.sh_size});
 	}
 }

@@ -86,6 +86,7 @@ struct spot hit_spot(struct space *space, const struct hit *hit)
 			    .open_path = pool_take(pool, path_to_open(space, file)),
 			    .inode = file->mapping.inode,
 			    .file_offset = image_offset_of(image, hit->address),
+			    .is_in_program = file->binary->path == space->program_path,
 			    .description = pool_take(pool, describe(hit))};
 	const struct symbol *symbol = symtab_at(&file->binary->symtab, hit->address);
 	if (symbol) {

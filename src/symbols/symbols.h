@@ -95,11 +95,13 @@ struct spot {
 	struct live_addr function_start, function_end; /* the symbol around it; 0 if unknown */
 	const char *description;                       /* "flush at /src/log.c:12 in app" */
 	bool beside_hot_code; /* in its cache line; for the caller to say */
+	bool is_in_program;
 };
 
 static inline struct file_place spot_place(const struct spot *spot)
 {
-	return (struct file_place){spot->address, spot->inode, spot->file_offset};
+	return (struct file_place){spot->address, spot->inode, spot->file_offset,
+				   spot->is_in_program};
 }
 
 struct spots {

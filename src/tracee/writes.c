@@ -32,7 +32,8 @@ static bool has_code(const struct frozen *frozen, struct file_place anchor, stru
 {
 	const struct mapping *mapping = mappings_find(&frozen->maps, at);
 	struct file_place place = {at, anchor.inode,
-				   anchor.offset + (at.value - anchor.address.value)};
+				   anchor.offset + (at.value - anchor.address.value),
+				   anchor.is_in_program};
 	return mappings_hold(&frozen->maps, anchor) && mapping && mapping_holds(mapping, place) &&
 	       strcmp(mapping->permissions, "r-xp") == 0;
 }

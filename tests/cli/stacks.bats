@@ -44,10 +44,11 @@ reaches_the_caller() {
 	done
 }
 
-@test "code that was copied to other memory keeps its lines" {
+@test "code that was copied to other memory keeps its lines and its points" {
 	cc -O2 -g "$SOURCES/moved.c" -o app
-	record ./app
+	record --progress round_done --progress moved ./app
 	assert_equal "$(most_sampled)" "$SOURCES/$(line_of stacks/moved.c hot)"
+	assert [ "$(visits moved)" -gt 10 ]
 }
 
 @test "code that was copied before coztrace attached keeps its lines" {
@@ -57,4 +58,12 @@ reaches_the_caller() {
 	wait_until test -s ready
 	record --progress round_done -d 1 -p "$!"
 	assert_equal "$(most_sampled)" "$SOURCES/$(line_of stacks/moved.c hot)"
+}
+
+@test "stacks that are still cut are counted, and widen the intervals of their callers" {
+	cc -O2 -shared -fPIC "$SOURCES/library.c" -o libhard.so
+	cc -O2 -g -DHARD=hidden "$SOURCES/caller.c" -o app -L. -lhard -Wl,-rpath,"$PWD"
+	record --binary-scope MAIN ./app
+	assert_regex "$(warnings)" cut-stacks
+	assert_equal "$(query '.results | max_by(.sample_share) | .slope_high > 3 * .slope' --by function)" true
 }

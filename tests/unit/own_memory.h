@@ -16,5 +16,5 @@ static inline struct file_place own_place(const void *pointer)
 	AUTO_MAPPINGS struct mappings maps = maps_read(getpid());
 	const struct mapping *mapping = mappings_find(&maps, address);
 	return (struct file_place){address, mapping->inode,
-				   mapping->offset + (address.value - mapping->start.value)};
+				   mapping->offset + (address.value - mapping->start.value), false};
 }

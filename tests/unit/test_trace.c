@@ -43,8 +43,9 @@ static struct recording *begin(void)
 	for (uint32_t i = 0; i < STACKS; i++) {
 		AUTO_FREE char *location = xasprintf("app.c:%u", 10 + i);
 		catalog_set_site(catalog, i, (struct catalog_site){location, "main", false});
-		catalog_stack(catalog, &(struct catalog_stack){&i, &(uint32_t){STACKS}, 1, 1, "app",
-							       NULL, i == 2, i ? NULL : "lock"});
+		catalog_stack(catalog,
+			      &(struct catalog_stack){&i, &(uint32_t){STACKS}, 1, 1, "app", NULL,
+						      i == 2, i ? NULL : "lock", i == 1});
 	}
 	recording->file = open_memstream(&recording->text, &recording->size);
 	append(recording, profile_format_startup(1, &(struct startup_record){0}));
