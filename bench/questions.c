@@ -49,10 +49,10 @@ static long scaled(const char *part, long amount)
 }
 
 /* A macro, so that the time is its user's own. */
-#define COMPUTE(part, us)                                                   \
-	for (long i = scaled(part, (us)*STEPS_PER_US), x = 1; i > 0; i--) { \
-		x = (long)((unsigned long)x * 6364136223846793005UL + 1);   \
-		__asm__ volatile("" : "+r"(x));                             \
+#define COMPUTE(part, us)                                                         \
+	for (long i = scaled(part, (long)(us)*STEPS_PER_US), x = 1; i > 0; i--) { \
+		x = (long)((unsigned long)x * 6364136223846793005UL + 1);         \
+		__asm__ volatile("" : "+r"(x));                                   \
 	}
 
 APART void unit_done(void)

@@ -123,11 +123,10 @@ static void find_places(struct finder *finder)
 		uint32_t site = taking_site(finder, stack, &is_lock);
 		uint32_t number = pair_index_find(
 			&index, site, pair_index_find_wide(&variables, (uintptr_t)stack->variable));
-		if (number == finder->places.count)
-			ARRAY_PUSH(&finder->places,
-				   (struct place){site, number, .variable = stack->variable});
-		finder->places.items[number].waited_ns += sighting->time_ns;
-		finder->places.items[number].named_lock |= is_lock;
+		struct place *place = ARRAY_AT(&finder->places, number);
+		*place = (struct place){site, number, stack->variable,
+					place->waited_ns + sighting->time_ns,
+					.named_lock = place->named_lock || is_lock};
 		finder->sighted[i] = number + 1;
 	}
 	pair_index_deinit(&index);

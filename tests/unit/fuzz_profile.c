@@ -7,6 +7,7 @@
 #include <assert.h>
 
 #include "analysis/analyse.h"
+#include "analysis/compare.h"
 #include "profile/reader.h"
 #include "report/report.h"
 
@@ -34,6 +35,22 @@ static void check_and_report(const struct analysis *analysis)
 	report_html(out, analysis, options);
 }
 
+static void compare_tails(const struct profile *profile, struct analysis *before)
+{
+	struct analysis after;
+	struct question question = {
+		.build = ALL_BUILDS, .has_view = true, .view = VIEW_FUNCTION, .quantile = 0.9};
+	AUTO_ERROR struct error *error =
+		analyse(&after, profile, &question) ?: compare_analyses(&after, before);
+	assert(!error || error->remedy);
+	if (!error) {
+		AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+		check_and_report(&after);
+		report_perfetto(out, &after, (struct report_options){0});
+	}
+	analysis_deinit(&after);
+}
+
 bool fuzz_profile(const uint8_t *bytes, size_t size)
 {
 	AUTO_FREE void *copy = xmemdup(bytes, size);
@@ -49,6 +66,7 @@ bool fuzz_profile(const uint8_t *bytes, size_t size)
 	AUTO_ERROR struct error *refusal = analyse(&analysis, &profile, &question);
 	assert(!refusal);
 	check_and_report(&analysis);
+	compare_tails(&profile, &analysis);
 	bool has_results = analysis.results.count > 0;
 	analysis_deinit(&analysis);
 	profile_deinit(&profile);

@@ -100,7 +100,8 @@ TEST(our_format_survives_mutation)
 
 TEST(a_trace_survives_mutation)
 {
-	fuzz_from("format-2.jsonl", 80, mutate_trace);
+	fuzz_from("format-2.jsonl", 60, mutate_trace);
+	fuzz_from("tail.jsonl", 20, mutate_trace);
 }
 
 TEST(the_tabbed_format_survives_mutation)

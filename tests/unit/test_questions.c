@@ -292,6 +292,58 @@ TEST(a_condition_is_no_lock)
 	assert_int_equal(take_turns(&story, STORY_CONDITION).count, 0);
 }
 
+static void tell_nonsense(struct story *story, struct random *random)
+{
+	double at = (double)random_below(random, 400) / 4;
+	uint32_t thread = 1 + (uint32_t)random_below(random, 3),
+		 any = (uint32_t)random_next(random);
+	switch (random_below(random, 7)) {
+	case 0:
+		return run_on(story, thread, at);
+	case 1:
+		return block(story, thread, at);
+	case 2:
+		return story_wake(story, at, thread, any % 4);
+	case 3:
+		return story_work(story, thread, at, at + 0.1, any % CODES);
+	case 4:
+		return story_visit(story, at, thread, any % 3);
+	case 5:
+		return keyed(story, at, thread, any % 3, any % 4);
+	default:
+		return look(story, at, thread, STORY_SYNC + any % 4,
+			    (struct wait_clue){.idle = any % 7 == 0, .word = (uint8_t)(any % 3)});
+	}
+}
+
+TEST(events_that_make_no_sense_give_finite_answers)
+{
+	size_t answered = 0, locks = 0;
+	for (uint64_t seed = 0; seed < 1000; seed++) {
+		STORY story = {0};
+		struct random random = random_seeded(seed);
+		for (uint64_t left = random_below(&random, 400); left > 0; left--)
+			tell_nonsense(&story, &random);
+		if (seed % 5 == 0) {
+			story_keep(&story, 0, 30);
+			story_keep(&story, 60, 90);
+		}
+		story_replay(&story, 100, OBJECTIVE_LATENCY);
+		goal_destroy(story.goal);
+		replay_add_waits(story.replay);
+		locks += replay_locks(story.replay)->count;
+		story.goal = goal_create(
+			story.replay,
+			&(struct objective){OBJECTIVE_LATENCY, .quantile = seed % 2 ? 0.9 : 0});
+		if (!story.goal)
+			continue;
+		answered++;
+		struct estimate gain = story_gain(&story, 1 << CODE_A | 1 << STORY_SYNC, 0.5).gain;
+		assert_true(isfinite(gain.value + gain.error) && gain.value <= 1);
+	}
+	assert_true(answered > 500 && locks > 100);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -305,6 +357,7 @@ int main(void)
 		cmocka_unit_test(a_lock_is_held_also_where_nobody_waits_for_it_yet),
 		cmocka_unit_test(shorter_holds_gain_what_they_really_do_though_the_order_changes),
 		cmocka_unit_test(a_condition_is_no_lock),
+		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
