@@ -34,7 +34,8 @@ struct stack_copy {
 /* For perf's sample_regs_user. */
 uint64_t arch_stack_register_mask(void);
 uint64_t arch_call_register_mask(void);
-uint64_t arch_argument_register_mask(void); /* the first, of a function or a system call */
+/* Of a function's integer arguments, from 0 to 5. The first is also that of a system call. */
+uint64_t arch_argument_register_mask(unsigned index);
 /* Reads the registers of arch_stack_register_mask(). */
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack);
 /* Whether a thread with this value in arch_call_register_mask() is inside a system call. */

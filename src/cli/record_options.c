@@ -57,6 +57,20 @@ static struct error *add_place(struct record_settings *settings, enum visit_role
 	return NULL;
 }
 
+static struct error *add_key(struct record_settings *settings, const char *value)
+{
+	const char *equals = strrchr(value, '='), *first = equals ? equals + 1 : value;
+	const char *last = strlen(first) == 3 && first[1] == ',' ? first + 2 : first;
+	if (*first < '1' || *first > '6' || *last < '1' || *last > '6' || last[1])
+		return bad_value(
+			value, "an argument's number from 1 to 6, or one for each end, as in 1,2");
+	ARRAY_PUSH(&settings->placing.keys,
+		   (struct key_setting){equals ? xstrndup(value, (size_t)(equals - value))
+					       : xstrdup(UNNAMED_SCOPE),
+					(unsigned)(*first - '0'), (unsigned)(*last - '0')});
+	return NULL;
+}
+
 static struct error *add_percents(struct record_settings *settings, const char *value)
 {
 	AUTO_FREE char *list = xstrdup(value);
@@ -144,6 +158,7 @@ SET(set_no_follow, to->follow_forks = false)
 APPLY(set_progress, add_place(to, VISIT_PROGRESS, value))
 APPLY(set_begin, add_place(to, VISIT_BEGIN, value))
 APPLY(set_end, add_place(to, VISIT_END, value))
+APPLY(set_key, add_key(to, value))
 SET(set_end_to_end, to->end_to_end = true)
 APPLY(set_runs, read_number(value, 1, 1000000, "a number of runs from 1 to 1000000", &to->runs))
 SET(set_fast_count, to->placing.fast_count = true)
@@ -177,6 +192,7 @@ static const struct option_spec specs[] = {
 	{"progress", 0, "[NAME=]PLACE", "a unit of work is done here; repeatable", set_progress},
 	{"begin", 0, "[NAME=]PLACE", "a latency scope begins here", set_begin},
 	{"end", 0, "[NAME=]PLACE", "and ends here", set_end},
+	{"key", 0, "[NAME=]N[,N]", "pair them by these arguments of the functions", set_key},
 	{"end-to-end", 0, NULL, "the whole run is the unit of work", set_end_to_end},
 	{"runs", 0, "N", "with --end-to-end: run the command N times", set_runs},
 	{"fast-count", 0, NULL, "count by patching in a jump, with no trap", set_fast_count},
@@ -216,8 +232,20 @@ static const struct option_table table = {
 	.stop_at_operand = true,
 };
 
+static struct error *check_key(const struct record_settings *settings, const char *name)
+{
+	ARRAY_EACH(place, &settings->placing.places)
+		if (place->role == VISIT_BEGIN && strcmp(place->name, name) == 0)
+			return NULL;
+	return error_remedy(
+		error_new(ERROR_USAGE, "--key is for the scope %s, which has no --begin", name),
+		"give it the NAME= of its --begin and --end");
+}
+
 static struct error *check_scopes(const struct record_settings *settings)
 {
+	ARRAY_EACH(key, &settings->placing.keys)
+		TRY(check_key(settings, key->name));
 	ARRAY_EACH(place, &settings->placing.places) {
 		bool paired = place->role == VISIT_PROGRESS;
 		ARRAY_EACH(other, &settings->placing.places) {
@@ -335,6 +363,9 @@ void record_settings_deinit(struct record_settings *settings)
 	ARRAY_EACH(place, &settings->placing.places)
 		free((char *)place->name);
 	ARRAY_FREE(&settings->placing.places);
+	ARRAY_EACH(key, &settings->placing.keys)
+		free(key->name);
+	ARRAY_FREE(&settings->placing.keys);
 	ARRAY_FREE(&settings->pids);
 	ARRAY_FREE(&settings->fixed_percents);
 	ARRAY_FREE(&settings->scope.sources);

@@ -15,6 +15,7 @@ struct point {
 	uint64_t untold;  /* visits that the program has counted, and that are in no event yet */
 	int64_t in_flight_by_markers;
 	bool warned;
+	unsigned keys[VISIT_END + 1]; /* by role: the argument that is the key, from 1; or 0 */
 };
 
 struct points {

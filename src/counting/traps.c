@@ -37,6 +37,7 @@ static struct error *watch_process(const struct traps *traps, struct trap *trap,
 				   struct perf_spec spec)
 {
 	spec.threads_only = !traps->kit->follow_forks;
+	spec.argument = trap->point ? MAX(trap->point->keys[trap->role], 1) - 1 : 0;
 	trap->is_breakpoint = spec.role == PERF_ROLE_BREAKPOINT;
 	trap->cost_ns =
 		(trap->is_breakpoint ? traps->kit->breakpoints : traps->kit->uprobes).cost_ns;
@@ -142,11 +143,13 @@ void trap_count(const struct trap *trap, struct point *point, const struct event
 {
 	if (hit.thread)
 		hit.thread->trap_ns += trap->cost_ns;
+	bool keyed = point->keys[trap->role] > 0;
 	point->visits += trap->role == VISIT_END ? 0 : count;
 	point->trapped += trap->role == VISIT_END || trap->cost_ns == 0 ? 0 : count;
 	event_emit(events, (struct event){hit.time_ns, EVENT_VISIT,
 					  hit.thread ? hit.thread->number : NO_THREAD,
-					  .visit = {point->number, trap->role, count}});
+					  .visit = {point->number, trap->role, count, keyed,
+						    keyed ? hit.argument : 0}});
 }
 
 /* An inherited event cannot be taken from one process alone, so it goes on firing there. */

@@ -17,7 +17,8 @@ struct trap_hit {
 	struct thread *thread; /* may be NULL */
 	int64_t time_ns;
 	bool sampled;      /* it came while samples were taken */
-	uint64_t argument; /* the first, at the entry of a function or a system call */
+	uint64_t argument; /* the key, or else the first; at the entry of a function or a system
+			      call */
 };
 
 struct trap {

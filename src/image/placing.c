@@ -7,6 +7,11 @@ void placing_init(struct placing *placing)
 {
 	ARRAY_EACH(place, &placing->settings->places)
 		points_find(placing->points, place->name, place->role != VISIT_PROGRESS);
+	ARRAY_EACH(key, &placing->settings->keys) {
+		struct point *point = points_find(placing->points, key->name, true);
+		point->keys[VISIT_BEGIN] = key->of_begin;
+		point->keys[VISIT_END] = key->of_end;
+	}
 	(void)ARRAY_AT(&placing->searches, placing->settings->places.count);
 }
 
@@ -159,6 +164,13 @@ static struct error *count_place(struct placing *placing, struct image *image,
 		const struct spot *spot = &finding->spots.items[i];
 		struct prepared_patch *prepared =
 			finding->wants_patches ? &finding->patches.items[i] : NULL;
+		if (point->keys[place->role] && spot->address.value != spot->function_start.value)
+			return error_remedy(
+				error_new(ERROR_INPUT,
+					  "--key needs the entry of a function, and %s is none",
+					  spot->description),
+				"name a function that is not inlined, or use COZTRACE_BEGIN_KEYED "
+				"and COZTRACE_END_KEYED");
 		bool patched = prepared && prepared->patch;
 		if (patched)
 			fast_count_add(&image->fast_count, TAKE(prepared->patch), spot, point);

@@ -9,7 +9,14 @@ struct place_setting {
 	const char *name, *place;
 };
 
+/* The arguments, counted from 1, that pair the two ends of a scope. */
+struct key_setting {
+	char *name;
+	unsigned of_begin, of_end;
+};
+
 struct placing_settings {
+	ARRAY(struct key_setting) keys;
 	ARRAY(struct place_setting) places;
 	const char *fixed_line; /* or NULL */
 	bool fixed_is_function;

@@ -60,10 +60,10 @@ static void add_stacks(struct perf_event_attr *attr, uint32_t bytes)
 	attr->sample_stack_user = bytes;
 }
 
-static void add_argument(struct perf_event_attr *attr)
+static void add_argument(struct perf_event_attr *attr, unsigned index)
 {
 	attr->sample_type |= PERF_SAMPLE_REGS_USER;
-	attr->sample_regs_user = arch_argument_register_mask();
+	attr->sample_regs_user = arch_argument_register_mask(index);
 }
 
 static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
@@ -98,13 +98,13 @@ static void set_role(struct perf_event_attr *attr, const struct perf_spec *spec)
 		break;
 	case PERF_ROLE_BREAKPOINT:
 		set_breakpoint(attr, spec->address);
-		add_argument(attr);
+		add_argument(attr, spec->argument);
 		attr->remove_on_exec = 1;
 		break;
 	case PERF_ROLE_UPROBE:
 	case PERF_ROLE_CALLS:
 		set_event(attr, PERF_TYPE_TRACEPOINT, spec->tracepoint, MAX(spec->period, 1));
-		add_argument(attr);
+		add_argument(attr, spec->argument);
 		attr->remove_on_exec = spec->role == PERF_ROLE_UPROBE;
 		break;
 	case PERF_ROLE_COUNTER:

@@ -40,6 +40,7 @@ struct perf_spec {
 	uint64_t tracepoint;
 	const char *filter; /* on the tracepoint's fields, or NULL */
 	struct live_addr address;
+	unsigned argument; /* which one a trap records, from 0 */
 	bool kernel;       /* also while in the kernel; needs privileges */
 	bool off;          /* until it is switched on */
 	bool threads_only; /* child processes do not inherit it */

@@ -61,6 +61,7 @@ static void use_walk(struct stacks *stacks, struct origin origin, const struct w
 		.binary = walk->leaf_binary,
 		.callee = walk->callee ?: origin.call,
 		.spinning = walk->spinning,
+		.variable = origin.variable,
 		.is_cut = walk->is_cut,
 	};
 	if (origin.event.kind == EVENT_SAMPLE)

@@ -24,9 +24,9 @@ uint64_t arch_call_register_mask(void)
 	return UINT64_C(1) << NUMBER_REG;
 }
 
-uint64_t arch_argument_register_mask(void)
+uint64_t arch_argument_register_mask(unsigned index)
 {
-	return 1;
+	return UINT64_C(1) << index;
 }
 
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack)

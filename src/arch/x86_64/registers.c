@@ -30,9 +30,11 @@ uint64_t arch_call_register_mask(void)
 	return UINT64_C(1) << PERF_REG_X86_AX;
 }
 
-uint64_t arch_argument_register_mask(void)
+uint64_t arch_argument_register_mask(unsigned index)
 {
-	return UINT64_C(1) << PERF_REG_X86_DI;
+	static const unsigned arguments[] = {PERF_REG_X86_DI, PERF_REG_X86_SI, PERF_REG_X86_DX,
+					     PERF_REG_X86_CX, PERF_REG_X86_R8, PERF_REG_X86_R9};
+	return UINT64_C(1) << arguments[index];
 }
 
 void arch_read_stack_registers(struct cursor *cursor, struct stack_copy *stack)
