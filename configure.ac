@@ -49,6 +49,10 @@ AM_CONDITIONAL([ZYDIS], [test "$have_zydis" = yes])
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
 	[AC_MSG_WARN([cmocka is missing: "make check" needs the Debian package libcmocka-dev])])
 
+dnl Clang takes these to cover enumerations, and a list that ends with a designator.
+AC_CHECK_DECL([__clang__],
+	[AC_SUBST([COMPILER_WARNINGS], ['-Wno-conversion -Wno-missing-field-initializers'])])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 

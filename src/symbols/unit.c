@@ -119,7 +119,7 @@ static bool may_hold_code(int tag)
 static void add_bodies_under(struct unit *unit, Dwarf_Die *die, uint32_t parent, int level)
 {
 	Dwarf_Die child;
-	if (level > DEEPEST_TREE || dwarf_child(die, &child) != 0)
+	if (level > (int)DEEPEST_TREE || dwarf_child(die, &child) != 0)
 		return;
 	do {
 		int tag = dwarf_tag(&child);

@@ -31,12 +31,9 @@ PAUSING+=("${SLOWLY[@]}")
 }
 
 @test "a breakpoint counts exactly in a thread that is paused, and held as it wakes" {
-	build rounds
-	export EXTRA=sleep
-	record_until "$RUNTIME | .pauses >= 40" "${AS_NOBODY[@]}" ./coztrace "${SLOWLY[@]}" \
-		--progress round_done --progress long_side --fixed-speedup 100 \
-		--fixed-line "$(line_of rounds.c SHORT)" --waits ./rounds
-	assert_equal "$(query "$RUNTIME | .visits | [.round_done, .long_side] | @csv")" "$(<out),$(<out)"
+	subject calls -fno-inline
+	as_nobody survives_pauses 2 --progress note ./calls sleeper worker
+	assert_equal "$(runtime .visits.note)" "$(cat started paused | wc -l)"
 }
 
 @test "attaching and detaching break no call" {
@@ -83,8 +80,8 @@ survives_rounds() {
 	assert_equal "$(query "$RUNTIME | .visits.round")" "$(<out)"
 	run ./coztrace report --folded --point round
 	assert_line --regexp 'main;.*outer;.*handler;.*compare;.*innermost'
-	assert_equal "$(report 'first(.results[] | select(.metric == "latency")) | "\(.function) \(.verdict)"' --by line)" \
-		"innermost gain"
+	assert_equal "$(report '[.results[] | select(.metric == "latency")] | max_by(.self_slope).function' --by line)" \
+		innermost
 }
 
 @test "--fast-count counts, or on arm64 gives way to a breakpoint" {

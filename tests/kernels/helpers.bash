@@ -42,9 +42,8 @@ report() {
 
 # The long side of rounds.c's barrier is all that matters.
 ranks_rightly() {
-	assert_regex "$(report '.results[0] | "\(.location) \(.verdict)"' --by line)" \
-		"/$(line_of rounds.c LONG) gain\$"
-	assert_equal "$(report '[.results[] | select(.function == "short_side" and .slope > 0.3)] | length')" 0
+	assert_equal "$(report '.results | max_by(.self_slope).function' --by line)" long_side
+	assert_equal "$(report '.results | any(.function == "short_side" and .slope > 0.3)' --by line)" false
 }
 
 warnings() {

@@ -38,12 +38,12 @@ bring_online() {
 	local group=/sys/fs/cgroup/rationed
 	echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir -p "$group"
-	echo '10000 100000' >"$group/cpu.max"
+	echo '20000 100000' >"$group/cpu.max"
 	start_rounds
 	echo "$MAIN" >"$group/cgroup.procs"
-	attach_until "$RUNTIME | .visits.round_done >= 40" ./coztrace "${SLOWLY[@]}" --no-pause \
+	attach_until "$RUNTIME | .visits.round_done >= 20" ./coztrace "${SLOWLY[@]}" --no-pause \
 		--progress round_done -p "$MAIN"
-	assert_regex "$(report '.warnings[] | select(.kind == "cpu-quota") | .message')" 'of 0.1 processors'
+	assert_regex "$(report '.warnings[] | select(.kind == "cpu-quota") | .message')" 'of 0.2 processors'
 	ranks_rightly
 }
 

@@ -15,7 +15,7 @@ static volatile long rounds;
 OPAQUE void innermost(void)
 {
 	// clang-format off
-	for (long i = 0; i < 2000000; i++) __asm__ volatile(""); /* INNERMOST */
+	for (long i = 0; i < 5000000; i++) __asm__ volatile(""); /* INNERMOST */
 	// clang-format on
 }
 

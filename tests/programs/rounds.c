@@ -13,13 +13,17 @@
 
 #define OPAQUE __attribute__((noinline, used))
 
+#ifndef SCALE
+#define SCALE 1L
+#endif
+
 static pthread_barrier_t barrier;
 static volatile long rounds, sink;
 static char buffer[1 << 20];
 
 // clang-format off
-OPAQUE void long_side(void) { for (long i = 0; i < 1500000; i++) sink = i; } /* LONG */
-OPAQUE void short_side(void) { for (volatile long i = 0; i < 100000; i++) continue; } /* SHORT */
+OPAQUE void long_side(void) { for (long i = 0; i < 1500000 * SCALE; i++) sink = i; } /* LONG */
+OPAQUE void short_side(void) { for (volatile long i = 0; i < 100000 * SCALE; i++) continue; } /* SHORT */
 // clang-format on
 
 /* NO CODE */
