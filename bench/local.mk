@@ -1,6 +1,6 @@
 EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/guesses \
 	bench/idle-threads bench/kills bench/measure.py bench/memcached.py bench/multiget.c \
-	bench/report_scale.py bench/jobs bench/pbzip2.py bench/scenarios bench/speed.py \
+	bench/production.py bench/report_scale.py bench/jobs bench/pbzip2.py bench/scenarios bench/speed.py \
 	bench/servers.py bench/servers bench/whole_runs.py bench/visits.c bench/questions.c bench/questions.py
 
 # Built on request: make bench/walk_cost

@@ -58,6 +58,11 @@ def write_text() -> None:
     Path("text").write_text(" ".join(draw.choices(words, k=150_000))[:900_000])
 
 
+def server_environment(port: int) -> dict[str, str]:
+    folders = ["/usr/bin", "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
+    return {"PATH": ":".join(folders), "HOME": os.getcwd(), "PORT": str(port)}
+
+
 @contextlib.contextmanager
 def started(command: str, env: dict[str, str]) -> Iterator[subprocess.Popen[bytes]]:
     with open("log", "a") as log:
@@ -170,8 +175,7 @@ def measure(case: dict[str, Any], truths: Optional[list[Gain]], args: argparse.N
     Path("board").write_bytes(struct.pack("ddqq", 1, 1, 0, 0))
     os.chmod("board", 0o666)
     here = os.getcwd()
-    env = {"PATH": ":".join(["/usr/bin:/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]),
-           "HOME": here, "PORT": str(free_port()),
+    env = {**server_environment(free_port()),
            "PLANT": f"env LD_PRELOAD={here}/plant.so PLANT_BOARD={here}/board"}
     subprocess.run(["bash", "-ec", case.get("prepare", "")], env=env, check=True,
                    stdout=subprocess.DEVNULL, **AS_NOBODY)

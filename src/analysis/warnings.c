@@ -40,6 +40,13 @@ static void warn_of_traced_point(struct analysis *analysis, const struct point_s
 		     "Record for longer, or choose a busier point.",
 		     name, summary->goals.baseline.kept_visits);
 	surroundings_warn_of_point(analysis, summary);
+	ARRAY_EACH(run, &analysis->runs)
+		if ((*run)->trace.sparse_visits && !summary->whole_run)
+			warn(analysis, "costly-counting",
+			     "%s is reached too often to count within the budget, so its rate is a "
+			     "rough estimate, and its gains are those of all the work that the "
+			     "threads do. Use --fast-count or a rarer point.",
+			     name);
 	if (strcmp(name, WORK_POINT) == 0)
 		warn(analysis, "total-work",
 		     "No progress point was reached often enough, so the gains are in the rate of "
@@ -170,12 +177,17 @@ static const char *first_doubt(const struct analysis *analysis)
 static void warn_of_doubts(struct analysis *analysis)
 {
 	const char *doubt = first_doubt(analysis);
+	bool misleads = false;
+	ARRAY_EACH(summary, &analysis->points)
+		misleads |= summary->goals.baseline.pause_distortion >= MISLEADING_DISTORTION;
 	if (doubt)
 		warn(analysis, "unverified",
-		     "The trace cannot vouch for what is marked unverified, because %s. "
-		     "Experiments can settle it: record for longer and without --no-pause, or name "
-		     "the place with --fixed-line.",
-		     doubt);
+		     "The trace cannot vouch for what is marked unverified, because %s. %s", doubt,
+		     misleads ? "Experiments cannot settle it while clients, neighbours or a quota "
+				"go on during their pauses: record with --with-clients, or on a "
+				"quieter machine."
+			      : "Experiments can settle it: record for longer and without "
+				"--no-pause, or name the place with --fixed-line.");
 }
 
 static char *rough_time(double time_ns)
@@ -198,7 +210,7 @@ static void warn_of_thin_support(struct analysis *analysis)
 		factor = fmax(factor, 2.0 * LEAST_EXPERIMENTS /
 					      (measured ? (double)best->experiments
 							: best->subject->kept_samples));
-	if (!(factor > 1) || best->point->pace == PACE_EXTERNAL || best->doubt)
+	if (!(factor > 1) || isinf(factor) || best->point->pace == PACE_EXTERNAL || best->doubt)
 		return;
 	double more = MAX(factor - 1, 0.25);
 	double runs =

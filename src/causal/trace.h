@@ -46,6 +46,7 @@ struct trace {
 	struct surroundings surroundings;
 	struct time_range time;          /* of the recording, as far as it is known */
 	bool has_start, has_end;         /* the recording began, and ended, with the program */
+	bool sparse_visits;              /* they were not counted in the stretches that have none */
 	ARRAY(struct stretch) stretches; /* in order, and apart */
 	struct time_ranges disturbed;    /* when threads were paused for experiments */
 };

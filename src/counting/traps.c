@@ -145,7 +145,7 @@ void trap_count(const struct trap *trap, struct point *point, const struct event
 		hit.thread->trap_ns += trap->cost_ns;
 	bool keyed = point->keys[trap->role] > 0;
 	point->visits += trap->role == VISIT_END ? 0 : count;
-	point->trapped += trap->role == VISIT_END || trap->cost_ns == 0 ? 0 : count;
+	point->trapped += trap->role == VISIT_END || !trap->is_breakpoint ? 0 : count;
 	event_emit(events, (struct event){hit.time_ns, EVENT_VISIT,
 					  hit.thread ? hit.thread->number : NO_THREAD,
 					  .visit = {point->number, trap->role, count, keyed,

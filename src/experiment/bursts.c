@@ -6,7 +6,11 @@
 /* Several time slices, so that threads that share a processor each get their turn. */
 #define SHORTEST_BURST_NS (40 * MILLISECOND)
 
+#define SHORTEST_COUNTING_NS (6 * MILLISECOND)
+#define OVERWHELMING_SHARE 0.4
+
 enum {
+	BURSTS_FOR_ONE_COUNTING = 8,
 	WANTED_VISITS = 16 /* for which a burst may go into debt */
 };
 
@@ -38,11 +42,13 @@ void bursts_take(struct bursts *bursts, const struct event *event)
 {
 	if (event->kind == EVENT_SAMPLE) {
 		bursts->unpaid_ns += (double)bursts->facts.interrupt_ns;
-		bursts->samples++;
+		bursts->busy_ns += (double)bursts->facts.period_ns;
 	} else if (event->kind == EVENT_SWITCH_IN) {
 		bursts->unpaid_ns += (double)bursts->facts.switch_ns;
+		bursts->busy_ns += (double)bursts->facts.switch_ns;
 	} else if (event->kind == EVENT_OVERHEAD && event->overhead.cause == OVERHEAD_TRAP) {
 		bursts->unpaid_traps_ns += (double)event->overhead.length_ns;
+		bursts->busy_ns += (double)event->overhead.length_ns;
 	} else if (event->kind == EVENT_VISIT && event->visit.role != VISIT_BEGIN) {
 		bursts->visits++;
 	}
@@ -59,8 +65,7 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	int64_t passed_ns = now_ns - bursts->now_ns;
 	bursts->now_ns = now_ns;
 	if (bursts->open) {
-		double busy_ns = (double)bursts->samples * (double)bursts->facts.period_ns;
-		bursts->width = MAX(busy_ns / (double)(now_ns - bursts->opened_ns + 1), 1);
+		bursts->width = MAX(bursts->busy_ns / (double)(now_ns - bursts->opened_ns + 1), 1);
 		bursts->watched_ns += passed_ns;
 	}
 	double watching_ns = (bursts->unpaid_ns + (double)own_ns) / bursts->width;
@@ -71,6 +76,11 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	bursts->counting_cost_ns += bursts->traps_rest ? 0 : watching_ns + traps_ns;
 	bursts->uncounted_ns += bursts->traps_rest ? passed_ns : 0;
 	bursts->traps_rest |= !bursts->open && !traps_fit(bursts);
+	int64_t age_ns = now_ns - bursts->opened_ns;
+	if (bursts->open && !bursts->traps_rest && age_ns >= SHORTEST_COUNTING_NS)
+		bursts->traps_overwhelm =
+			bursts->limits.traps < OVERWHELMING_SHARE && !bursts->needs_visits &&
+			bursts->trap_cost_ns > OVERWHELMING_SHARE * (double)age_ns;
 
 	/* No gap can save what the supervisor does for stops, so that must not starve the bursts.
 	 */
@@ -87,6 +97,8 @@ bool bursts_change_is_due(const struct bursts *bursts)
 {
 	if (!bursts->open)
 		return bursts->balance_ns >= bursts->needed_ns;
+	if (bursts->traps_overwhelm && !bursts->traps_rest)
+		return bursts->now_ns >= bursts->changed_ns + SHORTEST_COUNTING_NS;
 	bool wants_visits = bursts->visits > 0 && bursts->visits < WANTED_VISITS;
 	return bursts->limits.watching < 1 &&
 	       bursts->now_ns >= bursts->changed_ns + SHORTEST_BURST_NS &&
@@ -96,7 +108,8 @@ bool bursts_change_is_due(const struct bursts *bursts)
 /* Gaps vary, so that bursts cannot fall in step with a cycle of the program. */
 static double needed_for_next(struct bursts *bursts)
 {
-	double rate = bursts->cost_ns / (double)(bursts->now_ns - bursts->opened_ns + 1);
+	double cost_ns = bursts->cost_ns - (bursts->traps_overwhelm ? bursts->trap_cost_ns : 0);
+	double rate = cost_ns / (double)(bursts->now_ns - bursts->opened_ns + 1);
 	double usual_ns = MAX(allowed_share(bursts) * USUAL_GAP_NS, rate * SHORTEST_BURST_NS);
 	double drawn_ns = usual_ns * (0.75 + random_unit(&bursts->random) / 2);
 	return MIN(drawn_ns, reserve_ns(bursts));
@@ -106,12 +119,15 @@ void bursts_change(struct bursts *bursts)
 {
 	bursts->open = !bursts->open;
 	bursts->changed_ns = bursts->now_ns;
-	bursts->traps_rest = !bursts->open && !traps_fit(bursts);
 	if (!bursts->open) {
+		bursts->traps_rest = bursts->traps_overwhelm || !traps_fit(bursts);
 		bursts->needed_ns = needed_for_next(bursts);
 		return;
 	}
+	bursts->traps_rest =
+		bursts->traps_overwhelm && ++bursts->count % BURSTS_FOR_ONE_COUNTING != 0;
+	bursts->skipped_counting |= bursts->traps_rest;
 	bursts->opened_ns = bursts->now_ns;
-	bursts->cost_ns = bursts->trap_cost_ns = 0;
-	bursts->samples = bursts->visits = 0;
+	bursts->busy_ns = bursts->cost_ns = bursts->trap_cost_ns = 0;
+	bursts->visits = 0;
 }

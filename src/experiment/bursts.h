@@ -5,6 +5,9 @@
  * grows with time and pays for these. A burst lasts until the balance is spent, and a gap until it
  * can pay for another. A program that is cheap to watch is watched all the time.
  *
+ * Traps that do not fit a limit of their own are off in the gaps. If they would take much of a
+ * burst, they are off in most bursts too, and the few that count are brief.
+ *
  * Costs are in the program's real time: where it keeps several processors busy, a cost on one of
  * them is spread over all.
  */
@@ -25,7 +28,9 @@ struct bursts {
 	struct stream_facts facts;
 	struct random random;
 
-	bool alone; /* the caller may set it */
+	bool alone, needs_visits; /* the caller may set these; a scope needs its visits */
+	bool traps_overwhelm, skipped_counting;
+	unsigned count;
 	bool open, traps_rest;
 	int64_t now_ns, changed_ns;
 	double balance_ns, needed_ns;
@@ -33,9 +38,10 @@ struct bursts {
 
 	/* Since the last burst opened. */
 	int64_t opened_ns;
-	double width; /* how many processors it keeps busy, and at least 1 */
+	double width;   /* how many processors it keeps busy, and at least 1 */
+	double busy_ns; /* in samples, switches and traps, which do not overlap */
 	double cost_ns, trap_cost_ns;
-	uint64_t samples, visits;
+	uint64_t visits;
 
 	/* Of the whole recording. */
 	int64_t watched_ns, uncounted_ns;

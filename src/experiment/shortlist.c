@@ -8,8 +8,6 @@
 #define LEAST_WORTH 0.04
 /* How likely a hot site is taken to matter, although the trace vouches that it does not. */
 #define SURPRISE_CHANCE 0.25
-/* From here on, no number of experiments could tell a slope to within 0.1. */
-#define MISLEADING_DISTORTION 0.2
 #define PRECISE_SLOPE_ERROR 0.025
 
 /* Sums over the samples in which a site is the innermost of its kind. */

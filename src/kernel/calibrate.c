@@ -204,7 +204,7 @@ static int64_t time_watched_round(struct rings *rings, struct rally *rally,
 {
 	const struct perf_spec trap = {.role = PERF_ROLE_BREAKPOINT,
 				       .address = {(uintptr_t)visit_breakpoint}};
-	const struct perf_spec *specs[] = {watch_spec(samples),
+	const struct perf_spec *specs[] = {samples ? watch_spec(samples) : NULL,
 					   wakings ? watch_spec(wakings) : NULL, &trap};
 	struct watch *watches[COUNT_OF(specs)] = {0};
 	for (size_t i = 0; i < COUNT_OF(specs); i++)

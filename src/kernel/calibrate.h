@@ -21,6 +21,6 @@ MUST_USE bool calibrate_breakpoint(struct rings *rings, int64_t *cost_ns);
 bool calibrate_breakpoint_drag(void);
 /* Leaves an idle watch behind, since closing a uprobe takes a long time. */
 MUST_USE bool calibrate_uprobe(struct rings *rings, int tracefs, int64_t *cost_ns);
-/* What watches like these, and a breakpoint, add to a thread's turn. `wakings` may be NULL. */
+/* What watches like these, and a breakpoint, add to a thread's turn. Either may be NULL. */
 int64_t calibrate_switch(struct rings *rings, const struct watch *samples,
 			 const struct watch *wakings);

@@ -262,7 +262,7 @@ static bool open_event(struct thread_events *events, size_t processor)
 {
 	struct watch *watch = events->watch;
 	uint64_t id;
-	watch->spec.off = watch->rings->roles_off & 1U << watch->spec.role;
+	watch->spec.off = events->tid && watch->rings->roles_off & 1U << watch->spec.role;
 	int fd = perf_open(&watch->spec, events->tid, (int)processor);
 	if (fd < 0 || !perf_id(fd, &id) || !perf_send_to_ring(fd, watch->rings->fds[processor])) {
 		close_fd(&fd);

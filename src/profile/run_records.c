@@ -135,6 +135,7 @@ void run_take_runtime(struct profile *profile, struct run *run, const struct fie
 		.lost_samples = reading_from(fields_number(fields, "lost_samples", NAN),
 					     fields_text(fields, "lost_samples")),
 	};
+	run->trace.sparse_visits = fields_flag(fields, "visits_sparse");
 	run->trace.surroundings = (struct surroundings){
 		.quota = CLAMP(fields_number(fields, "cpu_quota", 0), 0, 1e6),
 		.throttled_share = fmax(share_of(fields, "throttled_share"), 0),

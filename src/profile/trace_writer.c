@@ -249,20 +249,32 @@ void trace_writer_disturb(struct trace_writer *writer, int64_t now_ns, bool dist
 	close_if_spent(writer);
 }
 
-void trace_writer_interrupt(struct trace_writer *writer, int64_t now_ns, bool interrupted)
-{
-	advance(writer, now_ns);
-	writer->interrupted = interrupted;
-	if (interrupted && is_keeping(writer))
-		close_stretch(writer);
-}
-
 static void write_settled(struct trace_writer *writer, int64_t settled_ns)
 {
 	bool completes = settled_ns >= writer->stretch.end_ns &&
 			 writer->written_until_ns < writer->stretch.end_ns;
 	if (writer->chunk.count || completes)
 		write_chunk(writer, settled_ns);
+}
+
+static void open_if_worthwhile(struct trace_writer *writer)
+{
+	writer->allowed_bytes = allowance(writer->now_ns);
+	if (writer->written_until_ns == writer->stretch.end_ns && !writer->interrupted &&
+	    is_worth_keeping(writer))
+		open_stretch(writer);
+}
+
+void trace_writer_interrupt(struct trace_writer *writer, int64_t now_ns, bool interrupted)
+{
+	advance(writer, now_ns);
+	writer->interrupted = interrupted;
+	if (interrupted && is_keeping(writer))
+		close_stretch(writer);
+	if (interrupted)
+		return;
+	write_settled(writer, writer->now_ns);
+	open_if_worthwhile(writer);
 }
 
 static char *take_lines(struct trace_writer *writer)
@@ -276,10 +288,7 @@ char *trace_writer_flush(struct trace_writer *writer, int64_t settled_ns)
 {
 	advance(writer, settled_ns);
 	write_settled(writer, settled_ns - writer->origin.start_ns);
-	writer->allowed_bytes = allowance(writer->now_ns);
-	if (writer->written_until_ns == writer->stretch.end_ns && !writer->interrupted &&
-	    is_worth_keeping(writer))
-		open_stretch(writer);
+	open_if_worthwhile(writer);
 	return take_lines(writer);
 }
 

@@ -32,7 +32,7 @@ void trace_writer_take(struct trace_writer *writer, const struct event *event);
 /* Threads are paused for an experiment from now on, or no longer. */
 void trace_writer_disturb(struct trace_writer *writer, int64_t now_ns, bool disturbed);
 
-/* Events are missing from now on, or no longer. The next flush may open a stretch again. */
+/* Events are missing from now on, or no longer. */
 void trace_writer_interrupt(struct trace_writer *writer, int64_t now_ns, bool interrupted);
 
 /*

@@ -193,6 +193,7 @@ static json_t *runtime_of(const struct runtime_record *runtime)
 	record_set(record, "cost_share", share_of(runtime->cost_share));
 	record_set(record, "watched_share", share_of(runtime->watched_share));
 	record_set_flag(record, "visits_estimated", runtime->visits_estimated);
+	record_set_flag(record, "visits_sparse", runtime->visits_sparse);
 	set_surroundings(record, &runtime->surroundings);
 	record_set(record, "counters", counters_of(runtime));
 	record_set(record, "notices", notices_of(runtime));

@@ -5,14 +5,14 @@
 #define WATCHING_ROLES                                                                    \
 	(1U << PERF_ROLE_SAMPLER | 1U << PERF_ROLE_WAIT_STACKS | 1U << PERF_ROLE_WAKING | \
 	 1U << PERF_ROLE_SWITCHES | 1U << PERF_ROLE_COUNTER)
-#define TRAP_ROLES (1U << PERF_ROLE_BREAKPOINT | 1U << PERF_ROLE_UPROBE)
 
 static void switch_traps(struct observation *observation)
 {
 	if (observation->traps_off == observation->bursts.traps_rest)
 		return;
 	observation->traps_off = observation->bursts.traps_rest;
-	rings_switch(&observation->setup->rings, TRAP_ROLES, !observation->traps_off);
+	rings_switch(&observation->setup->rings, 1U << PERF_ROLE_BREAKPOINT,
+		     !observation->traps_off);
 }
 
 static void begin_gap(struct observation *observation)
@@ -88,7 +88,9 @@ void observation_tick(struct observation *observation, bool may_begin, bool may_
 
 bool observation_allows_experiment(const struct observation *observation)
 {
+	const struct bursts *bursts = &observation->bursts;
+	if (bursts->traps_overwhelm && !bursts->traps_rest)
+		return false;
 	return observation->state == OBSERVATION_WHOLE &&
-	       (makes_trials(observation->experiments) ||
-		!bursts_change_is_due(&observation->bursts));
+	       (makes_trials(observation->experiments) || !bursts_change_is_due(bursts));
 }

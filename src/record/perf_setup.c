@@ -10,6 +10,7 @@
 enum {
 	SPARE_DESCRIPTORS = 256, /* for alarms, debug files and the like */
 	MOST_THREAD_PROCESSOR_PAIRS = 1024,
+	CROWD_PER_PROCESSOR = 4, /* threads that will switch often, and leave others little room */
 };
 
 static size_t raise_limit(int resource)
@@ -111,7 +112,8 @@ void perf_setup_widen(struct perf_setup *setup)
 
 struct error *perf_setup_plan(struct perf_setup *setup, size_t threads, size_t points)
 {
-	if (threads * setup->rings.online > MOST_THREAD_PROCESSOR_PAIRS)
+	if (threads * setup->rings.online > MOST_THREAD_PROCESSOR_PAIRS ||
+	    threads > CROWD_PER_PROCESSOR * setup->rings.online)
 		perf_setup_widen(setup);
 	size_t needed = descriptors_for(setup, WATCHED_CYCLES, threads, points);
 	if (needed > setup->descriptor_limit)

@@ -163,8 +163,8 @@ static void init_writers(struct recorder *r)
 					   &r->output,
 					   &r->observation,
 					   .machine_at_start = machine_times_read()};
-	r->status_line = (struct status_line){settings, &r->points, &r->threads,
-					      .experiments = &r->experiments};
+	r->status_line = (struct status_line){settings, &r->points, &r->threads, &r->experiments,
+					      .bursts = &r->observation.bursts};
 }
 
 void recorder_init(struct recorder *recorder)
@@ -196,6 +196,14 @@ void recorder_start(struct recorder *r)
 	observation_start(&r->observation, r->settings->limits, r->trace.origin.facts,
 			  r->settings->seed,
 			  r->settings->limits.watching < 1 && !r->trace.origin.has_start);
+}
+
+void recorder_reprice(struct recorder *r)
+{
+	if (r->setup.wide)
+		r->trace.origin.facts.switch_ns = r->shortlist_maker.recent.trace.facts.switch_ns =
+			r->observation.bursts.facts.switch_ns = calibrate_switch(
+				&r->setup.rings, NULL, r->setup.watches[WATCHED_WAKINGS]);
 }
 
 static bool is_warm(const struct recorder *recorder)
@@ -246,6 +254,12 @@ static void observe(struct recorder *recorder)
 	if (recorder->observation.traps_off)
 		chooser_skip(&recorder->guess.chooser, now_ns - recorder->ticked_ns);
 	recorder->ticked_ns = now_ns;
+	/* A uprobe that is switched off still traps. */
+	if (recorder->trap_kit.defined.count > 0)
+		recorder->observation.bursts.limits.traps = 1;
+	ARRAY_EACH(point, &recorder->points.all)
+		recorder->observation.bursts.needs_visits |=
+			((*point)->is_scope && (*point)->trapped) || recorder->settings->waits;
 	observation_tick(&recorder->observation, is_warm(recorder) && recorder->surveyed,
 			 recorder->freezes.processes.count == 0);
 }
@@ -282,8 +296,9 @@ void recorder_tick(struct recorder *recorder)
 	observe(recorder);
 	inform_experiments(recorder);
 	guess_tick(&recorder->guess);
-	bool may_get_point = recorder->points.all.count > 0 ||
-			     status->now_ns < status->started_ns + BUILD_PATIENCE_NS;
+	bool may_get_point = status->now_ns < status->started_ns + BUILD_PATIENCE_NS;
+	ARRAY_EACH(point, &recorder->points.all)
+		may_get_point |= !(*point)->armed_ns;
 	if (status->begun && (recorder->points.build_id || !may_get_point))
 		begin_profile(recorder);
 	int64_t settled_ns = stacks_settled_ns(&recorder->stacks);

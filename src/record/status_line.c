@@ -55,7 +55,7 @@ static void warn_of_trap_cost(const struct status_line *line, int64_t elapsed_ns
 		thread->trap_ns = 0;
 	}
 	double share = (double)most_ns / (double)elapsed_ns;
-	if (share > COSTLY_SHARE)
+	if (share > COSTLY_SHARE && line->bursts->limits.traps == 1)
 		run_notice(line->points->status, "costly-counting",
 			   "counting visits takes %.0f%% of a thread's time; the predictions allow "
 			   "for that, but the program is slower: use %s",
@@ -64,7 +64,25 @@ static void warn_of_trap_cost(const struct status_line *line, int64_t elapsed_ns
 							      : "--fast-count or a rarer point");
 }
 
-static void show(const struct status_line *line, double visits_per_second)
+static double visits_per_second(struct status_line *line, int64_t elapsed_ns)
+{
+	uint64_t visits = 0, trapped = 0;
+	ARRAY_EACH(point, &line->points->all) {
+		visits += (*point)->visits - (*point)->trapped;
+		trapped += (*point)->trapped;
+	}
+	int64_t counted_ns = elapsed_ns - (line->bursts->uncounted_ns - line->last_uncounted_ns);
+	if (counted_ns > MILLISECOND)
+		line->trapped_rate = (double)(trapped - line->last_trapped) / (double)counted_ns;
+	double rate =
+		line->trapped_rate + (double)(visits - line->last_visits) / (double)elapsed_ns;
+	line->last_visits = visits;
+	line->last_trapped = trapped;
+	line->last_uncounted_ns = line->bursts->uncounted_ns;
+	return rate * SECOND;
+}
+
+static void show(const struct status_line *line, double rate)
 {
 	const struct experiments *experiments = line->experiments;
 	const struct run_status *status = line->points->status;
@@ -76,8 +94,8 @@ static void show(const struct status_line *line, double visits_per_second)
 				 site->is_function ? site->function : base_name(site->location));
 	}
 	say_status("coztrace: %" PRId64 " s, %" PRIu64 " experiments, %.0f visits/s%s",
-		   (status->now_ns - status->started_ns) / SECOND, experiments->finished,
-		   visits_per_second, best ?: "");
+		   (status->now_ns - status->started_ns) / SECOND, experiments->finished, rate,
+		   best ?: "");
 }
 
 void status_line_tick(struct status_line *line)
@@ -90,13 +108,10 @@ void status_line_tick(struct status_line *line)
 	warn_of_unreached(line);
 	warn_of_trap_cost(line, elapsed_ns);
 
-	uint64_t visits = 0;
-	ARRAY_EACH(point, &line->points->all)
-		visits += (*point)->visits;
+	double rate = visits_per_second(line, elapsed_ns);
 	if (status_wanted())
-		show(line, (double)(visits - line->last_visits) * SECOND / (double)elapsed_ns);
+		show(line, rate);
 	line->last_ns = status->now_ns;
-	line->last_visits = visits;
 }
 
 void status_line_end(void)

@@ -10,9 +10,11 @@ struct status_line {
 	struct points *points;
 	struct threads *threads;
 	struct experiments *experiments;
+	const struct bursts *bursts;
 
-	int64_t last_ns;
-	uint64_t last_visits;
+	int64_t last_ns, last_uncounted_ns;
+	uint64_t last_visits, last_trapped;
+	double trapped_rate; /* when they were last counted */
 	bool told_scope;
 };
 

@@ -20,6 +20,7 @@ struct target {
 
 	int64_t ended_ns; /* when a launched program first ended by itself; or 0 */
 	int64_t left_ns;  /* when it ended and left other processes behind; or 0 */
+	bool any_shell;   /* attached: one of the processes may start other programs */
 	union {
 		pid_t root;         /* launched: the program, until it ends */
 		size_t first_scans; /* attached: those that have yet to end */

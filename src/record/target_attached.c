@@ -121,10 +121,10 @@ static void ready(void *context, struct image *image, enum scan_occasion occasio
 		return error_free(error);
 	}
 	run_fail(status, error);
+	target->any_shell |= image->facts.loads_code && !image->facts.has_symbols;
 	if (--target->first_scans > 0)
 		return;
-	bool is_script = image->facts.loads_code && !image->facts.has_symbols &&
-			 !target->scans->placing->saw_line_tables;
+	bool is_script = target->any_shell && !target->scans->placing->saw_line_tables;
 	run_fail(status, status->failure ? NULL : target_begin(target, is_script));
 	target->link->shared->refused = status->failure != NULL;
 	status->begun = true;

@@ -143,6 +143,7 @@ static struct runtime_record sum_up(const struct totals_writer *totals)
 		.cost_share = MIN(cost_ns / real_ns, 1),
 		.watched_share = watched_share(totals),
 		.visits_estimated = bursts->uncounted_ns > 0,
+		.visits_sparse = bursts->skipped_counting,
 		.surroundings = totals_surroundings(totals),
 	};
 }

@@ -35,7 +35,6 @@ void trace_output_interrupt(struct trace_output *trace, bool interrupted)
 {
 	int64_t now_ns = trace->output->status->now_ns;
 	trace->interrupted = interrupted;
-	trace->due_ns = 0;
 	if (trace->writer)
 		trace_writer_interrupt(trace->writer, now_ns, interrupted);
 	else

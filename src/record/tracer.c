@@ -198,6 +198,7 @@ void tracer_run(struct recorder *recorder)
 	clock_be_punctual();
 	recorder_start(recorder);
 	run_fail(&recorder->status, recorder->target.kind->take_hold(&recorder->target, 0));
+	recorder_reprice(recorder);
 	while (!recorder->status.finishing)
 		turn(&tracer);
 	let_go(&tracer);

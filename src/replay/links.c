@@ -5,6 +5,8 @@
 #define CHANCE_SHARE 0.001
 /* A thread that works for less than this share of the time it sleeps keeps the clock's pace. */
 #define PACED_SHARE 0.1
+/* So does one that mostly sleeps, if it ends a wait after fewer of its sleeps than this. */
+#define SELDOM_SHARE 0.2
 /* A thread that queues for less than this share of its work gets a processor when it wants one. */
 #define PROMPT_SHARE 0.2
 /* Between the wake-ups that one system call makes. */
@@ -29,6 +31,7 @@ enum company {
 
 struct habit {
 	double work_ns, queued_ns, sleep_ns, life_ns;
+	double sleeps, wakings;
 	double waited_ns[COMPANIES];
 	/* The steps before its last handovers, latest first. */
 	uint32_t arrivals[QUEUE_DEPTH + 1];
@@ -51,7 +54,8 @@ static struct habit *habit_of(const struct linker *linker, uint32_t step)
 
 static bool is_paced(const struct habit *habit)
 {
-	return habit->work_ns < PACED_SHARE * habit->sleep_ns;
+	return habit->work_ns < PACED_SHARE * habit->sleep_ns ||
+	       (habit->work_ns < habit->sleep_ns && habit->wakings < SELDOM_SHARE * habit->sleeps);
 }
 
 static enum company company_of(const struct linker *linker, const struct graph_step *step)
@@ -67,6 +71,9 @@ static void observe(struct linker *linker)
 		habit->work_ns += step_demand_ns(&steps[i]);
 		habit->queued_ns += steps[i].queued_ns;
 		habit->sleep_ns += steps[i].link == LINK_SLEEP ? steps[i].wait_ns : 0;
+		habit->sleeps += steps[i].link == LINK_SLEEP;
+		if (step_waited_for_thread(&steps[i]))
+			habit_of(linker, steps[i].awaited)->wakings++;
 		habit->life_ns += (double)(steps[i].end_ns - step_start_ns(&steps[i]));
 	}
 	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++)

@@ -39,6 +39,9 @@ struct goal;
 struct goal *goal_create(const struct replay *replay, const struct objective *objective);
 void goal_destroy(struct goal *goal);
 
+/* From here on, no number of experiments could tell a slope to within 0.1. */
+#define MISLEADING_DISTORTION 0.2
+
 struct goal_baseline {
 	/* The whole run, the time between visits or the mean latency, less the profiler's share. */
 	double time_ns;

@@ -197,6 +197,24 @@ static void mark_visits(struct yardstick *yardstick, const struct graph *graph, 
 	}
 }
 
+/* Of the work: that in the spans which have visits. */
+static double counted_share(const struct yardstick *yardstick, const struct graph *graph)
+{
+	double all_ns = 1, counted_ns = 1;
+	ARRAY_EACH(weighted, &yardstick->spans) {
+		double work_ns = 0;
+		bool counted = false;
+		for (uint32_t i = weighted->span.first_step; i < weighted->span.end_step; i++) {
+			work_ns +=
+				weighted->scale * step_own_work_ns(graph, &graph->steps.items[i]);
+			counted |= yardstick->marks[i] != 0;
+		}
+		all_ns += work_ns;
+		counted_ns += counted ? work_ns : 0;
+	}
+	return counted_ns / all_ns;
+}
+
 static void aim_at_point(struct yardstick *yardstick, const struct graph *graph,
 			 const struct trace *trace, const struct objective *objective)
 {
@@ -209,8 +227,11 @@ static void aim_at_point(struct yardstick *yardstick, const struct graph *graph,
 		     MAX(SPAN_STEPS, SPAN_VISITS * graph->steps.count / (placed + unplaced + 1)));
 	mark_visits(yardstick, graph, objective->point);
 	size_t gaps = graph->scenes.count - 1;
-	yardstick->by_proxy = yardstick->is_rate && yardstick->kept_visits >= 2 &&
-			      (unplaced > placed || placed < LEAST_STRETCH_VISITS * gaps);
+	yardstick->by_proxy =
+		yardstick->is_rate && yardstick->kept_visits >= 2 &&
+		(trace->sparse_visits || unplaced > placed || placed < LEAST_STRETCH_VISITS * gaps);
+	if (yardstick->by_proxy && trace->sparse_visits)
+		yardstick->visits /= counted_share(yardstick, graph);
 	if (yardstick->by_proxy)
 		mark_work(yardstick, graph);
 }

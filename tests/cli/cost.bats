@@ -29,33 +29,22 @@ watch() {
 	as_each_user check
 }
 
-@test "with no ptrace, new threads are counted once each, and the program's end is seen" {
-	subject crowd
+@test "with no ptrace, a later program's new threads are counted once each, and its end is seen" {
+	build visitor
 	check() {
-		rm -f count
-		run_alone ./crowd churn 2
-		watch --progress visit --budget 100
-		await has_total '.samples > 0'
-		touch count
-		await has_total '.visits.visit > 1000'
-		ends_unharmed
+		rm -f input
+		mkfifo -m 666 input
+		exec 4<>input
+		run_alone sh -c "exec 4>&- <input; echo yes >started; read -r _; ./visitor; true"
+		watch --progress calls=step --budget 100 4>&-
+		await grep -q "still looking" coztrace.err
+		echo >&4
+		await grep -q "progress point calls" coztrace.err
+		await has_total '.visits.calls == 0'
+		echo run >&4
+		exec 4>&-
 		ends_with 0 "$COZ"
-		assert_equal "$(runtime .visits.visit)" "$(<visits)"
-	}
-	as_each_user check
-}
-
-@test "with no ptrace, a program that a child starts later gets its point and its names" {
-	subject calls
-	check() {
-		mkfifo -m 666 "go.${#AS[@]}"
-		run_alone sh -c "echo yes >started; read -r _ <go.${#AS[@]}; ./calls worker; true"
-		watch --progress tick
-		await test -s coztrace.jsonl
-		echo >"go.${#AS[@]}"
-		await has_total '.visits.tick > 0 and .samples_in_scope > 0'
-		ends_unharmed
-		ends_with 0 "$COZ"
+		assert_equal "$(runtime .visits.calls)" 400000
 	}
 	as_each_user check
 }
@@ -82,12 +71,13 @@ watch() {
 	exec 4>input
 	echo spin >&4
 	wait_until grep -q . program.out
-	watch --progress step
-	await has_total '.visits_estimated and .watched_share < 0.5 and .visits.step > 0'
+	watch --progress calls=step
+	await has_total '.visits_sparse and .samples_in_scope > 200 and .visits.calls > 0'
 	detach
 	run -0 ./coztrace report -v
-	assert_output --regexp "visits +about [0-9]+ of step"
-	assert_output --regexp "Recording took about [0-9.]+% of its time"
+	assert_output --regexp "visits +about [0-9]+ of calls"
+	assert_output --regexp "Throughput of calls: [0-9]+ visits"
+	assert_regex "${output//$'\n'/ }" "Recording took about [0-9]+% of its time"
 	run -0 ./coztrace report --json
 	assert_equal "$(jq '.recording | [.visits_estimated, .cost_share > 0]' -c <<<"$output")" "[true,true]"
 }

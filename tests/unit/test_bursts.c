@@ -32,7 +32,9 @@ static struct outcome watch(struct habits habits, struct cost_limits limits, int
 	struct outcome outcome = {.bursts = 1};
 	for (int64_t now_ns = MILLISECOND; now_ns <= length_ns; now_ns += MILLISECOND) {
 		unsigned visits = bursts.traps_rest ? 0 : habits.visits;
-		repeat(&bursts, bursts.open * habits.processors * 2,
+		unsigned lost = (bursts.open * habits.switches + visits) * 10 / 500;
+		repeat(&bursts,
+		       bursts.open * (habits.processors * 2 - MIN(lost, habits.processors * 2)),
 		       (struct event){.kind = EVENT_SAMPLE});
 		repeat(&bursts, bursts.open * habits.switches,
 		       (struct event){.kind = EVENT_SWITCH_IN});
@@ -84,6 +86,14 @@ TEST(traps_go_on_counting_in_the_gaps_only_if_they_fit)
 	assert_float_equal((float)rapid.counted, (float)rapid.watched, 0.001F);
 }
 
+TEST(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts)
+{
+	struct cost_limits limits = {0.02, 0.02, 0.01};
+	struct outcome outcome = watch((struct habits){1, 1, 90}, limits, 30 * SECOND, 1);
+	assert_true(outcome.counted > 0 && outcome.counted < 0.005);
+	assert_true(outcome.watched > 0.5 && outcome.cost < 0.022);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -91,6 +101,7 @@ int main(void)
 			any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow),
 		cmocka_unit_test(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time),
 		cmocka_unit_test(traps_go_on_counting_in_the_gaps_only_if_they_fit),
+		cmocka_unit_test(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,4 @@
-/* What clients and quotas do to the replay of made-up traces. */
+/* What clients, quotas and background threads do to the replay of made-up traces. */
 #include "story.h"
 #include "unit.h"
 
@@ -92,10 +92,30 @@ TEST(a_quota_that_does_not_bind_yet_limits_a_faster_program)
 	assert_near(half(&tight, CODE_B).gain.value, 0);
 }
 
+/* As a cache's cleaner does, which takes a lock that the server needs once in a while. */
+TEST(a_rare_wait_for_a_thread_that_mostly_sleeps_is_no_dependency)
+{
+	STORY story = {0};
+	for (int round = 0; round < ROUNDS; round++) {
+		double at = 10.0 * round;
+		story_turn(&story, 2, 1, at + 1, at + 4, CODE_B, EVENT_BLOCK);
+		if (round % 10 == 5) {
+			story_turn(&story, 1, 0, at, at + 2, CODE_A, EVENT_BLOCK);
+			story_wake(&story, at + 3, 1, 2);
+		}
+		story_turn(&story, 1, 0, at + (round % 10 == 5 ? 3 : 0), at + 10, CODE_A,
+			   EVENT_PREEMPT);
+		story_visit(&story, at + 9.9, 1, VISIT_PROGRESS);
+	}
+	story_replay(&story, 10.0 * ROUNDS, OBJECTIVE_THROUGHPUT);
+	assert_near(half(&story, CODE_A).gain.value, 0.495);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_client_limits_the_gain_to_its_idle_time),
+		cmocka_unit_test(a_rare_wait_for_a_thread_that_mostly_sleeps_is_no_dependency),
 		cmocka_unit_test(
 			a_client_that_was_not_seen_leaves_the_gain_of_a_saturated_server_open),
 		cmocka_unit_test(under_a_quota_the_time_of_every_thread_counts_alike),
