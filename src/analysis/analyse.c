@@ -5,6 +5,7 @@
 #include "analysis/cut_stacks.h"
 #include "analysis/measured.h"
 #include "analysis/mixtures.h"
+#include "analysis/offsets.h"
 #include "analysis/points.h"
 #include "analysis/views.h"
 #include "analysis/warnings.h"
@@ -113,5 +114,6 @@ struct error *analyse(struct analysis *analysis, const struct profile *profile,
 	warnings_collect(analysis);
 	cut_stacks_warn(analysis);
 	mixtures_warn(analysis);
+	offsets_warn(analysis);
 	return NULL;
 }

@@ -12,6 +12,7 @@ libcoztrace_a_SOURCES += \
 	src/analysis/measured_curve.c src/analysis/measured_curve.h \
 	src/analysis/mixtures.c src/analysis/mixtures.h \
 	src/analysis/narrowing.c src/analysis/narrowing.h \
+	src/analysis/offsets.c src/analysis/offsets.h \
 	src/analysis/pace.c src/analysis/pace.h \
 	src/analysis/paired.c src/analysis/paired.h \
 	src/analysis/path_parts.c src/analysis/path_parts.h \

@@ -2,6 +2,12 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
+enum {
+	MANY_PROGRAMS = 4
+};
+
 static bool has_speedup(const struct narrowing *narrowing, double speedup)
 {
 	ARRAY_EACH(fixed, &narrowing->speedups)
@@ -13,11 +19,14 @@ static bool has_speedup(const struct narrowing *narrowing, double speedup)
 /* A generated function with no line table stands for its own lines. */
 static bool has_lines(const struct catalog *catalog, const struct catalog_stack *stack)
 {
-	for (uint32_t i = 0; i < stack->line_count; i++)
+	for (uint32_t i = 0; i < stack->line_count; i++) {
+		const struct catalog_site *line = &catalog->sites.items[stack->lines[i]];
+		if (line->function && ends_with(line->location, line->function))
+			return false;
 		if (stack->line_count != stack->function_count ||
-		    catalog->sites.items[stack->lines[i]].location !=
-			    catalog->sites.items[stack->functions[i]].location)
+		    line->location != catalog->sites.items[stack->functions[i]].location)
 			return true;
+	}
 	return false;
 }
 
@@ -39,6 +48,32 @@ static bool has_mostly_functions(const struct analysis *analysis)
 	return lead_ns > 0;
 }
 
+/* As in a build or a script, where the choice is between commands and not within them. */
+static bool is_many_commands(const struct analysis *analysis)
+{
+	const struct replayed_run *run = analysis->replays.runs.items;
+	const struct catalog *catalog = &run->run->catalog;
+	AUTO_FREE double *times_ns = xcalloc(catalog->threads.count, sizeof *times_ns);
+	double all_ns = 0, most_ns = 0;
+	struct words programs = {0};
+	for (const struct replay_cell *cell = run->cells; cell < run->cells + run->cell_count;
+	     cell++) {
+		if (cell->kind != CELL_WORK)
+			continue;
+		const struct catalog_thread *thread = &catalog->threads.items[cell->thread];
+		times_ns[(size_t)thread->pid % catalog->threads.count] += cell->time_ns;
+		most_ns = MAX(most_ns, times_ns[(size_t)thread->pid % catalog->threads.count]);
+		all_ns += cell->time_ns;
+		if (programs.count < MANY_PROGRAMS) {
+			ARRAY_REMOVE(&programs, thread->program);
+			ARRAY_PUSH(&programs, thread->program);
+		}
+	}
+	bool has_many = programs.count == MANY_PROGRAMS;
+	ARRAY_FREE(&programs);
+	return run->run->trace.has_end && has_many && 2 * most_ns < all_ns;
+}
+
 void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis)
 {
 	*narrowing = (struct narrowing){.view = analysis->question.view};
@@ -58,6 +93,8 @@ void narrowing_init(struct narrowing *narrowing, const struct analysis *analysis
 	narrowing->view = by_function || (!all_sites && has_mostly_functions(analysis))
 				  ? VIEW_FUNCTION
 				  : VIEW_LINE;
+	if (!by_function && narrowing->view == VIEW_FUNCTION && is_many_commands(analysis))
+		narrowing->view = VIEW_PROCESS;
 	if (!all_sites)
 		narrowing->sites.count = 0;
 	if (!all_speedups)

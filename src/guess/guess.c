@@ -57,10 +57,16 @@ struct lookup {
 static void run_lookup(struct job *job)
 {
 	struct lookup *lookup = (struct lookup *)job;
-	if (lookup->is_function && space_is_runtime(lookup->image->space))
+	struct space *space = lookup->image->space;
+	/* Nobody could tell what a visit to an offset, or to a runtime's function, stands for. */
+	if (lookup->is_function &&
+	    (space_generates_code(space) || strstr(lookup->places[0], "+0x")))
 		return;
 	for (size_t i = 0; i < COUNT_OF(lookup->places) && lookup->places[i]; i++)
-		space_find_exact_place(lookup->image->space, lookup->places[i], &lookup->spots);
+		space_find_exact_place(space, lookup->places[i], &lookup->spots);
+	if (lookup->is_function && lookup->spots.count > 0 &&
+	    runtime_of_file(lookup->spots.items->binary))
+		lookup->spots.count = 0;
 }
 
 static bool set_traps(struct guess *guess, struct image *image, struct spots *spots)
@@ -236,21 +242,6 @@ static enum objection judge(struct guess *guess)
 	return OBJECTION_NONE;
 }
 
-static void warn_if_stripped(const struct guess *guess)
-{
-	const struct process *process = guess->threads->processes;
-	const struct program_facts *facts =
-		process && process->image ? &process->image->facts : NULL;
-	if (facts && facts->path && !facts->has_lines && !facts->has_symbols && !facts->loads_code)
-		run_notice(
-			guess->status, "no-debug-information",
-			"%s has neither line tables nor symbols, so its functions are known only "
-			"by their offsets: "
-			"build it with -g and do not strip it, install its debug package, or "
-			"set DEBUGINFOD_URLS",
-			base_name(facts->path));
-}
-
 static bool has_own_point(const struct guess *guess)
 {
 	ARRAY_EACH(point, &guess->points->catalog->points)
@@ -274,7 +265,6 @@ void guess_tick(struct guess *guess)
 	if (guess->over || !guess->status->begun || age_ns < guess->warmup_ns)
 		return;
 	chooser->may_try_functions = !guess->may_end_soon || age_ns >= SHORT_COMMAND_NS;
-	warn_if_stripped(guess);
 	watch_for_clients(guess);
 
 	unsigned serial = chooser->serial;

@@ -42,6 +42,12 @@ static void forward_signal(struct stops *stops, struct thread *thread, int signo
 			"signal %d, which thread %d does not handle, has cut short its write or "
 			"read, as it does only under a tracer: the program must do the rest itself",
 			signo, thread->tid);
+	if (signo == SIGALRM && stops->target->kind->sees_start &&
+	    stops->threads->catalog->points.count == 0)
+		run_notice(stops->status, "timed-run",
+			   "the program has set itself an alarm: if it works for a fixed time, "
+			   "faster code "
+			   "does more in that time, and the run is no shorter");
 	threads_resume(stops->threads, thread, signo);
 }
 

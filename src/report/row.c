@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/offsets.h"
 #include "analysis/ranking.h"
 #include "base/text.h"
 #include "report/source.h"
@@ -199,6 +200,12 @@ static void print_notes(const struct table *table, const struct result *result)
 		paragraph(table->screen, YELLOW, INDENT, speedup);
 	if (site->wait)
 		paragraph(table->screen, YELLOW, INDENT, wait);
+	const char *above =
+		result->subject && table->view == VIEW_FUNCTION
+			? offsets_named_caller(&table->analysis->replays, result->subject)
+			: NULL;
+	AUTO_FREE char *beneath = xasprintf("%s%s", above ? "mostly beneath " : "", above ?: "");
+	paragraph(table->screen, PLAIN, INDENT, beneath);
 	if (table->with_callers)
 		paragraph(table->screen, PLAIN, INDENT, callers);
 	paragraph(table->screen, YELLOW, INDENT, note);

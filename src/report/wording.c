@@ -4,6 +4,7 @@
 
 #include "analysis/ranking.h"
 #include "base/text.h"
+#include "report/columns.h"
 
 #define NOTABLE_SHARE 0.15
 #define LEAST_PLACE_SHARE 0.02
@@ -411,8 +412,11 @@ char *callers_note(const struct result *result)
 						  ? xstrdup("")
 						  : xasprintf(" (with %.0f%% of the samples)",
 							      100 * caller->time_share);
-		note = xasprintf("%s%s %.40s %.0f%%%s", before,
-				 i ? "," : "gain by caller:", site_name(&caller->subject->site),
+		const struct profile_site *site = &caller->subject->site;
+		AUTO_FREE char *name = site->whole_function
+					       ? short_function(site_name(site), PAGE_WIDTH / 2)
+					       : xstrndup(site_name(site), PAGE_WIDTH / 2);
+		note = xasprintf("%s%s %s %.0f%%%s", before, i ? "," : "gain by caller:", name,
 				 100 * caller->slope_share, samples);
 	}
 	return note;

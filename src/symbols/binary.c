@@ -300,10 +300,13 @@ bool binary_function_key(struct binary *binary, const struct body *body, struct 
 	if (name || image_is_stub(&binary->image, address))
 		return name != NULL;
 	uint64_t start = binary_function_start(binary, address).value;
+	const char *version = strstr(binary->name, ".so.") ?: strchr(binary->name, '\0');
+	int length = (int)(version - binary->name);
 	if (start)
-		*key = (struct site_key){binary_build_id(binary),
-					 pool_take(&binary->symbols->pool,
-						   xasprintf("%s+%#" PRIx64, binary->name, start)),
-					 .is_offset = 1};
+		*key = (struct site_key){
+			binary_build_id(binary),
+			pool_take(&binary->symbols->pool,
+				  xasprintf("%.*s+%#" PRIx64, length, binary->name, start)),
+			.is_offset = 1};
 	return start != 0;
 }

@@ -62,7 +62,6 @@ static void add_facts(struct binary *binary, struct program_facts *facts)
 		return;
 	binary_load(binary);
 	facts->loads_code |= USES_ANY(binary, loaders) || hides_its_calls(binary);
-	facts->runtime = facts->runtime ?: binary->runtime;
 	facts->uses_ptrace |= symtab_imports(&binary->symtab, "ptrace");
 	facts->has_symbols |= binary->in_scope && binary->symtab.symbols.count > 0;
 	if (binary->in_scope && !facts->has_lines) {
@@ -80,7 +79,8 @@ static struct error *begin_facts(struct binary *program, struct program_facts *f
 	}
 	*facts = (struct program_facts){.path = program->path,
 					.build_id = binary_build_id(program),
-					.is_dynamic = program->image.has_interpreter};
+					.is_dynamic = program->image.has_interpreter,
+					.runtime = program->runtime};
 	return NULL;
 }
 

@@ -222,13 +222,17 @@ bool generated_hides(const struct generated *generated, const struct binary *bin
 	       generated->symbols->rules.binaries.count == 0;
 }
 
-const char *generated_advice(const struct generated *generated, bool is_in_unnamed_code)
+const char *generated_advice(const struct generated *generated, const struct binary *binary,
+			     const char *name)
 {
 	const struct runtime *runtime = generated->runtime;
-	if (runtime && runtime->advice &&
-	    (is_in_unnamed_code ||
-	     (!generated->has_names && (generated->unnamed || runtime->generates_on_request))))
-		return runtime->advice;
-	return is_in_unnamed_code ? "have its runtime write /tmp/perf-PID.map or a jitdump file"
-				  : NULL;
+	if (!binary && !name)
+		return runtime && runtime->advice
+			       ? runtime->advice
+			       : "have its runtime write /tmp/perf-PID.map or a jitdump file";
+	bool is_in_runtime = runtime && binary && binary->runtime == runtime;
+	return is_in_runtime && !generated->has_names &&
+			       (generated->unnamed || runtime->generates_on_request)
+		       ? runtime->advice
+		       : NULL;
 }

@@ -35,5 +35,6 @@ const struct code_point *generated_method(struct generated *generated, uint64_t 
 
 /* Once the program's own functions have names, its runtime is a library like libc. */
 bool generated_hides(const struct generated *generated, const struct binary *binary);
-/* What the user could do for more names, or NULL. */
-const char *generated_advice(const struct generated *generated, bool is_in_unnamed_code);
+/* How the user could have a name for the code that is running, or NULL. `binary` may be NULL. */
+const char *generated_advice(const struct generated *generated, const struct binary *binary,
+			     const char *name);

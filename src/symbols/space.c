@@ -304,9 +304,10 @@ void space_bind(struct space *space, struct region *region)
 		region->bias = region->mapping.start.value - region->mapping.offset;
 }
 
-bool space_is_runtime(const struct space *space)
+bool space_generates_code(const struct space *space)
 {
-	return space->generated.runtime != NULL;
+	const struct generated *generated = &space->generated;
+	return generated->has_names || (generated->runtime && generated->unnamed);
 }
 
 void space_seek_jvm(struct space *space)

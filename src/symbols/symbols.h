@@ -61,9 +61,10 @@ struct walk {
 	size_t line_count, function_count;
 	/* These live as long as `symbols`. */
 	const char *leaf_binary; /* the base name of the file that was running, or "[unknown]" */
-	const char *callee; /* the function that the innermost frame in scope called, or NULL */
-	bool spinning;      /* the code that was running is a busy wait */
-	bool is_cut;        /* its outer frames are lost */
+	/* What the innermost frame in scope called; with none, the way into that file. Or NULL. */
+	const char *callee;
+	bool spinning; /* the code that was running is a busy wait */
+	bool is_cut;   /* its outer frames are lost */
 	const char
 		*advice; /* how the user could give a name to the code that was running, or NULL */
 };
@@ -77,8 +78,8 @@ enum walk_effort {
 MUST_USE bool space_walk(struct space *space, const struct stack_copy *stack,
 			 enum walk_effort effort, struct walk *walk);
 
-/* Quick. Whether the program is a runtime such as a JVM, whose own functions are not the user's. */
-bool space_is_runtime(const struct space *space);
+/* Quick. Whether walks have given generated functions, whose names are no places. */
+bool space_generates_code(const struct space *space);
 
 /* Quick. The static variable that holds the address, in a file that has been read; or NULL. */
 const char *space_variable_at(const struct space *space, struct live_addr address);

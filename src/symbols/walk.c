@@ -13,6 +13,8 @@ struct walker {
 	uint64_t number;
 	size_t depth;
 	const char *inner_name; /* of the frame that was just left */
+	const struct binary *leaf;
+	bool has_left_leaf;
 };
 
 static void add_sites(const struct walker *walker, struct site_entry *const *entries, size_t count,
@@ -49,11 +51,15 @@ static void add_frame(struct walker *walker, const struct frame *frame)
 		  walk->functions, &walk->function_count);
 	if (is_first && walk->line_count + walk->function_count > 0)
 		walk->callee = callee_of(walker, point);
+	walker->has_left_leaf |= walker->depth > 0 && binary != walker->leaf;
+	if (walk->line_count + walk->function_count == 0 && !walker->has_left_leaf)
+		walk->callee = point->facts.name ?: walk->callee;
 	if (walker->depth == 0) {
+		walker->leaf = binary;
 		walk->leaf_binary = binary ? binary->name : GENERATED_CODE;
 		walk->spinning = point->spinning;
-		walk->advice = generated_advice(&walker->climb.space->generated,
-						!binary && !point->facts.name);
+		walk->advice = generated_advice(&walker->climb.space->generated, binary,
+						point->facts.name);
 	}
 	walker->inner_name = point->facts.name;
 	walker->depth++;

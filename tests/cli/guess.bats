@@ -161,10 +161,3 @@ has_samples() {
 	finish
 	refute_output --regexp "tried |guessed"
 }
-
-@test "a stripped program is told how to get debug information" {
-	strip misleading
-	record ./coztrace ./misleading plain
-	wait_until said "misleading has neither line tables nor symbols"
-	assert said "build it with -g"
-}

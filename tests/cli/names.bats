@@ -96,6 +96,8 @@ build_stripped() {
 	mkdir debug
 	cc -O1 -g -Wl,--build-id "$SOURCES/halves.c" -o debug/other
 	has_function "$OFFSET" --symbols debug
+	assert_regex "$(warnings)" stripped
+	refute_regex "$(warnings --symbols whole)" stripped
 	objcopy --only-keep-debug whole debug/app.debug
 	run query '.results[] | "\(.function) \(.location)"' --symbols debug
 	assert_line "check_body $SOURCES/$(line_of names/halves.c body)"

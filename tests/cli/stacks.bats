@@ -42,6 +42,9 @@ reaches_the_caller() {
 		assert_output --regexp '^(openssl|libcrypto.*)\+0x|^EVP_'
 		assert_equal "$(query '[.results[] | select(.function | startswith("openssl+")).sample_share] | max > 0.9' --by function)" true
 	done
+	assert_regex "$(warnings)" timed-run
+	run ./coztrace report
+	assert_line --regexp '^    mostly beneath [A-Za-z]'
 }
 
 @test "code that was copied to other memory keeps its lines and its points" {

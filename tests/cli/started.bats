@@ -48,3 +48,14 @@ setup() {
 	record ./app
 	assert_equal "$(visits request) $(visits third)" "60 20"
 }
+
+@test "a script of many commands with no line tables is reported by process" {
+	cc -O2 "$PROGRAMS/names/either.c" -o first
+	for name in second third fourth; do
+		cp first "$name"
+	done
+	# shellcheck disable=SC2016
+	record sh -c 'for name in first second third fourth; do echo a | ./$name; done'
+	run query '.results[].location'
+	assert_line third
+}

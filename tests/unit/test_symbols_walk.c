@@ -215,7 +215,8 @@ TEST(the_callee_is_the_function_that_the_line_calls)
 	/* With nothing in scope but that line. */
 	tear_down(NULL);
 	start_with(&(struct scope_rules){.sources = {(const char *[]){"nothing"}, 1, 0}});
-	assert_null(walk_fully().callee);
+	assert_int_equal(walk_fully().line_count, 0);
+	assert_string_equal(walk_fully().callee, "on_signal");
 	const struct site *site;
 	assert_null(space_find_site(space, place, false, &site));
 	assert_string_equal(walk_fully().callee, "raise");
