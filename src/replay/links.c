@@ -58,6 +58,13 @@ static bool is_paced(const struct habit *habit)
 	       (habit->work_ns < habit->sleep_ns && habit->wakings < SELDOM_SHARE * habit->sleeps);
 }
 
+/* A helper that mostly waits for such threads keeps their pace, and so holds nobody back either. */
+static bool serves_sleepers(const struct habit *habit)
+{
+	return habit->work_ns < PACED_SHARE * habit->waited_ns[COMPANY_SLEEPER] &&
+	       habit->waited_ns[COMPANY_SLEEPER] > habit->waited_ns[COMPANY_WORKER];
+}
+
 static enum company company_of(const struct linker *linker, const struct graph_step *step)
 {
 	return is_paced(habit_of(linker, step->awaited)) ? COMPANY_SLEEPER : COMPANY_WORKER;
@@ -161,7 +168,8 @@ static void add_backpressure(struct linker *linker, uint32_t number)
 	const struct graph_step *step = &steps[number];
 	const struct habit *habit = habit_of(linker, number);
 	uint32_t held = steps[step->awaited].next;
-	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit))
+	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit) ||
+	    serves_sleepers(habit))
 		return;
 	uint32_t arrival = habit->arrivals[is_meeting(linker, step, habit) ? 0 : QUEUE_DEPTH];
 	if (2 * habit->takeovers > habit->handovers && end_of_takeover(linker, number) != NO_STEP)

@@ -97,6 +97,28 @@ TEST(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end)
 	assert_near(half(&story, CODE_A), 0.495);
 }
 
+TEST(a_helper_that_a_timer_s_thread_drives_holds_nobody_back)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_turn(&story, 1, 0, 0, 200, CODE_A, EVENT_EXIT);
+	for (uint32_t thread = 2; thread <= 3; thread++) {
+		story_start(&story, 0, thread, 1);
+		story_turn(&story, thread, thread - 1, 0, 0.1, CODE_B, EVENT_BLOCK);
+	}
+	for (int round = 1; round < 10; round++) {
+		double at = 20 * round;
+		story_wake(&story, at, 2, NO_THREAD);
+		story_turn(&story, 2, 1, at, at + 0.2, CODE_B, EVENT_BLOCK);
+		story_wake(&story, at + 0.1, 3, 2);
+		story_turn(&story, 3, 2, at + 0.1, at + 0.2, CODE_B, EVENT_BLOCK);
+	}
+	story_wake(&story, 199, 3, 1);
+	story_turn(&story, 3, 2, 199, 199.1, CODE_B, EVENT_BLOCK);
+	story_replay(&story, 200, OBJECTIVE_WHOLE_RUN);
+	assert_near(half(&story, CODE_A), 0.5);
+}
+
 TEST(a_thread_that_ends_with_its_process_is_not_waited_for)
 {
 	STORY story = {0};
@@ -338,6 +360,7 @@ int main(void)
 		cmocka_unit_test(a_joint_gain_is_not_the_sum),
 		cmocka_unit_test(the_timeline_shows_who_ran_and_who_mattered),
 		cmocka_unit_test(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end),
+		cmocka_unit_test(a_helper_that_a_timer_s_thread_drives_holds_nobody_back),
 		cmocka_unit_test(a_thread_that_ends_with_its_process_is_not_waited_for),
 		cmocka_unit_test(jobs_go_to_whichever_slot_is_free),
 		cmocka_unit_test(what_the_profiler_took_is_not_part_of_the_run),
