@@ -39,6 +39,20 @@ static enum alarm_order for_sleeper(const struct account *account, struct alarm_
 								      : ALARM_KEEP;
 }
 
+/*
+ * A thread that is paused as it wakes from a sleep holds no lock. One that is paused by the clock
+ * may, and the others then wait for it as they never would.
+ */
+static bool is_soon_asleep(const struct ledger *ledger, const struct account *account,
+			   int64_t now_ns)
+{
+	bool has_met_others = account->resumed_ns > 0;
+	return has_met_others && account->outside_history == UINT8_MAX &&
+	       account->usual_burst_ns < TICK_NS &&
+	       pause_policy_burst_ns(account, now_ns) < 2 * TICK_NS &&
+	       debt_of(ledger, account) < 2 * LEDGER_THRESHOLD_NS;
+}
+
 enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct account *account,
 				    struct alarm_state alarm, int64_t now_ns)
 {
@@ -50,6 +64,8 @@ enum alarm_order pause_policy_alarm(const struct ledger *ledger, const struct ac
 		return for_sleeper(account, alarm, now_ns);
 	/* It would be stopped again as soon as it got a processor, and have to queue once more. */
 	if (account->released_ns)
+		return ALARM_KEEP;
+	if (!alarm.on_clock && is_soon_asleep(ledger, account, now_ns))
 		return ALARM_KEEP;
 	/* An alarm that goes unanswered may have a signal that the thread has blocked since. */
 	return !alarm.on_clock || pause_policy_is_overdue(ledger, account) ? ALARM_ON_CLOCK

@@ -305,6 +305,14 @@ static bool makes_trials(const struct record_settings *settings)
 	return any && !settings->no_pause;
 }
 
+static bool times_patched_scope(const struct record_settings *settings)
+{
+	bool any = false;
+	ARRAY_EACH(place, &settings->placing.places)
+		any |= place->role == VISIT_BEGIN;
+	return any && settings->placing.fast_count;
+}
+
 /*
  * The trace of a whole run must have no gaps. It covers the experiments too, so they are kept few.
  * With no trials there is little to see, and watching is cut down even where no budget applies.
@@ -325,6 +333,9 @@ static void share_out_budget(struct record_settings *settings)
 	if (!whole_run && settings->budget < 1)
 		settings->limits = (struct cost_limits){settings->budget / (trials ? 5 : 2),
 							settings->budget / 2, settings->budget / 3};
+	else if (!whole_run && !unbounded && times_patched_scope(settings))
+		settings->limits =
+			(struct cost_limits){DEFAULT_BUDGET, DEFAULT_BUDGET, DEFAULT_BUDGET / 3};
 	else if (!whole_run && !trials && !unbounded)
 		settings->limits =
 			(struct cost_limits){NO_PAUSE_BUDGET / 2, NO_PAUSE_BUDGET / 2, 1};
@@ -341,7 +352,7 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 					     .output = "coztrace.jsonl",
 					     .duration_ns = NEVER,
 					     .longest_pause_ns = NEVER,
-					     .period_ns = DEFAULT_PERIOD_NS,
+
 					     .seed = seed};
 	struct parsed_options parsed;
 	TRY(options_parse(&table, argc, argv, settings, &parsed));
@@ -352,6 +363,9 @@ struct error *record_options_parse(int argc, char **argv, struct record_settings
 	TRY(check_combination(settings));
 	settings->runs = settings->runs ?: 1;
 	share_out_budget(settings);
+	settings->period_may_grow =
+		!settings->period_ns && settings->no_pause && settings->limits.watching == 1;
+	settings->period_ns = settings->period_ns ?: DEFAULT_PERIOD_NS;
 	settings->placing.fixed_is_function = settings->by == BY_FUNCTION;
 	settings->placing.wants_coz_points =
 		!settings->placing.places.count && !settings->end_to_end;

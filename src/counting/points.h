@@ -11,6 +11,7 @@ struct point {
 	uint32_t number;  /* in the catalog, and here */
 	uint64_t visits;  /* of a scope: arrivals */
 	uint64_t trapped; /* those of them that traps counted, which may be off in gaps */
+	uint64_t patched; /* of a scope: all its arrivals, if a patch counts them too */
 	int64_t armed_ns; /* when it was first counted anywhere; or 0 */
 	uint64_t untold;  /* visits that the program has counted, and that are in no event yet */
 	int64_t in_flight_by_markers;

@@ -305,6 +305,17 @@ static void take_visit(struct experiments *experiments, const struct event *even
 	      event->visit.count, event);
 }
 
+/* A wait that a peer has always ended in time, and whose timeout ran out while peers were held. */
+static bool expired_by_pauses(const struct experiments *experiments, const struct account *account,
+			      const struct event *event)
+{
+	return event->kind == EVENT_SWITCH_IN && experiments_disturb(experiments) &&
+	       account->ended.length_ns > 0 && account->outside_history == 1 &&
+	       account->clue.cause == WAIT_FOR_PEER &&
+	       account->clue.deadline_ns <= event->time_ns && account->resumed_ns > 0 &&
+	       experiments->held_ns > 0;
+}
+
 void experiments_take(struct experiments *experiments, const struct event *event)
 {
 	struct account *account = ledger_account(experiments->ledger, event->thread);
@@ -315,6 +326,8 @@ void experiments_take(struct experiments *experiments, const struct event *event
 		take_visit(experiments, event);
 	else if (event->kind == EVENT_LOSS || event->kind == EVENT_DISTURBANCE)
 		spoil(experiments, event->kind == EVENT_LOSS ? SPOILT_BY_LOSS : SPOILT_QUIETLY);
+	else if (account && expired_by_pauses(experiments, account, event))
+		spoil(experiments, SPOILT_QUIETLY);
 	else if (account && experiments->settings.waits)
 		follow_waits(experiments, account, event);
 }

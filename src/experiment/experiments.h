@@ -25,7 +25,7 @@ struct experiment_listener {
 /* In rising order of importance. */
 enum spoilage {
 	UNSPOILT,
-	SPOILT_QUIETLY, /* by job control, or while debug data was read */
+	SPOILT_QUIETLY, /* by job control, a timeout, or while debug data was read */
 	SPOILT_BY_LOSS,
 };
 

@@ -52,13 +52,13 @@ struct findings placing_ask(const struct placing *placing, struct image *image)
 		.by_function = settings->fixed_is_function,
 		.wants_coz_points = settings->wants_coz_points,
 	};
-	/* The ends of a scope need the time of each visit, which a counter does not give. */
+	/* A patch counts the beginnings of a scope, and traps time them in bursts. */
 	for (size_t i = 0; i < settings->places.count; i++) {
 		const struct place_setting *place = &settings->places.items[i];
 		struct finding finding = {
 			.place = *ARRAY_AT(&image->placed, i) && !image->unloads ? NULL
 										 : place->place,
-			.wants_patches = settings->fast_count && place->role == VISIT_PROGRESS};
+			.wants_patches = settings->fast_count && place->role != VISIT_END};
 		list_counted(&finding, image, point_of(placing, place), place->role);
 		ARRAY_PUSH(&findings.places, finding);
 	}
@@ -172,18 +172,19 @@ static struct error *count_place(struct placing *placing, struct image *image,
 				"name a function that is not inlined, or use COZTRACE_BEGIN_KEYED "
 				"and COZTRACE_END_KEYED");
 		bool patched = prepared && prepared->patch;
-		if (patched)
-			fast_count_add(&image->fast_count, TAKE(prepared->patch), spot, point);
-		else
+		struct trap *trap = NULL;
+		if (!patched || point->is_scope)
 			TRY(fast_count_set_trap(&image->fast_count, spot, point, place->role,
-						NULL));
+						&trap));
+		/* A uprobe would run the instruction that the jump has replaced. */
+		if (patched && (!trap || trap->is_breakpoint))
+			fast_count_add(&image->fast_count, TAKE(prepared->patch), spot, point);
 		if (!announce)
 			continue;
 		/* A script may act on this line, so it comes only once the trap is set. */
 		say("%s %s: %s", role_name(place->role), point->name, spot->description);
-		if (!patched && placing->settings->fast_count)
-			fast_count_refuse(spot, prepared ? prepared->refusal->cause
-							 : "a scope needs the time of each visit");
+		if (prepared && !patched)
+			fast_count_refuse(spot, prepared->refusal->cause);
 	}
 	if (finding->wants_patches)
 		images_start_polling(placing->images, image);

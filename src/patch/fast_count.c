@@ -57,6 +57,8 @@ static void fall_back(struct fast_count *fast, size_t index, const char *reason)
 	struct counting_patch counting = fast->items[index];
 	drop(fast, index);
 	fast_count_refuse(&counting.spot, reason);
+	if (counting.point->is_scope)
+		return;
 	AUTO_ERROR struct error *error =
 		fast_count_set_trap(fast, &counting.spot, counting.point, VISIT_PROGRESS, NULL);
 	if (error)
@@ -182,7 +184,8 @@ void fast_count_poll(struct fast_count *fast)
 		if (!counting->installed || !patch_read(counting->patch, &visits) ||
 		    visits < counting->visits)
 			continue;
-		counting->point->untold += visits - counting->visits;
+		struct point *point = counting->point;
+		*(point->is_scope ? &point->patched : &point->untold) += visits - counting->visits;
 		counting->visits = visits;
 	}
 }

@@ -50,7 +50,7 @@ void fast_count_fork(const struct fast_count *parent, struct fast_count *child);
 /* Leaves the program's memory alone. */
 void fast_count_deinit(struct fast_count *fast);
 
-/* Adds the new visits to each point's untold ones. */
+/* Adds the new visits to each point's untold ones, or a scope's patched ones. */
 void fast_count_poll(struct fast_count *fast);
 void fast_count_use_thread(struct fast_count *fast, pid_t tid);
 

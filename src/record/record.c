@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/message.h"
+#include "kernel/calibrate.h"
 #include "kernel/throttle.h"
 #include "record/tracer.h"
 
@@ -24,6 +25,15 @@ static struct error *trace_on_own_thread(struct recorder *recorder)
 	return NULL;
 }
 
+/* An odd multiple, which is no likelier than the period itself to be in step with the program. */
+static int64_t affordable_period_ns(const struct record_settings *settings)
+{
+	if (!settings->period_may_grow)
+		return settings->period_ns;
+	double share = (double)calibrate_interrupt() / (double)settings->period_ns;
+	return settings->period_ns * (share > settings->budget ? 3 : 1);
+}
+
 static int64_t allowed_period_ns(int64_t wanted_ns)
 {
 	struct sample_limit limit = sample_limit_read();
@@ -40,7 +50,7 @@ static int64_t allowed_period_ns(int64_t wanted_ns)
 struct error *record(const struct record_settings *settings, const struct supervisor_link *link)
 {
 	struct record_settings allowed = *settings;
-	allowed.period_ns = allowed_period_ns(settings->period_ns);
+	allowed.period_ns = allowed_period_ns(affordable_period_ns(settings));
 	struct recorder recorder = {.settings = &allowed, .link = link};
 	struct error *error = perf_setup_init(&recorder.setup, &allowed);
 	if (error) {

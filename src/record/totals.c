@@ -116,6 +116,8 @@ static double watched_share(const struct totals_writer *totals)
 static uint64_t all_visits(const struct totals_writer *totals, const struct point *point)
 {
 	const struct bursts *bursts = &totals->observation->bursts;
+	if (point->patched)
+		return MAX(point->patched, point->visits);
 	double counted_ns = (double)(bursts->now_ns - point->armed_ns - bursts->uncounted_ns);
 	double unslowed_ns = MAX(counted_ns - bursts->counting_cost_ns, counted_ns / 20);
 	return point->visits + (uint64_t)((double)point->trapped * (double)bursts->uncounted_ns /
@@ -142,7 +144,7 @@ static struct runtime_record sum_up(const struct totals_writer *totals)
 		.unattributed_wait_share = unattributed_wait_share(experiments),
 		.cost_share = MIN(cost_ns / real_ns, 1),
 		.watched_share = watched_share(totals),
-		.visits_estimated = bursts->uncounted_ns > 0,
+
 		.visits_sparse = bursts->skipped_counting,
 		.surroundings = totals_surroundings(totals),
 	};
@@ -166,9 +168,12 @@ void totals_write(const struct totals_writer *totals)
 	runtime.counter_count = COUNTERS;
 
 	AUTO_FREE struct named_count *visits = xcalloc(totals->points->all.count, sizeof *visits);
-	ARRAY_EACH(point, &totals->points->all)
+	ARRAY_EACH(point, &totals->points->all) {
 		visits[runtime.visit_count++] =
 			(struct named_count){(*point)->name, all_visits(totals, *point)};
+		runtime.visits_estimated |= totals->observation->bursts.uncounted_ns > 0 &&
+					    (*point)->trapped && !(*point)->patched;
+	}
 	runtime.visits = visits;
 	AUTO_FREE struct notice_record *notices = xcalloc(status->notices.count, sizeof *notices);
 	ARRAY_EACH(notice, &status->notices)

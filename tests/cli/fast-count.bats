@@ -34,6 +34,16 @@ attach_and_patch() {
 	check_launch step -fuse-ld=lld
 }
 
+@test "--fast-count counts a rapid scope exactly, and traps time only a part of it" {
+	build visitor -DCOZTRACE_DISABLE
+	run -0 ./coztrace --no-pause --fast-count --begin work=step \
+		--end "work=$(line_of visitor.c CHECK)" ./visitor <<<'run run'
+	refute_output --partial 'gets a breakpoint'
+	assert_visits work $((2 * VISITS_A_RUN))
+	run -0 jq -sc 'map(select(.type == "runtime"))[-1] | [.watched_share < 1, .visits_estimated]' coztrace.jsonl
+	assert_output '[true,null]'
+}
+
 @test "--fast-count counts a line" {
 	check_launch "$(line_of visitor.c CHECK)"
 }

@@ -21,6 +21,11 @@ struct program {
 	unsigned samples_per_visit; /* 0 for no point */
 	bool has_bystander;
 	int64_t length_ns;
+	enum {
+		NO_WAITS,
+		WAITS_IN_TIME,
+		WAITS_EXPIRE
+	} waits; /* the bystander's, for the other thread */
 };
 
 struct outcome {
@@ -48,6 +53,19 @@ static void name_everything(struct catalog *catalog, const struct program *progr
 	}
 }
 
+/* Of its waits, every twentieth may run out. */
+static void wait_briefly(const struct program *program, const struct event_sink *sink, int64_t step)
+{
+	int64_t now_ns = START_NS + step * PERIOD_NS;
+	struct wait_clue clue = {WAIT_FOR_PEER, .deadline_ns = now_ns + 400 * MICROSECOND};
+	event_emit(sink, (struct event){now_ns, EVENT_BLOCK, .thread = 2});
+	event_emit(sink, (struct event){now_ns, EVENT_WAIT, 2, .wait = clue});
+	if (program->waits == WAITS_IN_TIME || step % 20 != 0)
+		event_emit(sink,
+			   (struct event){clue.deadline_ns - 1, EVENT_WAKE, 2, .wake.waker = 1});
+	event_emit(sink, (struct event){clue.deadline_ns, EVENT_SWITCH_IN, 2, .processor = 1});
+}
+
 static void run_program(const struct program *program, const struct event_sink *sink)
 {
 	struct random random = random_seeded(1);
@@ -67,6 +85,8 @@ static void run_program(const struct program *program, const struct event_sink *
 		if (program->samples_per_visit && step % program->samples_per_visit == 0)
 			event_emit(sink, (struct event){now_ns, EVENT_VISIT, 1,
 							.visit = {0, VISIT_PROGRESS, 1}});
+		if (program->waits != NO_WAITS)
+			wait_briefly(program, sink, step);
 	}
 }
 
@@ -169,7 +189,7 @@ static const struct experiment_settings unlimited = {.budget = 1};
 
 TEST(a_saved_stream_gives_the_same_experiments)
 {
-	struct program program = {4, true, 5 * SECOND};
+	struct program program = {4, true, 5 * SECOND, NO_WAITS};
 	struct packed_events saved = {0};
 	run_program(&program, &(struct event_sink){save, &saved});
 	struct outcome live = record(program, unlimited, NULL),
@@ -181,7 +201,8 @@ TEST(a_saved_stream_gives_the_same_experiments)
 
 TEST(the_leading_and_the_hot_are_checked_and_then_trials_become_rare)
 {
-	struct outcome outcome = record((struct program){4, true, 60 * SECOND}, unlimited, NULL);
+	struct outcome outcome =
+		record((struct program){4, true, 60 * SECOND, NO_WAITS}, unlimited, NULL);
 	assert_int_equal(outcome.leader, HOT);
 	for (size_t site = 0; site < SITES; site++)
 		assert_in_range(outcome.trials[site], 3, 30);
@@ -194,11 +215,22 @@ TEST(work_is_the_clock_with_a_slow_point_or_none)
 {
 	const unsigned samples_per_visit[] = {0, 400};
 	for (size_t i = 0; i < COUNT_OF(samples_per_visit); i++) {
-		struct outcome outcome = record(
-			(struct program){samples_per_visit[i], false, 4 * SECOND}, unlimited, NULL);
+		struct outcome outcome =
+			record((struct program){samples_per_visit[i], false, 4 * SECOND, NO_WAITS},
+			       unlimited, NULL);
 		assert_true(outcome.by_work > 10 && outcome.by_work > 5 * outcome.by_visits);
 		assert_true(outcome.trials[HOT] >= 3);
 	}
+}
+
+TEST(a_trial_in_which_pauses_let_a_timeout_expire_is_left_out)
+{
+	struct outcome in_time =
+		record((struct program){4, true, 5 * SECOND, WAITS_IN_TIME}, unlimited, NULL);
+	struct outcome expired =
+		record((struct program){4, true, 5 * SECOND, WAITS_EXPIRE}, unlimited, NULL);
+	assert_true(in_time.trials[HOT] > 0 && expired.baselines > 0);
+	assert_int_equal(expired.trials[HOT], 0);
 }
 
 TEST(pauses_keep_to_the_budget)
@@ -210,7 +242,7 @@ TEST(pauses_keep_to_the_budget)
 			.planner = {.fixed_percents = &half, .fixed_percent_count = 1},
 			.budget = share};
 		struct outcome outcome =
-			record((struct program){4, true, 30 * SECOND}, settings, NULL);
+			record((struct program){4, true, 30 * SECOND, NO_WAITS}, settings, NULL);
 		assert_in_range(outcome.delay_ns, share * 10 * SECOND, share * 30 * SECOND);
 	}
 }
@@ -218,7 +250,8 @@ TEST(pauses_keep_to_the_budget)
 TEST(no_pause_runs_no_experiment_and_still_becomes_sure)
 {
 	struct experiment_settings settings = {.budget = 1, .no_pause = true};
-	struct outcome outcome = record((struct program){4, true, 5 * SECOND}, settings, NULL);
+	struct outcome outcome =
+		record((struct program){4, true, 5 * SECOND, NO_WAITS}, settings, NULL);
 	assert_int_equal(outcome.by_work + outcome.by_visits, 0);
 	assert_true(outcome.sure);
 }
@@ -239,6 +272,7 @@ int main(void)
 		cmocka_unit_test(a_saved_stream_gives_the_same_experiments),
 		cmocka_unit_test(the_leading_and_the_hot_are_checked_and_then_trials_become_rare),
 		cmocka_unit_test(work_is_the_clock_with_a_slow_point_or_none),
+		cmocka_unit_test(a_trial_in_which_pauses_let_a_timeout_expire_is_left_out),
 		cmocka_unit_test(pauses_keep_to_the_budget),
 		cmocka_unit_test(no_pause_runs_no_experiment_and_still_becomes_sure),
 		cmocka_unit_test(a_budget_forgets_what_was_spent_long_ago),

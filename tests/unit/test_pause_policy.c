@@ -54,10 +54,32 @@ TEST(the_pauses_before_and_after_a_sleep_share_one_bound)
 	assert_int_equal(pause_policy_start(b, before, false, AT(500020)).held_ns, AT(500010));
 }
 
+TEST(a_thread_that_sleeps_often_is_held_as_it_wakes_unless_its_debt_grows_large)
+{
+	open_scene(WAKERS_EXACT);
+	block(b, 100);
+	ledger_wake(&ledger, a, b, AT(200));
+	resume(b, 200);
+	for (int64_t at = 1000; at < 10000; at += 1000) {
+		block(b, at);
+		resume(b, at + 800);
+	}
+	ledger_charge_all(&ledger, US(3000));
+	assert_int_equal(pause_policy_alarm(&ledger, b, (struct alarm_state){0}, AT(9900)),
+			 ALARM_KEEP);
+	assert_int_equal(pause_policy_alarm(&ledger, b, (struct alarm_state){0}, AT(12000)),
+			 ALARM_ON_CLOCK);
+	ledger_charge_all(&ledger, US(3000));
+	assert_int_equal(pause_policy_alarm(&ledger, b, (struct alarm_state){0}, AT(9900)),
+			 ALARM_ON_CLOCK);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_pause_counts_from_the_stop_and_leaves_time_to_wake),
+		cmocka_unit_test(
+			a_thread_that_sleeps_often_is_held_as_it_wakes_unless_its_debt_grows_large),
 		cmocka_unit_test(a_second_alarm_does_not_double_a_pause),
 		cmocka_unit_test(nor_does_one_whose_switch_is_not_recorded_yet),
 		cmocka_unit_test(the_pauses_before_and_after_a_sleep_share_one_bound),
