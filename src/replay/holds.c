@@ -8,6 +8,9 @@
 #define HELD_SHARE 0.25
 /* Of the releases that wake a thread. */
 #define CHAINED_SHARE 0.75
+/* Of the times from a wake-up to the same thread's release. Also of the waits whose wake-ups are
+ * inferred, which are late by the time that their threads queued for a processor. */
+#define SURE_SHARE 0.1
 
 struct glimpse {
 	int64_t time_ns;
@@ -132,20 +135,21 @@ static int shortest_first(const void *left, const void *right)
 	return ORDER(time_range_length(a->time), time_range_length(b->time));
 }
 
-/* From a wake-up to the same thread's release. It may have let go in between, but not in the
- * shortest of these. */
-struct tenures {
+struct hold_list {
 	ARRAY_FIELDS(struct hold);
 };
 
-static void count_tenures(struct holds *holds, struct tenures *tenures)
+/* The holder may have let go unseen, but not in the `sure` share of them that are shortest. */
+static void count_beginnings(struct holds *holds, struct hold_list *list, double sure)
 {
-	ARRAY_SORT(tenures, shortest_first);
-	ARRAY_EACH(tenure, tenures) {
-		struct hold hold = *tenure;
-		int64_t brief_ns =
-			(int64_t)time_range_length(tenures->items[tenures->count / 10].time);
-		hold.time.end_ns = MIN(hold.time.end_ns, hold.time.start_ns + brief_ns);
+	ARRAY_SORT(list, shortest_first);
+	ARRAY_EACH(each, list) {
+		const struct hold *longest =
+			&list->items[(size_t)(sure * (double)(list->count - 1))];
+		struct hold hold = *each;
+		hold.time.end_ns =
+			MIN(hold.time.end_ns,
+			    hold.time.start_ns + (int64_t)time_range_length(longest->time));
 		count_hold(holds, hold);
 	}
 }
@@ -163,13 +167,13 @@ static void count_holds(struct holds *holds, const struct contentions *contentio
 		ARRAY_PUSH(&turns, (struct turn){steps[steps[*step].awaited].end_ns, *step, true});
 	}
 	ARRAY_SORT(&turns, by_time);
-	struct tenures tenures = {0};
+	struct hold_list awaited = {0}, tenures = {0};
 	for (size_t i = 1; i < turns.count; i++) {
 		const struct turn *turn = &turns.items[i];
 		if (!turn->is_release)
 			continue;
 		uint32_t holder = steps[steps[turn->step].awaited].actor;
-		count_hold(holds, (struct hold){holder, {turn[-1].time_ns, turn->time_ns}});
+		ARRAY_PUSH(&awaited, (struct hold){holder, {turn[-1].time_ns, turn->time_ns}});
 		if (woken && woken->actor == holder)
 			ARRAY_PUSH(&tenures,
 				   (struct hold){holder,
@@ -177,8 +181,11 @@ static void count_holds(struct holds *holds, const struct contentions *contentio
 						  turn->time_ns}});
 		woken = &steps[turn->step];
 	}
+	count_beginnings(holds, &awaited,
+			 holds->graph->facts.tier == WAKERS_EXACT ? 1 : SURE_SHARE);
 	if ((double)tenures.count >= CHAINED_SHARE * (double)contentions->count)
-		count_tenures(holds, &tenures);
+		count_beginnings(holds, &tenures, SURE_SHARE);
+	ARRAY_FREE(&awaited);
 	ARRAY_FREE(&tenures);
 	ARRAY_FREE(&turns);
 }

@@ -151,20 +151,46 @@ static void adopt_outside_steps(struct graph *graph, const struct graph_step *wa
 	}
 }
 
+/* Lengths are alike within a factor of two. This is the kind of a wait so many `doublings` longer.
+ */
+static uint32_t kind_of(struct pair_index *kinds, const struct graph *graph, const uint32_t *roles,
+			uint32_t number, int doublings)
+{
+	const struct graph_step *step = &graph->steps.items[number];
+	uint32_t size = (uint32_t)(ilogbf(step->wait_ns + 32 * MICROSECOND) + doublings);
+	return pair_index_find(kinds, roles[graph_thread_of(graph, number)],
+			       size << 2 | party_of(graph, step));
+}
+
+/* A look may take the processor of the thread that is awaited, and so lengthen the waits it sees.
+ */
+static uint32_t nearest_seen_kind(struct pair_index *kinds, uint32_t seen_kinds,
+				  const struct graph *graph, const uint32_t *roles, uint32_t number)
+{
+	static const int doublings[] = {0, 1, -1, 2};
+	for (size_t i = 0; i < COUNT_OF(doublings); i++) {
+		uint32_t kind = kind_of(kinds, graph, roles, number, doublings[i]);
+		if (kind < seen_kinds)
+			return kind;
+	}
+	return kind_of(kinds, graph, roles, number, 0);
+}
+
 /* A full pool is left only at a sighting, so that no later one is empty. */
 static void form_pools(struct graph *graph, const struct catalog *catalog, const uint32_t *seen)
 {
 	AUTO_FREE uint32_t *roles = assign_roles(graph, catalog);
 	struct pair_index kinds = {0};
+	ARRAY_EACH(sighting, &graph->sightings)
+		kind_of(&kinds, graph, roles, sighting->step, 0);
+	uint32_t seen_kinds = kinds.count;
 	ARRAY(uint32_t) open = {0};
 	for (uint32_t i = 0; i < graph->steps.count; i++) {
 		struct graph_step *step = &graph->steps.items[i];
 		if (!has_wait(step) || is_outside(graph, i))
 			continue;
 		bool is_long = step->wait_ns >= LONG_WAIT_NS;
-		uint32_t size = (uint32_t)ilogbf(step->wait_ns + 32 * MICROSECOND);
-		uint32_t kind = pair_index_find(&kinds, roles[graph_thread_of(graph, i)],
-						size << 2 | party_of(graph, step));
+		uint32_t kind = nearest_seen_kind(&kinds, seen_kinds, graph, roles, i);
 		uint32_t *pool = ARRAY_AT(&open, kind);
 		if (!*pool || (seen[i] && graph->pools.items[*pool].sample_count >=
 						  (is_long ? 1 : FULL_POOL_SIGHTINGS)))

@@ -207,6 +207,22 @@ TEST(a_functions_waits_shorten_with_it_though_few_were_seen)
 	assert_int_equal(waits, 2);
 }
 
+TEST(waits_count_though_the_looks_lengthened_those_that_were_seen)
+{
+	STORY story = {0};
+	double at = 0;
+	for (int i = 0; i < 1000; i++) {
+		story_turn(&story, 1, 0, at, at + 0.2, CODE_A, EVENT_BLOCK);
+		story_visit(&story, at + 0.1, 1, VISIT_PROGRESS);
+		if (i % 50 == 0)
+			look(&story, at + 0.3, 1, STORY_SYNC,
+			     (struct wait_clue){.cause = WAIT_FOR_OUTSIDE});
+		at += i % 50 ? 0.4 : 0.55;
+	}
+	replay_with_waits(&story, at);
+	assert_within(half(&story, 1 << STORY_SYNC), 0.25, 0.01);
+}
+
 /* Two threads take turns: each holds for A and then B, 3 ms each, and runs C for 4 ms without. */
 static struct locks take_turns(struct story *story, enum story_wait stack)
 {
@@ -356,6 +372,7 @@ int main(void)
 		cmocka_unit_test(a_functions_waits_shorten_with_it_though_few_were_seen),
 		cmocka_unit_test(a_lock_is_held_also_where_nobody_waits_for_it_yet),
 		cmocka_unit_test(shorter_holds_gain_what_they_really_do_though_the_order_changes),
+		cmocka_unit_test(waits_count_though_the_looks_lengthened_those_that_were_seen),
 		cmocka_unit_test(a_condition_is_no_lock),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
 	};
