@@ -33,6 +33,7 @@ struct habit {
 	double work_ns, queued_ns, sleep_ns, life_ns;
 	double sleeps, wakings;
 	double waited_ns[COMPANIES];
+	bool is_helper;
 	/* The steps before its last handovers, latest first. */
 	uint32_t arrivals[QUEUE_DEPTH + 1];
 	uint32_t previous, last_waker;
@@ -54,11 +55,11 @@ static struct habit *habit_of(const struct linker *linker, uint32_t step)
 
 static bool is_paced(const struct habit *habit)
 {
-	return habit->work_ns < PACED_SHARE * habit->sleep_ns ||
+	return habit->is_helper || habit->work_ns < PACED_SHARE * habit->sleep_ns ||
 	       (habit->work_ns < habit->sleep_ns && habit->wakings < SELDOM_SHARE * habit->sleeps);
 }
 
-/* A helper that mostly waits for such threads keeps their pace, and so holds nobody back either. */
+/* A helper that mostly waits for such threads keeps their pace too. */
 static bool serves_sleepers(const struct habit *habit)
 {
 	return habit->work_ns < PACED_SHARE * habit->waited_ns[COMPANY_SLEEPER] &&
@@ -68,6 +69,15 @@ static bool serves_sleepers(const struct habit *habit)
 static enum company company_of(const struct linker *linker, const struct graph_step *step)
 {
 	return is_paced(habit_of(linker, step->awaited)) ? COMPANY_SLEEPER : COMPANY_WORKER;
+}
+
+static void sum_waits(struct linker *linker)
+{
+	const struct graph_step *steps = linker->graph->steps.items;
+	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++)
+		if (step_waited_for_thread(&steps[i]))
+			habit_of(linker, i)->waited_ns[company_of(linker, &steps[i])] +=
+				steps[i].wait_ns + steps[i].latency_ns;
 }
 
 static void observe(struct linker *linker)
@@ -83,10 +93,13 @@ static void observe(struct linker *linker)
 			habit_of(linker, steps[i].awaited)->wakings++;
 		habit->life_ns += (double)(steps[i].end_ns - step_start_ns(&steps[i]));
 	}
-	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++)
-		if (step_waited_for_thread(&steps[i]))
-			habit_of(linker, i)->waited_ns[company_of(linker, &steps[i])] +=
-				steps[i].wait_ns + steps[i].latency_ns;
+	sum_waits(linker);
+	for (size_t i = 0; i < linker->scene->end_actor - linker->scene->first_actor; i++) {
+		struct habit *habit = &linker->habits[i];
+		habit->is_helper = serves_sleepers(habit);
+		habit->waited_ns[COMPANY_WORKER] = habit->waited_ns[COMPANY_SLEEPER] = 0;
+	}
+	sum_waits(linker);
 }
 
 static void judge(struct linker *linker, uint32_t number)
@@ -168,8 +181,7 @@ static void add_backpressure(struct linker *linker, uint32_t number)
 	const struct graph_step *step = &steps[number];
 	const struct habit *habit = habit_of(linker, number);
 	uint32_t held = steps[step->awaited].next;
-	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit) ||
-	    serves_sleepers(habit))
+	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit))
 		return;
 	uint32_t arrival = habit->arrivals[is_meeting(linker, step, habit) ? 0 : QUEUE_DEPTH];
 	if (2 * habit->takeovers > habit->handovers && end_of_takeover(linker, number) != NO_STEP)
