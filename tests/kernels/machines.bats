@@ -9,7 +9,6 @@ setup() {
 }
 
 # The limit is the lowest that allows this period, so each 25 samples are followed by a gap.
-# bats test_tags=short
 @test "on a nohz_full processor no experiment is dropped" {
 	assert_equal "$(</sys/devices/system/cpu/nohz_full)" 6-7
 	set_for_test kernel.perf_event_max_sample_rate=6250
