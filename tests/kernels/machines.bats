@@ -12,9 +12,12 @@ setup() {
 @test "on a nohz_full processor no experiment is dropped" {
 	assert_equal "$(</sys/devices/system/cpu/nohz_full)" 6-7
 	set_for_test kernel.perf_event_max_sample_rate=6250
-	build depths
-	record_until "$EXPERIMENTS | length >= 6" ./coztrace "${SLOWLY[@]}" --fixed-speedup 50 \
-		--fixed-line "$(line_of depths.c INNERMOST)" taskset -c 7 ./depths
+	mkdir harm
+	build harm/calls -DPAUSES=5
+	touch running
+	start taskset -c 7 harm/calls
+	attach_until "$EXPERIMENTS | length >= 10" ./coztrace "${SLOWLY[@]}" --fixed-speedup 50 \
+		--progress tick --fixed-line "$(line_of harm/subject.h hot)" -p $!
 	assert_equal "$(query "$RUNTIME | .dropped_experiments")" 0
 }
 
