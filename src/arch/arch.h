@@ -117,7 +117,7 @@ struct effect {
 	bool is_system_call;
 };
 
-/* False in a build without a decoder, where arch_effect() finds no instruction. */
+/* False in a build without a decoder, where arch_effect() finds only calls. */
 bool arch_decodes(void);
 /* False if no instruction is there. */
 MUST_USE bool arch_effect(const struct segments *code, struct file_addr address,

@@ -132,7 +132,6 @@ static void find_onward(const struct elf_file *image, struct frame_facts *facts)
 /* The call names what the user wrote; the stack names what that led to, after tail calls. */
 static void find_call(struct binary *binary, struct file_addr last_byte, struct frame_facts *facts)
 {
-	facts->ends_call = !arch_decodes();
 	for (uint8_t length = 1; length <= LONGEST_CALL && !facts->call_target; length++) {
 		struct effect call;
 		if (!image_effect_at(&binary->image, FILE_ADDR(last_byte.value + 1 - length),

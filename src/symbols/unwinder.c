@@ -181,8 +181,6 @@ bool unwinder_find_rule(struct unwinder *unwinder, const struct elf_file *image,
 {
 	struct trial trial = {.image = image, .address = address};
 	unw_cursor_t cursor;
-	if (arch_signal_frame_rule(&image->segments, address, rule))
-		return true;
 	if (!unwinder_can_read(image) || unw_init_remote(&cursor, unwinder->space, &trial) != 0 ||
 	    unw_step(&cursor) < 0 || !trial.start.value)
 		return false;

@@ -457,6 +457,8 @@ TEST(only_so_many_idle_files_stay_open)
 
 TEST(a_walk_says_whether_its_code_spins)
 {
+	if (!arch_decodes())
+		skip();
 	extern const char spin_loop[];
 	__asm__(".pushsection .text, 1\nspin_loop: pause\njmp spin_loop\n.popsection");
 	capture();
