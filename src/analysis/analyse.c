@@ -106,7 +106,7 @@ struct error *analyse(struct analysis *analysis, const struct profile *profile,
 	sum_up_costs(analysis);
 
 	AUTO_FREE struct series *series = xcalloc(profile->points.count, sizeof *series);
-	AUTO_FREE struct observation *windows = series_build(profile, covered, series);
+	AUTO_FREE struct window_cost *windows = series_build(profile, covered, series);
 	TRY(points_collect(analysis, series));
 	__attribute__((cleanup(results_deinit))) struct results measured = {0};
 	measure(analysis, series, &measured);

@@ -11,7 +11,7 @@
 void measure_point(const struct series *series, struct point_summary *summary)
 {
 	double baseline_ns = 0, baseline_visits = 0;
-	for (const struct observation *window = series->windows;
+	for (const struct window_cost *window = series->windows;
 	     window < series->windows + series->count; window++) {
 		summary->experiments += !window->experiment->probe;
 		summary->visits += window->visits;

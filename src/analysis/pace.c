@@ -7,12 +7,12 @@
 /* To be called paced, the response must be below this even at the end of its 98% interval. */
 #define DOUBTFUL_RESPONSE 0.7
 
-static double real_rate(const struct observation *window)
+static double real_rate(const struct window_cost *window)
 {
 	return window->visits / real_ns(window);
 }
 
-static double running_share(const struct observation *window)
+static double running_share(const struct window_cost *window)
 {
 	return window->experiment->duration_ns / real_ns(window);
 }
@@ -22,11 +22,11 @@ struct probe {
 };
 
 /* Baselines have delay too, from the cost of counting, and that is not part of the hold. */
-static bool measure_probe(const struct observation *window, struct probe *probe)
+static bool measure_probe(const struct window_cost *window, struct probe *probe)
 {
 	double rate = 0, running = 0, count = 0;
 	for (int side = 0; side < 2; side++) {
-		const struct observation *baseline = window->neighbours[side];
+		const struct window_cost *baseline = window->neighbours[side];
 		if (baseline && baseline->visits > 0) {
 			rate += real_rate(baseline);
 			running += running_share(baseline);
@@ -45,7 +45,7 @@ static struct spread rate_spread(const struct series *series)
 {
 	AUTO_FREE double *differences = xcalloc(series->count, sizeof *differences);
 	size_t count = 0;
-	for (const struct observation *a = series->windows; a < series->windows + series->count;
+	for (const struct window_cost *a = series->windows; a < series->windows + series->count;
 	     a++)
 		if (is_baseline(a) && a->neighbours[0] && a->visits > 0)
 			differences[count++] =

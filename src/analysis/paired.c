@@ -32,8 +32,8 @@ static double bound_for(double deviation, double visits_per_window)
 	return 2 * MAX(MAX(deviation, LEAST_DEVIATION), 0.5 / MAX(visits_per_window, 0.5));
 }
 
-static bool comparable(const struct series *series, const struct observation *a,
-		       const struct observation *b)
+static bool comparable(const struct series *series, const struct window_cost *a,
+		       const struct window_cost *b)
 {
 	if (!b)
 		return false;
@@ -67,9 +67,9 @@ static struct noise baseline_noise(const struct series *series)
 	AUTO_FREE double *differences = xcalloc(series->count, sizeof *differences);
 	size_t count = 0;
 	double visits = 0;
-	for (const struct observation *a = series->windows; a < series->windows + series->count;
+	for (const struct window_cost *a = series->windows; a < series->windows + series->count;
 	     a++) {
-		const struct observation *b = a->neighbours[0];
+		const struct window_cost *b = a->neighbours[0];
 		if (!is_baseline(a) || !comparable(series, a, b))
 			continue;
 		differences[count++] =
@@ -92,19 +92,19 @@ void paired_deinit(struct paired *paired)
 	free(paired->loads);
 }
 
-static double offer_ns(const struct series *series, const struct observation *window)
+static double offer_ns(const struct series *series, const struct window_cost *window)
 {
 	return window->experiment->speedup * sample_period_ns(series, window) *
 	       (window->experiment->selected_samples + PRIOR_SAMPLES);
 }
 
 static bool add_pairs(struct fit *fit, const struct series *series,
-		      const struct observation *window)
+		      const struct window_cost *window)
 {
 	size_t before = fit->pairs.count;
 	double offer = offer_ns(series, window);
 	for (int side = 0; side < 2; side++) {
-		const struct observation *baseline = window->neighbours[side];
+		const struct window_cost *baseline = window->neighbours[side];
 		if (!comparable(series, window, baseline))
 			continue;
 		ARRAY_PUSH(&fit->pairs, (struct pair){window->total_ns * baseline->visits,
@@ -184,12 +184,12 @@ static double share_variance(const struct series *series, const struct cell *cel
 }
 
 static double delay_ns(__attribute__((unused)) const struct series *series,
-		       const struct observation *window)
+		       const struct window_cost *window)
 {
 	return MAX(window->experiment->delay_ns, 0);
 }
 
-static double taken_ns(const struct series *series, const struct observation *window)
+static double taken_ns(const struct series *series, const struct window_cost *window)
 {
 	return window->experiment->speedup * sample_period_ns(series, window) *
 	       window->experiment->selected_samples;
@@ -197,7 +197,7 @@ static double taken_ns(const struct series *series, const struct observation *wi
 
 static void lower_ceiling(const struct series *series, struct cell *cell,
 			  double (*most_saved_ns)(const struct series *,
-						  const struct observation *))
+						  const struct window_cost *))
 {
 	double saved_ns = 0, all_ns = 0, samples = 0, squares = 0;
 	for (size_t i = 0; i < cell->count; i++) {
@@ -284,7 +284,7 @@ static double add_loads(const struct paired *paired, const struct cell *cell, do
 {
 	double variance = 0;
 	for (size_t i = 0; i < cell->count; i++) {
-		const struct observation *window = cell->windows[i];
+		const struct window_cost *window = cell->windows[i];
 		for (int side = 0; side < 2; side++) {
 			if (!comparable(paired->series, window, window->neighbours[side]))
 				continue;
@@ -300,8 +300,8 @@ static double take_loads(const struct paired *paired, const struct cell *cell, s
 {
 	double variance = 0;
 	for (size_t i = 0; i < cell->count; i++) {
-		const struct observation *window = cell->windows[i];
-		const struct observation *all[] = {window, window->neighbours[0],
+		const struct window_cost *window = cell->windows[i];
+		const struct window_cost *all[] = {window, window->neighbours[0],
 						   window->neighbours[1]};
 		for (size_t k = 0; k < COUNT_OF(all); k++) {
 			if (!all[k])

@@ -6,7 +6,7 @@
 #define MISSED_BELOW 0.2
 
 /* The visits at the neighbours' pace, but no less than virtual time and no more than real time. */
-static double unpaused_ns(const struct observation *window)
+static double unpaused_ns(const struct window_cost *window)
 {
 	double least_ns = MAX(window->experiment->duration_ns, 1), time_ns = 0, visits = 0;
 	for (int side = 0; side < 2; side++) {
@@ -22,7 +22,7 @@ static double unpaused_ns(const struct observation *window)
 	return CLAMP(window->visits * time_ns / visits, least_ns, MAX(real_ns(window), least_ns));
 }
 
-static bool is_counted(const struct series *series, const struct observation *window)
+static bool is_counted(const struct series *series, const struct window_cost *window)
 {
 	const struct profile *profile = series->profile;
 	const struct totals *totals = &profile->runs.items[window->experiment->run].totals;
@@ -60,7 +60,7 @@ void phases_init(struct phases *phases, const struct series *series, double acti
 {
 	struct unpaused_time baselines = {0}, trials = {0};
 	double uncounted_ns = 0;
-	for (const struct observation *window = series->windows;
+	for (const struct window_cost *window = series->windows;
 	     window < series->windows + series->count; window++) {
 		struct unpaused_time *sum = is_baseline(window) ? &baselines : &trials;
 		sum->real_ns += real_ns(window);
@@ -80,7 +80,7 @@ struct exposure {
 };
 
 static void expose(struct exposure *exposure, const struct series *series,
-		   const struct observation *window)
+		   const struct window_cost *window)
 {
 	exposure->samples += window->experiment->selected_samples;
 	exposure->sampled_ns +=

@@ -5,16 +5,16 @@
 
 static int by_run_and_time(const void *left, const void *right)
 {
-	const struct experiment *a = ((const struct observation *)left)->experiment;
-	const struct experiment *b = ((const struct observation *)right)->experiment;
+	const struct experiment *a = ((const struct window_cost *)left)->experiment;
+	const struct experiment *b = ((const struct window_cost *)right)->experiment;
 	return a->run != b->run ? ORDER(a->run, b->run) : ORDER(a, b);
 }
 
 static void link_side(struct series *series, int side)
 {
-	const struct observation *baseline = NULL;
+	const struct window_cost *baseline = NULL;
 	for (size_t i = 0; i < series->count; i++) {
-		struct observation *window =
+		struct window_cost *window =
 			&series->windows[side == 0 ? i : series->count - 1 - i];
 		if (baseline && baseline->experiment->run == window->experiment->run)
 			window->neighbours[side] = baseline;
@@ -29,13 +29,13 @@ static const struct experiment *experiment_of(const struct profile *profile,
 	return &profile->experiments.items[measurement->experiment];
 }
 
-struct observation *series_build(const struct profile *profile, const bool *covered,
+struct window_cost *series_build(const struct profile *profile, const bool *covered,
 				 struct series *series)
 {
 	AUTO_FREE size_t *counts = xcalloc(profile->points.count, sizeof *counts);
 	ARRAY_EACH(measurement, &profile->measurements)
 		counts[measurement->point]++;
-	struct observation *windows = xcalloc(profile->measurements.count, sizeof *windows);
+	struct window_cost *windows = xcalloc(profile->measurements.count, sizeof *windows);
 	for (size_t i = 0, used = 0; i < profile->points.count; used += counts[i++])
 		series[i] = (struct series){profile, &profile->points.items[i], windows + used, 0};
 
@@ -44,7 +44,7 @@ struct observation *series_build(const struct profile *profile, const bool *cove
 		const struct experiment *experiment = experiment_of(profile, measurement);
 		struct series *own = &series[measurement->point];
 		if (covered[experiment->run] && !idle[measurement - profile->measurements.items])
-			own->windows[own->count++] = (struct observation){
+			own->windows[own->count++] = (struct window_cost){
 				experiment, measurement->visits, measurement->total_ns, {NULL}};
 	}
 	for (size_t i = 0; i < profile->points.count; i++) {
@@ -56,7 +56,7 @@ struct observation *series_build(const struct profile *profile, const bool *cove
 }
 
 /* Speedups that agree to four places are the same. */
-static long speedup_key(const struct observation *window)
+static long speedup_key(const struct window_cost *window)
 {
 	double speedup = window->experiment->speedup;
 	return speedup > 0 ? MAX((long)(speedup * 1e4 + 0.5), 1) : 0;
@@ -64,8 +64,8 @@ static long speedup_key(const struct observation *window)
 
 static int by_site_and_speedup(const void *left, const void *right)
 {
-	const struct observation *a = *(const struct observation *const *)left;
-	const struct observation *b = *(const struct observation *const *)right;
+	const struct window_cost *a = *(const struct window_cost *const *)left;
+	const struct window_cost *b = *(const struct window_cost *const *)right;
 	if (a->experiment->site != b->experiment->site)
 		return ORDER(a->experiment->site, b->experiment->site);
 	long a_key = speedup_key(a), b_key = speedup_key(b);
@@ -137,7 +137,7 @@ double slope_weight(const struct site_cells *site, const struct cell *cell)
 	return cell->speedup / site->speedup_squares;
 }
 
-double sample_period_ns(const struct series *series, const struct observation *window)
+double sample_period_ns(const struct series *series, const struct window_cost *window)
 {
 	return series->profile->runs.items[window->experiment->run].period_ns;
 }

@@ -3,22 +3,22 @@
 
 #include "analysis/result.h"
 
-struct observation {
+struct window_cost {
 	const struct experiment *experiment;
 	double visits, total_ns;
-	const struct observation *neighbours[2]; /* the nearest baselines of its run; may be NULL */
+	const struct window_cost *neighbours[2]; /* the nearest baselines of its run; may be NULL */
 };
 
 struct series {
 	const struct profile *profile;
 	const struct profile_point *point;
-	struct observation *windows; /* by run, then by time */
+	struct window_cost *windows; /* by run, then by time */
 	size_t count;
 };
 
 /* The windows of one site at one speedup, and what an estimator made of them. */
 struct cell {
-	const struct observation **windows;
+	const struct window_cost **windows;
 	size_t count; /* an estimator may lower it, to leave out windows that it cannot use */
 	double speedup;
 	struct estimate gain;
@@ -35,23 +35,23 @@ struct site_cells {
 	double speedup_squares;
 };
 
-static inline bool is_baseline(const struct observation *window)
+static inline bool is_baseline(const struct window_cost *window)
 {
 	return window->experiment->speedup == 0 && !window->experiment->probe;
 }
 
-static inline double real_ns(const struct observation *window)
+static inline double real_ns(const struct window_cost *window)
 {
 	return window->experiment->duration_ns + window->experiment->delay_ns;
 }
 
 /* The windows of the runs marked in `covered`, sorted by point. Fills one series for each point. */
-MUST_USE struct observation *series_build(const struct profile *profile, const bool *covered,
+MUST_USE struct window_cost *series_build(const struct profile *profile, const bool *covered,
 					  struct series *series);
 
 /* Goes through a series site by site. */
 struct site_walk {
-	const struct observation **order;
+	const struct window_cost **order;
 	size_t count, next;
 	struct site_cells current;
 };
@@ -67,4 +67,4 @@ void site_cells_compact(struct site_cells *site);
 double slope_weight(const struct site_cells *site, const struct cell *cell);
 
 /* The length of a sample period in the window's run. */
-double sample_period_ns(const struct series *series, const struct observation *window);
+double sample_period_ns(const struct series *series, const struct window_cost *window);
