@@ -45,9 +45,11 @@ struct graph_step {
 	uint8_t lock; /* the number of the lock that it waited for, from 1; or 0 */
 	enum link link;
 	enum ending ending;
-	bool guessed : 1;  /* the waker is not certain */
-	bool any_exit : 1; /* the exit of any process that its thread awaits so would do */
-	bool doubtful : 1; /* a handover that may really be brief */
+	bool guessed : 1;    /* the waker is not certain */
+	bool any_exit : 1;   /* the exit of any process that its thread awaits so would do */
+	bool interrupts : 1; /* it ends a row of timed waits, and would end an earlier one as well
+			      */
+	bool doubtful : 1;   /* a handover that may really be brief */
 };
 
 /* A thread within one stretch. */

@@ -16,7 +16,9 @@ struct player {
 	struct wake_up wake_up;
 	struct ready_mark ready; /* once it is woken, released or preempted */
 	int64_t last_spin_ns;
-	bool hinted; /* its spin ends with a hint */
+	bool timed,
+		timed_out; /* its wait is for a peer, with a timeout; and its last such ran out */
+	bool hinted;       /* its spin ends with a hint */
 	uint32_t creator;
 	uint64_t round; /* of its creator's */
 	struct joins joins;

@@ -111,6 +111,10 @@ static void end_wait(struct player *player, struct delay delay)
 	step->link = wake_up->link ?: LINK_SLEEP;
 	step->awaited = wake_up->link ? wake_up->step : NO_STEP;
 	step->guessed = wake_up->guessed;
+	step->interrupts = player->timed && player->timed_out && step->link == LINK_HANDOVER;
+	if (player->timed)
+		player->timed_out = step->link == LINK_SLEEP;
+	player->timed = false;
 	step->latency_ns = (float)delay.other_ns;
 	int64_t since_ns = MIN(strand->since_ns, strand->spinning_since_ns);
 	step->wait_ns = (float)(player->ready.time_ns - since_ns);
@@ -281,6 +285,9 @@ static void take_for(struct scene_builder *builder, struct player *player, const
 	case EVENT_POST_BLOCK:
 		return spins_end_hinted(&builder->players, player, event);
 	case EVENT_WAIT:
+		player->timed =
+			event->wait.cause == WAIT_FOR_PEER && event->wait.deadline_ns != NEVER;
+		return;
 	case EVENT_WAIT_STACK:
 	case EVENT_IN_FLIGHT:
 	case EVENT_ALARM:

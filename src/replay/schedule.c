@@ -172,10 +172,19 @@ static void limit_lock_wait(struct scheduler *scheduler, uint32_t index)
 			    MAX(1 - saved, 0) * ((double)step->wait_ns + step->latency_ns));
 }
 
+/* It awaits the other step from the start, wherever its own thread has got to. */
+static bool is_interruption(const struct scheduler *scheduler, const struct graph_step *step)
+{
+	return step->interrupts && !step->any_exit && link_of(scheduler, step) == LINK_HANDOVER &&
+	       step->awaited >= scheduler->span->first_step;
+}
+
 /* The step's thread has come to it. */
 static void arrive(struct scheduler *scheduler, uint32_t index)
 {
 	const struct graph_step *step = &scheduler->steps[index];
+	if (is_interruption(scheduler, step))
+		return;
 	switch (link_of(scheduler, step)) {
 	case LINK_NONE:
 		return start(scheduler, index);
@@ -250,6 +259,8 @@ static void enter(struct scheduler *scheduler, uint32_t index)
 {
 	const struct graph_step *step = &scheduler->steps[index];
 	enum link link = link_of(scheduler, step);
+	if (is_interruption(scheduler, step))
+		return;
 	if ((link != LINK_START && link != LINK_HANDOVER) || !await(scheduler, index))
 		heap_push(&scheduler->alarms,
 			  (struct heap_item){
@@ -283,6 +294,8 @@ static void reset(struct scheduler *scheduler)
 		ARRAY_PUSH(&schedule->timings, (struct timing){NOT_YET, NOT_YET, NO_STEP});
 		ARRAY_PUSH(&scheduler->waiters, (struct waiters){NOBODY, NOBODY, NOBODY, false});
 		enlist_reaper(scheduler, i - span->first_step);
+		if (is_interruption(scheduler, &scheduler->steps[i - span->first_step]))
+			await(scheduler, i - span->first_step);
 	}
 	ARRAY_AT(&scheduler->domains, scheduler->graph->facts.processor_count - 1);
 	ARRAY_EACH(domain, &scheduler->domains)

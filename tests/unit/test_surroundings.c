@@ -111,10 +111,37 @@ TEST(a_rare_wait_for_a_thread_that_mostly_sleeps_is_no_dependency)
 	assert_near(half(&story, CODE_A).gain.value, 0.495);
 }
 
+/* As the JVM ends: a periodic thread is told to stop, and the first thread waits for that. */
+TEST(a_thread_that_is_woken_from_its_timed_waits_does_not_finish_them_first)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_tell(&story, 0, (struct event){0, EVENT_SWITCH_IN, 1, .processor = 0});
+	story_start(&story, 0, 2, 1);
+	story_start(&story, 0, 3, 1);
+	story_tell(&story, 0, (struct event){0, EVENT_BLOCK, .thread = 1});
+	for (int at = 0; at < 100; at += 30) {
+		story_turn(&story, 3, 2, at, at + 0.01, CODE_B, EVENT_BLOCK);
+		story_tell(&story, at + 1,
+			   (struct event){0, EVENT_WAIT, 3,
+					  .wait = {WAIT_FOR_PEER,
+						   .deadline_ns = (at + 30) * MILLISECOND}});
+	}
+	story_turn(&story, 2, 1, 0, 100, CODE_A, EVENT_EXIT);
+	story_wake(&story, 99.9, 3, 2);
+	story_turn(&story, 3, 2, 100, 100.1, CODE_B, EVENT_EXIT);
+	story_wake(&story, 100.05, 1, 3);
+	story_turn(&story, 1, 0, 100.1, 100.2, CODE_C, EVENT_EXIT);
+	story_replay(&story, 100.2, OBJECTIVE_WHOLE_RUN);
+	assert_near(half(&story, CODE_A).gain.value, 0.5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_client_limits_the_gain_to_its_idle_time),
+		cmocka_unit_test(
+			a_thread_that_is_woken_from_its_timed_waits_does_not_finish_them_first),
 		cmocka_unit_test(a_rare_wait_for_a_thread_that_mostly_sleeps_is_no_dependency),
 		cmocka_unit_test(
 			a_client_that_was_not_seen_leaves_the_gain_of_a_saturated_server_open),
