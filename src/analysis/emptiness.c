@@ -85,7 +85,8 @@ static void explain_unreached(struct analysis *analysis, const struct tally *tal
 {
 	warn(analysis, "point-never-reached",
 	     "The progress point %s was never reached. Name a place that the program passes once "
-	     "for each unit of work, with --progress.",
+	     "for each unit of work, with --progress. If one unit outlasted the recording, see "
+	     "'coztrace report --point " WORK_POINT "'.",
 	     tally->point);
 }
 

@@ -36,6 +36,7 @@ void bursts_init(struct bursts *bursts, struct cost_limits limits, struct stream
 				  .opened_ns = now_ns,
 				  .width = 1};
 	bursts->balance_ns = reserve_ns(bursts);
+	bursts->trap_balance_ns = limits.traps * RESERVE_NS;
 }
 
 void bursts_take(struct bursts *bursts, const struct event *event)
@@ -57,7 +58,8 @@ void bursts_take(struct bursts *bursts, const struct event *event)
 static bool traps_fit(const struct bursts *bursts)
 {
 	int64_t counted_ns = MAX(bursts->now_ns - bursts->opened_ns, SHORTEST_BURST_NS);
-	return bursts->trap_cost_ns <= bursts->limits.traps * (double)counted_ns;
+	return bursts->trap_balance_ns >= 0 ||
+	       bursts->trap_cost_ns <= bursts->limits.traps * (double)counted_ns;
 }
 
 double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool prepaid)
@@ -72,6 +74,10 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	double traps_ns = bursts->unpaid_traps_ns / bursts->width;
 	bursts->unpaid_ns = bursts->unpaid_traps_ns = 0;
 	bursts->trap_cost_ns += traps_ns;
+	if (bursts->trap_balance_ns >= 0)
+		bursts->trap_balance_ns = MIN(bursts->trap_balance_ns - traps_ns +
+						      bursts->limits.traps * (double)passed_ns,
+					      bursts->limits.traps * RESERVE_NS);
 	bursts->total_cost_ns += watching_ns + traps_ns;
 	bursts->counting_cost_ns += bursts->traps_rest ? 0 : watching_ns + traps_ns;
 	bursts->uncounted_ns += bursts->traps_rest ? passed_ns : 0;
@@ -79,7 +85,7 @@ double bursts_tick(struct bursts *bursts, int64_t now_ns, int64_t own_ns, bool p
 	int64_t age_ns = now_ns - bursts->opened_ns;
 	if (bursts->open && !bursts->traps_rest && age_ns >= SHORTEST_COUNTING_NS)
 		bursts->traps_overwhelm =
-			bursts->limits.traps < OVERWHELMING_SHARE && !bursts->needs_visits &&
+			!traps_fit(bursts) && !bursts->needs_visits &&
 			bursts->trap_cost_ns > OVERWHELMING_SHARE * (double)age_ns;
 
 	/* No gap can save what the supervisor does for stops, so that must not starve the bursts.

@@ -34,6 +34,7 @@ struct bursts {
 	bool open, traps_rest;
 	int64_t now_ns, changed_ns;
 	double balance_ns, needed_ns;
+	double trap_balance_ns; /* the traps count without a break until this has run out once */
 	double unpaid_ns, unpaid_traps_ns; /* processor time, since the last tick */
 
 	/* Since the last burst opened. */

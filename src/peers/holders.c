@@ -102,7 +102,7 @@ struct holders holders_find(const struct far_ends *ends, const struct ids *spare
 		ARRAY_PUSH(&search.wanted, (struct wanted_end){*end, .seen_before = in_vain});
 		search.missing += !in_vain;
 	}
-	if (ends->count == 0)
+	if (!search.wanted.items)
 		return search.holders;
 	ARRAY_SORT(&search.wanted, order_u64);
 	ARRAY_EACH(holder, earlier)

@@ -2,7 +2,6 @@ libcoztrace_a_SOURCES += \
 	src/record/clients.c src/record/clients.h \
 	src/record/event_source.c src/record/event_source.h \
 	src/record/lineage.c src/record/lineage.h \
-	src/record/observation.c src/record/observation.h \
 	src/record/output.c src/record/output.h \
 	src/record/perf_setup.c src/record/perf_setup.h \
 	src/record/record.c src/record/record.h \
@@ -18,4 +17,5 @@ libcoztrace_a_SOURCES += \
 	src/record/totals.c src/record/totals.h \
 	src/record/trace_output.c src/record/trace_output.h \
 	src/record/tracer.c src/record/tracer.h \
-	src/record/waits.c src/record/waits.h
+	src/record/waits.c src/record/waits.h \
+	src/record/watching.c src/record/watching.h

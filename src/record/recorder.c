@@ -25,7 +25,7 @@ static void take_event(void *context, const struct event *event)
 	ledger_take(&recorder->ledger, event);
 	experiments_take(&recorder->experiments, event);
 	recent_trace_take(&recorder->shortlist_maker.recent, event);
-	bursts_take(&recorder->observation.bursts, event);
+	bursts_take(&recorder->watching.bursts, event);
 	guess_take(&recorder->guess, event);
 	trace_output_take(&recorder->trace, event);
 }
@@ -85,8 +85,8 @@ static void init_makers(struct recorder *r)
 	r->waits = (struct waits){&r->status, &r->threads, &r->survey, &r->stacks,
 				  .follow_forks = settings->follow_forks};
 	r->clients = (struct clients){&r->status, &r->setup, &r->threads, .survey = &r->survey};
-	r->observation = (struct observation){&r->status,      &r->setup,   &r->threads,
-					      &r->experiments, &r->clients, .trace = &r->trace};
+	r->watching = (struct watching){&r->status,      &r->setup,   &r->threads,
+					&r->experiments, &r->clients, .trace = &r->trace};
 	run_fail(&r->status, survey_init(&r->survey));
 	r->survey.guardian = r->link->guardian;
 }
@@ -161,10 +161,10 @@ static void init_writers(struct recorder *r)
 					   &r->experiments,
 					   &r->pauses,
 					   &r->output,
-					   &r->observation,
+					   &r->watching,
 					   .machine_at_start = machine_times_read()};
 	r->status_line = (struct status_line){settings, &r->points, &r->threads, &r->experiments,
-					      .bursts = &r->observation.bursts};
+					      .bursts = &r->watching.bursts};
 }
 
 void recorder_init(struct recorder *recorder)
@@ -193,16 +193,15 @@ void recorder_start(struct recorder *r)
 		.has_start = r->target.kind->sees_start && r->settings->warmup_ns == 0,
 	};
 	r->shortlist_maker.recent.trace.facts = r->trace.origin.facts;
-	observation_start(&r->observation, r->settings->limits, r->trace.origin.facts,
-			  r->settings->seed,
-			  r->settings->limits.watching < 1 && !r->trace.origin.has_start);
+	watching_start(&r->watching, r->settings->limits, r->trace.origin.facts, r->settings->seed,
+		       r->settings->limits.watching < 1 && !r->trace.origin.has_start);
 }
 
 void recorder_reprice(struct recorder *r)
 {
 	if (r->setup.wide)
 		r->trace.origin.facts.switch_ns = r->shortlist_maker.recent.trace.facts.switch_ns =
-			r->observation.bursts.facts.switch_ns = calibrate_switch(
+			r->watching.bursts.facts.switch_ns = calibrate_switch(
 				&r->setup.rings, NULL, r->setup.watches[WATCHED_WAKINGS]);
 }
 
@@ -238,8 +237,7 @@ static void look_outside(struct recorder *recorder)
 	recorder->clients_changed |= clients_tick(&recorder->clients);
 	if (!recorder->clients_changed || recorder->threads.paused)
 		return;
-	if (!recorder->surveyed)
-		totals_find_quota(&recorder->totals, recorder->threads.processes->pid);
+	totals_find_quota(&recorder->totals, recorder->threads.processes->pid);
 	recorder->surveyed = true;
 	recorder->clients_changed = false;
 	if (recorder->settings->with_clients)
@@ -251,17 +249,17 @@ static void look_outside(struct recorder *recorder)
 static void observe(struct recorder *recorder)
 {
 	int64_t now_ns = recorder->status.now_ns;
-	if (recorder->observation.traps_off)
+	if (recorder->watching.traps_off)
 		chooser_skip(&recorder->guess.chooser, now_ns - recorder->ticked_ns);
 	recorder->ticked_ns = now_ns;
 	/* A uprobe that is switched off still traps. */
 	if (recorder->trap_kit.defined.count > 0)
-		recorder->observation.bursts.limits.traps = 1;
+		recorder->watching.bursts.limits.traps = 1;
 	ARRAY_EACH(point, &recorder->points.all)
-		recorder->observation.bursts.needs_visits |=
+		recorder->watching.bursts.needs_visits |=
 			((*point)->is_scope && (*point)->trapped) || recorder->settings->waits;
-	observation_tick(&recorder->observation, is_warm(recorder) && recorder->surveyed,
-			 recorder->freezes.processes.count == 0);
+	watching_tick(&recorder->watching, is_warm(recorder) && recorder->surveyed,
+		      recorder->freezes.processes.count == 0);
 }
 
 /* What the search for places has taught since the last tick. */
@@ -272,7 +270,7 @@ static void inform_experiments(struct recorder *recorder)
 	struct experiments *experiments = &recorder->experiments;
 
 	experiments->may_start =
-		is_warm(recorder) && observation_allows_experiment(&recorder->observation);
+		is_warm(recorder) && watching_allows_experiment(&recorder->watching);
 	if (fixed) {
 		catalog_set_site(&recorder->catalog, fixed->id,
 				 (struct catalog_site){fixed->location, fixed->function,
@@ -311,7 +309,7 @@ void recorder_tick(struct recorder *recorder)
 	totals_tick(&recorder->totals);
 	experiments_tick(&recorder->experiments, status->now_ns, recorder->pauses.held_ns);
 	recorder->pauses.held_ns = 0;
-	bool whole = recorder->observation.state == OBSERVATION_WHOLE;
+	bool whole = recorder->watching.state == WATCHING_WHOLE;
 	if (shortlist_maker_is_due(&recorder->shortlist_maker, status->now_ns, whole))
 		shortlist_maker_start(&recorder->shortlist_maker,
 				      totals_surroundings(&recorder->totals));

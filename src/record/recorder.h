@@ -27,7 +27,7 @@ struct recorder {
 	struct waits waits;
 	struct clients clients;
 	struct lineage lineage;
-	struct observation observation;
+	struct watching watching;
 
 	/* Those that take them. */
 	struct event_sink events;

@@ -79,8 +79,7 @@ void totals_writer_deinit(struct totals_writer *totals)
 
 void totals_find_quota(struct totals_writer *totals, pid_t pid)
 {
-	totals->quota_folder = cpu_quota_find(pid);
-	if (totals->quota_folder)
+	if (!totals->quota_folder && (totals->quota_folder = cpu_quota_find(pid)))
 		totals->quota_at_start = cpu_quota_read(totals->quota_folder);
 }
 
@@ -95,18 +94,17 @@ struct surroundings totals_surroundings(const struct totals_writer *totals)
 		.throttled_share = periods > 0 ? throttled / periods : 0,
 		.stolen_share =
 			machine_times_stolen_share(totals->machine_at_start, machine_times_read()),
-		.hidden_clients = totals->observation->clients->hidden,
-		.remote_clients = totals->observation->clients->remote,
+		.hidden_clients = totals->watching->clients->hidden,
+		.remote_clients = totals->watching->clients->remote,
 	};
 }
 
 static double watched_share(const struct totals_writer *totals)
 {
-	const struct bursts *bursts = &totals->observation->bursts;
+	const struct bursts *bursts = &totals->watching->bursts;
 	int64_t settled_ns = totals->experiments->site_times.since_ns;
 	int64_t since_ns = settled_ns ?: totals->points->status->started_ns;
-	int64_t watched_ns =
-		bursts->watched_ns - (settled_ns ? totals->observation->unsettled_ns : 0);
+	int64_t watched_ns = bursts->watched_ns - (settled_ns ? totals->watching->unsettled_ns : 0);
 	if (bursts->limits.watching == 1)
 		return 1;
 	return MIN((double)(watched_ns + 1) / (double)MAX(bursts->now_ns - since_ns, 1), 1);
@@ -115,7 +113,7 @@ static double watched_share(const struct totals_writer *totals)
 /* While it was counted, the program was slowed by that. */
 static uint64_t all_visits(const struct totals_writer *totals, const struct point *point)
 {
-	const struct bursts *bursts = &totals->observation->bursts;
+	const struct bursts *bursts = &totals->watching->bursts;
 	if (point->patched)
 		return MAX(point->patched, point->visits);
 	double counted_ns = (double)(bursts->now_ns - point->armed_ns - bursts->uncounted_ns);
@@ -129,7 +127,7 @@ static struct runtime_record sum_up(const struct totals_writer *totals)
 	const struct run_status *status = totals->points->status;
 	const struct experiments *experiments = totals->experiments;
 	const struct site_times *site_times = &experiments->site_times;
-	const struct bursts *bursts = &totals->observation->bursts;
+	const struct bursts *bursts = &totals->watching->bursts;
 	double cost_ns = bursts->total_cost_ns + (double)experiments->paused_ns;
 	double real_ns = (double)MAX(status->now_ns - status->started_ns, 1);
 	return (struct runtime_record){
@@ -171,7 +169,7 @@ void totals_write(const struct totals_writer *totals)
 	ARRAY_EACH(point, &totals->points->all) {
 		visits[runtime.visit_count++] =
 			(struct named_count){(*point)->name, all_visits(totals, *point)};
-		runtime.visits_estimated |= totals->observation->bursts.uncounted_ns > 0 &&
+		runtime.visits_estimated |= totals->watching->bursts.uncounted_ns > 0 &&
 					    (*point)->trapped && !(*point)->patched;
 	}
 	runtime.visits = visits;

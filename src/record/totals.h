@@ -5,9 +5,9 @@
 #include "experiment/experiments.h"
 #include "kernel/cpu_quota.h"
 #include "kernel/machine_times.h"
-#include "record/observation.h"
 #include "record/output.h"
 #include "record/perf_setup.h"
+#include "record/watching.h"
 
 struct totals_writer {
 	const struct perf_setup *setup;
@@ -15,7 +15,7 @@ struct totals_writer {
 	const struct experiments *experiments;
 	const struct pauses *pauses;
 	struct output *output;
-	const struct observation *observation;
+	const struct watching *watching;
 	struct machine_times machine_at_start;
 
 	int64_t due_ns;
@@ -24,7 +24,7 @@ struct totals_writer {
 };
 
 void totals_writer_deinit(struct totals_writer *totals);
-/* Once the program is known, and has begun. */
+/* Now and then, since a program may join its cgroup after it has started. */
 void totals_find_quota(struct totals_writer *totals, pid_t pid);
 struct surroundings totals_surroundings(const struct totals_writer *totals);
 

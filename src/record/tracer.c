@@ -82,7 +82,7 @@ static void look_after_threads(struct recorder *recorder)
 static bool needs_watching(const struct recorder *recorder)
 {
 	return recorder->status.finishing || !recorder->status.begun || recorder->settings->waits ||
-	       recorder->observation.state == OBSERVATION_SETTLING ||
+	       recorder->watching.state == WATCHING_SETTLING ||
 	       recorder->freezes.processes.count > 0 || recorder->threads.restarting ||
 	       images_need_every_tick(&recorder->images);
 }
@@ -104,9 +104,9 @@ static void schedule_tick(struct tracer *tracer)
 	tracer->last_tick_ns = recorder->status.now_ns;
 	tracer->last_delay_ns = recorder->ledger.delay_ns;
 	tracer->tick_ns = recorder->status.now_ns +
-			  (debts_grow || needs_watching(recorder)           ? TICK_NS
-			   : recorder->observation.state == OBSERVATION_GAP ? GAP_TICK_NS
-									    : CALM_TICK_NS);
+			  (debts_grow || needs_watching(recorder)     ? TICK_NS
+			   : recorder->watching.state == WATCHING_GAP ? GAP_TICK_NS
+								      : CALM_TICK_NS);
 }
 
 static void turn(struct tracer *tracer)

@@ -64,7 +64,9 @@ TEST(any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow)
 		double share = 0.01 + 0.04 * random_unit(&random);
 		struct outcome outcome = watch(
 			habits, (struct cost_limits){share, share, share / 2}, 30 * SECOND, seed);
-		assert_true(outcome.cost < (outcome.counted == 1 ? 1.65 : 1.15) * share);
+		double counted_in_gaps = outcome.counted - MIN(outcome.watched, outcome.counted);
+		assert_true(outcome.cost <
+			    (1.15 + (outcome.counted == 1 ? 1 : counted_in_gaps) / 2) * share);
 		assert_true(outcome.watched == 1 || outcome.cost > 0.9 * share);
 		assert_true(outcome.watched > 0.9 || outcome.bursts >= 8);
 	}
@@ -82,15 +84,21 @@ TEST(traps_go_on_counting_in_the_gaps_only_if_they_fit)
 	struct cost_limits limits = {0.02, 0.02, 0.03};
 	struct outcome seldom = watch((struct habits){1, 20, 2}, limits, 10 * SECOND, 1);
 	assert_true(seldom.watched < 0.2 && seldom.counted == 1);
-	struct outcome rapid = watch((struct habits){1, 20, 4}, limits, 10 * SECOND, 1);
-	assert_float_equal((float)rapid.counted, (float)rapid.watched, 0.001F);
+	struct outcome rapid = watch((struct habits){1, 20, 10}, limits, 10 * SECOND, 1);
+	assert_true(rapid.counted > rapid.watched && rapid.counted < 0.3);
+}
+
+TEST(a_brief_flurry_of_visits_is_counted_exactly)
+{
+	struct cost_limits limits = {0.02, 0.02, 0.03};
+	assert_true(watch((struct habits){1, 20, 50}, limits, 100 * MILLISECOND, 1).counted == 1);
 }
 
 TEST(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts)
 {
 	struct cost_limits limits = {0.02, 0.02, 0.01};
 	struct outcome outcome = watch((struct habits){1, 1, 90}, limits, 30 * SECOND, 1);
-	assert_true(outcome.counted > 0 && outcome.counted < 0.005);
+	assert_true(outcome.counted > 0 && outcome.counted < 0.006);
 	assert_true(outcome.watched > 0.5 && outcome.cost < 0.022);
 }
 
@@ -101,6 +109,7 @@ int main(void)
 			any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow),
 		cmocka_unit_test(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time),
 		cmocka_unit_test(traps_go_on_counting_in_the_gaps_only_if_they_fit),
+		cmocka_unit_test(a_brief_flurry_of_visits_is_counted_exactly),
 		cmocka_unit_test(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,7 @@
 #include "record/clients.h"
 #include "record/trace_output.h"
 
-struct observation {
+struct watching {
 	struct run_status *status;
 	struct perf_setup *setup;
 	struct threads *threads;
@@ -20,9 +20,9 @@ struct observation {
 
 	struct bursts bursts;
 	enum {
-		OBSERVATION_WHOLE,
-		OBSERVATION_GAP,
-		OBSERVATION_SETTLING, /* until each running thread has shown itself */
+		WATCHING_WHOLE,
+		WATCHING_GAP,
+		WATCHING_SETTLING, /* until each running thread has shown itself */
 	} state;
 	bool traps_off;
 	int64_t unsettled_ns; /* watched before the program's real work began */
@@ -30,9 +30,9 @@ struct observation {
 };
 
 /* On the tracer thread. `waits`: nothing is watched until a tick says that it may be. */
-void observation_start(struct observation *observation, struct cost_limits limits,
-		       struct stream_facts facts, uint64_t seed, bool waits);
+void watching_start(struct watching *watching, struct cost_limits limits, struct stream_facts facts,
+		    uint64_t seed, bool waits);
 /* `may_begin` and `may_end` are for a burst. Call it before the experiments' tick. */
-void observation_tick(struct observation *observation, bool may_begin, bool may_end);
+void watching_tick(struct watching *watching, bool may_begin, bool may_end);
 /* Whether an experiment that starts now would be seen to its end. */
-bool observation_allows_experiment(const struct observation *observation);
+bool watching_allows_experiment(const struct watching *watching);
