@@ -1,4 +1,4 @@
-EXTRA_DIST += bench/accuracy.py bench/attach-redis bench/counting.py bench/guesses \
+EXTRA_DIST += bench/accuracy.py bench/ag.py bench/attach-redis bench/counting.py bench/guesses \
 	bench/idle-threads bench/kills bench/measure.py bench/memcached.py bench/multiget.c \
 	bench/production.py bench/report_scale.py bench/jobs bench/pbzip2.py bench/scenarios bench/speed.py \
 	bench/servers.py bench/servers bench/whole_runs.py bench/visits.c bench/questions.c bench/questions.py
@@ -10,6 +10,10 @@ CLEANFILES += bench/walk_cost
 # One recipe, so that no two measurements run at once. A missed target does not stop the rest.
 accuracy: coztrace
 	@status=0; for check in \
+		'servers.py --mean 2.5 --worst 6 --kept 0.88' \
+		'servers.py --neighbour --mean 3.5 --worst 8' \
+		'servers.py --unprivileged --mean 3.5 --worst 8' \
+		'servers.py --quota 0.5 --worst 4' \
 		'whole_runs.py --mean 2 --worst 6' \
 		'whole_runs.py --unprivileged --mean 3 --worst 10' \
 		'whole_runs.py --options=--no-pause --mean 3 --worst-vouched 8' \
@@ -20,8 +24,9 @@ accuracy: coztrace
 	done; exit $$status
 
 bench: coztrace
-	@status=0; for name in speed counting; do \
-		$(srcdir)/bench/$$name.py --coztrace ./coztrace || status=1; \
+	@status=0; for check in production.py 'servers.py --options=--no-pause --kept 0.97' \
+		speed.py counting.py; do \
+		$(srcdir)/bench/$$check --coztrace ./coztrace || status=1; \
 	done; exit $$status
 
 .PHONY: accuracy bench

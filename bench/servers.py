@@ -77,8 +77,15 @@ def started(command: str, env: dict[str, str]) -> Iterator[subprocess.Popen[byte
         process.wait()
 
 
+def proc_text(pid: int, name: str) -> str:
+    """Empty if the process has ended."""
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/{name}").read_text()
+    return ""
+
+
 def family(pid: int) -> list[int]:
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    children = proc_text(pid, f"task/{pid}/children").split()
     return [pid, *(member for child in children for member in family(int(child)))]
 
 
@@ -86,8 +93,8 @@ def family(pid: int) -> list[int]:
 def under_quota(pid: int, share: float) -> Iterator[None]:
     """Limits the process and its children to that share of the processor time that they now use."""
     def used_ticks() -> int:
-        fields = [Path(f"/proc/{member}/stat").read_text().rsplit(")")[-1].split() for member in members]
-        return sum(int(own[11]) + int(own[12]) for own in fields)
+        return sum(int(ticks) for member in members
+                   for ticks in proc_text(member, "stat").rsplit(")")[-1].split()[11:13])
 
     members = family(pid)
     before = used_ticks()
@@ -100,7 +107,8 @@ def under_quota(pid: int, share: float) -> Iterator[None]:
     try:
         (group / ("cpu.cfs_quota_us" if top == first_version else "cpu.max")).write_text(str(quota_us))
         for member in members:
-            (group / "cgroup.procs").write_text(str(member))
+            with contextlib.suppress(ProcessLookupError):
+                (group / "cgroup.procs").write_text(str(member))
         yield
     finally:
         while left := (group / "cgroup.procs").read_text().split():
