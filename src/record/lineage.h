@@ -14,6 +14,6 @@ struct lineage {
 };
 
 /* A lineage listener of the event source, whose context is the lineage. */
-void lineage_take(void *lineage, struct thread *thread, const struct perf_record *record);
+void lineage_take(void *context, struct thread *thread, const struct perf_record *record);
 /* Now and then, forgets the processes whose end left no record. */
 void lineage_tick(struct lineage *lineage);

@@ -336,8 +336,10 @@ void recorder_deinit(struct recorder *r)
 		stops_forget(&r->stops, r->threads.all);
 	shortlist_maker_deinit(&r->shortlist_maker);
 	placing_deinit(&r->placing);
-	if (r->output.flowing)
+	if (r->output.flowing) {
 		begin_profile(r);
+		bursts_tick(&r->watching.bursts, r->status.now_ns, 0, false);
+	}
 	trace_output_finish(&r->trace, r->target.ended_ns != 0 && !interruption_noted());
 	totals_write(&r->totals);
 	totals_writer_deinit(&r->totals);

@@ -193,7 +193,7 @@ most_overtaken() {
 }
 
 @test "a key that cannot be used is refused" {
-	for key in 0 7 1, 1,2,3 12 a '' other=1; do
+	for key in 0 7 '1,' 1,2,3 12 a '' other=1; do
 		run -125 ./coztrace --begin main --end exit --key "$key" true
 		assert_output --regexp "from 1 to 6|scope other, which has no --begin"
 	done

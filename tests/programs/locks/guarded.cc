@@ -4,7 +4,8 @@
 #include <mutex>
 #include <thread>
 
-namespace store {
+namespace store
+{
 std::mutex guard;
 }
 
