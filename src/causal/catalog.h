@@ -13,6 +13,7 @@ struct catalog_thread {
 	const char *name;    /* the kernel's, at its latest; never NULL */
 	const char *program; /* the base name of its process's latest program; never NULL */
 	bool outside; /* a client's: its switches are recorded, and it has no samples or pauses */
+	bool pinned;  /* its affinity allowed one processor, when last looked at */
 };
 
 struct catalog_point {

@@ -4,6 +4,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <linux/kcmp.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -98,6 +99,12 @@ bool proc_call_from(int fd, struct call_state *call)
 	call->sp.value = strtoull(at, &at, 16);
 	call->ip.value = strtoull(at, &at, 16);
 	return call->ip.value != 0;
+}
+
+int proc_allowed_processors(pid_t tid)
+{
+	cpu_set_t allowed;
+	return sched_getaffinity(tid, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
 }
 
 int64_t proc_run_time_ns(pid_t tid)

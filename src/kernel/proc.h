@@ -33,6 +33,8 @@ MUST_USE bool proc_call_from(int fd, struct call_state *call);
 char *proc_thread_name(pid_t pid, pid_t tid);
 /* Whether the thread runs or waits for a processor, and which. */
 MUST_USE bool proc_is_runnable(pid_t tid, uint32_t *processor);
+/* How many processors the thread's affinity allows; 0 if the kernel does not say. */
+int proc_allowed_processors(pid_t tid);
 /* The thread's processor time; 0 if the kernel does not say. */
 int64_t proc_run_time_ns(pid_t tid);
 

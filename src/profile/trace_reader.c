@@ -89,6 +89,7 @@ static bool take_thread(struct trace_reader *reader, struct run *run, const stru
 		.name = catalog_string(catalog, fields_text(fields, "name") ?: ""),
 		.program = catalog_string(catalog, fields_text(fields, "program") ?: ""),
 		.outside = fields_flag(fields, "outside"),
+		.pinned = fields_flag(fields, "pinned"),
 	};
 	return true;
 }

@@ -101,6 +101,7 @@ static void tell_sample(struct event_source *source, struct thread *thread,
 	case PERF_ROLE_SAMPLER:
 		if (!thread || !perf_decode_stack(record->body, &stack))
 			return;
+		threads_count_sample(source->threads, thread);
 		tell_steal(source, thread, record->time_ns);
 		if (thread->process->image)
 			traps_time(&thread->process->image->traps,

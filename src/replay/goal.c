@@ -1,6 +1,7 @@
 #include "replay/goal.h"
 
 #include "replay/build.h"
+#include "replay/links.h"
 #include "replay/sleeps.h"
 
 /* Forward passes take about so many steps, in spans from all over the run. */
@@ -21,6 +22,9 @@ void replay_add_waits(struct replay *replay)
 {
 	sleeps_add(&replay->graph, replay->trace, replay->catalog);
 	locks_find(&replay->locks, &replay->graph, replay->trace, replay->catalog);
+	if (replay->locks.count > 0)
+		ARRAY_EACH(scene, &replay->graph.scenes)
+			links_settle_locks(&replay->graph, scene);
 }
 
 const struct locks *replay_locks(const struct replay *replay)

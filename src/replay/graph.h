@@ -68,7 +68,7 @@ struct scene {
 	double scale; /* the time that it stands for, over its own */
 	uint32_t first_step, end_step, first_actor, end_actor;
 	uint32_t processor_count; /* that the program used */
-	bool confined;            /* threads queued for one processor while another was idle */
+	bool confined; /* threads are pinned, or queued for one processor while another idled */
 	uint32_t loss_count;
 };
 

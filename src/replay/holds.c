@@ -173,7 +173,10 @@ static void count_holds(struct holds *holds, const struct contentions *contentio
 		if (!turn->is_release)
 			continue;
 		uint32_t holder = steps[steps[turn->step].awaited].actor;
-		ARRAY_PUSH(&awaited, (struct hold){holder, {turn[-1].time_ns, turn->time_ns}});
+		/* A thread may be woken before it has left its processor. */
+		int64_t from_ns = MAX(turn[-1].time_ns, step_start_ns(&steps[turn->step]));
+		ARRAY_PUSH(&awaited,
+			   (struct hold){holder, {MIN(from_ns, turn->time_ns), turn->time_ns}});
 		if (woken && woken->actor == holder)
 			ARRAY_PUSH(&tenures,
 				   (struct hold){holder,

@@ -3,6 +3,16 @@
 /* Shares of a thread's time. Waits below the first may be chance, and below the second they are. */
 #define SLIGHT_SHARE 0.05
 #define CHANCE_SHARE 0.001
+/* Waits for locks are chance below this. */
+#define CHANCE_LOCK_SHARE 0.02
+/*
+ * So are short waits below this, if most of them are as brief as a typical hold of a lock. The
+ * others are then taken for holds that lost their processor.
+ */
+#define BRUSH_SHARE 0.005
+#define BRUSH_NS (50 * MICROSECOND)
+#define SHORT_WAIT_NS (2 * MILLISECOND)
+#define MOST_OF_ALL 0.75
 /* A thread that works for less than this share of the time it sleeps keeps the clock's pace. */
 #define PACED_SHARE 0.1
 /* So does one that mostly sleeps, if it ends a wait after fewer of its sleeps than this. */
@@ -20,7 +30,8 @@
 
 enum {
 	/* The handovers by which a thread may lead, unless the two meet as at a barrier. */
-	QUEUE_DEPTH = 2
+	QUEUE_DEPTH = 2,
+	LEAST_BRUSHES = 8,
 };
 
 enum company {
@@ -32,7 +43,8 @@ enum company {
 struct habit {
 	double work_ns, queued_ns, sleep_ns, life_ns;
 	double sleeps, wakings;
-	double waited_ns[COMPANIES];
+	double waited_ns[COMPANIES], locked_out_ns;
+	double short_waits, short_waits_ns, brushes;
 	bool is_helper;
 	/* The steps before its last handovers, latest first. */
 	uint32_t arrivals[QUEUE_DEPTH + 1];
@@ -80,6 +92,31 @@ static void sum_waits(struct linker *linker)
 				steps[i].wait_ns + steps[i].latency_ns;
 }
 
+static bool is_short_wait(const struct graph_step *step)
+{
+	return step_waited_for_thread(step) && step->wait_ns < SHORT_WAIT_NS;
+}
+
+static void settle_brushes(struct linker *linker)
+{
+	struct graph_step *steps = linker->graph->steps.items;
+	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++) {
+		if (!is_short_wait(&steps[i]))
+			continue;
+		struct habit *habit = habit_of(linker, i);
+		habit->short_waits++;
+		habit->short_waits_ns += steps[i].wait_ns;
+		habit->brushes += steps[i].wait_ns < BRUSH_NS;
+	}
+	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++) {
+		const struct habit *habit = habit_of(linker, i);
+		if (is_short_wait(&steps[i]) &&
+		    habit->brushes >= MAX(LEAST_BRUSHES, MOST_OF_ALL * habit->short_waits) &&
+		    habit->short_waits_ns < BRUSH_SHARE * habit->work_ns)
+			steps[i].link = LINK_BRIEF;
+	}
+}
+
 static void observe(struct linker *linker)
 {
 	const struct graph_step *steps = linker->graph->steps.items;
@@ -93,6 +130,10 @@ static void observe(struct linker *linker)
 			habit_of(linker, steps[i].awaited)->wakings++;
 		habit->life_ns += (double)(steps[i].end_ns - step_start_ns(&steps[i]));
 	}
+}
+
+static void weigh_waits(struct linker *linker)
+{
 	sum_waits(linker);
 	for (size_t i = 0; i < linker->scene->end_actor - linker->scene->first_actor; i++) {
 		struct habit *habit = &linker->habits[i];
@@ -245,10 +286,55 @@ void links_settle(struct graph *graph, const struct scene *scene)
 	AUTO_FREE struct habit *habits = xcalloc(count + 1, sizeof *habits);
 	struct linker linker = {graph, scene, habits};
 	observe(&linker);
+	settle_brushes(&linker);
+	weigh_waits(&linker);
 	for (uint32_t i = scene->first_step; i < scene->end_step; i++)
 		if (step_waited_for_thread(&graph->steps.items[i]))
 			judge(&linker, i);
 	each_handover(&linker, count_handover);
 	each_handover(&linker, add_backpressure);
+	describe_actors(&linker);
+}
+
+/* Without those for locks, a thread's other waits may be as slight as chance. */
+static bool met_by_chance(const struct habit *habit, const struct graph_step *step)
+{
+	double others_ns = habit->waited_ns[COMPANY_WORKER] + habit->waited_ns[COMPANY_SLEEPER] -
+			   habit->locked_out_ns;
+	return habit->locked_out_ns > 0 &&
+	       habit->locked_out_ns < CHANCE_LOCK_SHARE * habit->life_ns &&
+	       (step->lock || others_ns < CHANCE_SHARE * habit->life_ns);
+}
+
+static void remove_backpressure(struct graph_step *steps, const struct graph_step *step)
+{
+	uint32_t held = steps[step->awaited].next;
+	if (held != NO_STEP && steps[held].link == LINK_ASSUMED &&
+	    steps[steps[held].awaited].actor == step->actor)
+		steps[held].link = LINK_NONE;
+}
+
+void links_settle_locks(struct graph *graph, const struct scene *scene)
+{
+	size_t count = scene->end_actor - scene->first_actor;
+	AUTO_FREE struct habit *habits = xcalloc(count + 1, sizeof *habits);
+	struct linker linker = {graph, scene, habits};
+	struct graph_step *steps = graph->steps.items;
+	observe(&linker);
+	sum_waits(&linker);
+	for (uint32_t i = scene->first_step; i < scene->end_step; i++)
+		if (steps[i].lock && step_waited_for_thread(&steps[i]))
+			habit_of(&linker, i)->locked_out_ns +=
+				steps[i].wait_ns + steps[i].latency_ns;
+	for (uint32_t i = scene->first_step; i < scene->end_step; i++) {
+		if (!step_waited_for_thread(&steps[i]))
+			continue;
+		if (met_by_chance(habit_of(&linker, i), &steps[i])) {
+			steps[i].link = LINK_BRIEF;
+			steps[i].doubtful = false;
+		}
+		if (steps[i].lock || steps[i].link == LINK_BRIEF)
+			remove_backpressure(steps, &steps[i]);
+	}
 	describe_actors(&linker);
 }

@@ -12,3 +12,8 @@
 
 /* Makes handovers brief, adds assumed links, and fills in what the actors are like. */
 void links_settle(struct graph *graph, const struct scene *scene);
+/*
+ * Once the waits for locks are marked. They hand no work over, so nothing is assumed of them; and
+ * those of a thread that seldom has one are chance meetings.
+ */
+void links_settle_locks(struct graph *graph, const struct scene *scene);

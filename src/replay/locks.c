@@ -10,6 +10,8 @@
 #define MOST_PRIMITIVE_SHARE 0.25
 /* Of what a change saves. */
 #define CONFINED_SHARE 0.9
+/* A look takes about this long. */
+#define UNSEEN_WAIT_NS (50 * MICROSECOND)
 
 static bool mentions(const char *name, const char *const *words)
 {
@@ -181,32 +183,48 @@ static void make_drafts(struct finder *finder)
 	}
 }
 
-/* A wait that was not seen is for the lock that most of its pool's sightings were for. */
+/* Finds the draft, from 1, that has a majority; 0 stands for anything else. */
+struct ballot {
+	uint32_t draft;
+	int lead;
+};
+
+static void vote(struct ballot *ballot, uint32_t draft)
+{
+	ballot->draft = ballot->lead ? ballot->draft : draft;
+	ballot->lead += ballot->draft == draft ? 1 : -1;
+}
+
+/*
+ * A wait that was not seen is for the lock that most of its pool's sightings were for. The briefest
+ * are hardly ever seen, and go by their thread's other waits for the program.
+ */
 static void assign_waits(struct finder *finder)
 {
 	const struct graph *graph = finder->graph;
-	AUTO_FREE struct {
-		uint32_t draft;
-		int lead;
-	} *pools = xcalloc(graph->pools.count, sizeof *pools);
-	/* By step: its draft + 2, 1 if it was seen to await something else, or 0. */
-	AUTO_FREE uint32_t *seen = xcalloc(graph->steps.count, sizeof *seen);
+	AUTO_FREE struct ballot *pools = xcalloc(graph->pools.count, sizeof *pools);
+	AUTO_FREE struct ballot *threads = xcalloc(finder->catalog->threads.count, sizeof *threads);
+	AUTO_FREE struct ballot *seen = xcalloc(graph->steps.count, sizeof *seen);
 	for (size_t i = 0; i < graph->sightings.count; i++) {
 		const struct sighting *sighting = &graph->sightings.items[i];
+		const struct graph_step *step = &graph->steps.items[sighting->step];
 		if (!sighting->looked)
 			continue;
 		uint32_t draft =
 			finder->sighted[i] ? root_of(finder, finder->sighted[i] - 1)->number : 0;
-		__typeof__(pools) pool = &pools[graph->steps.items[sighting->step].wait_pool];
-		seen[sighting->step] = draft + 1;
-		pool->draft = pool->lead ? pool->draft : draft;
-		pool->lead += pool->draft == draft ? 1 : -1;
+		vote(&seen[sighting->step], draft);
+		vote(&pools[step->wait_pool], draft);
+		if (step->link != LINK_SLEEP)
+			vote(&threads[graph_thread_of(graph, sighting->step)], draft);
 	}
 	for (uint32_t i = 0; i < graph->steps.count; i++) {
-		uint32_t pool = graph->steps.items[i].wait_pool;
-		uint32_t draft = seen[i] ? seen[i] - 1 : pools[pool].lead ? pools[pool].draft : 0;
-		if (draft)
-			ARRAY_PUSH(&finder->drafts.items[draft - 1].contentions, i);
+		const struct graph_step *step = &graph->steps.items[i];
+		struct ballot ballot = seen[i].lead ? seen[i] : pools[step->wait_pool];
+		if (!ballot.lead && (step_waited_for_thread(step) || step->link == LINK_BRIEF) &&
+		    step->wait_ns < UNSEEN_WAIT_NS)
+			ballot = threads[graph_thread_of(graph, i)];
+		if (ballot.lead && ballot.draft)
+			ARRAY_PUSH(&finder->drafts.items[ballot.draft - 1].contentions, i);
 	}
 }
 
@@ -249,19 +267,6 @@ static bool *held_stacks(struct holds *holds, struct finder *finder, const struc
 	return held;
 }
 
-static void mark_waits(struct graph *graph, const struct contentions *contentions, uint8_t lock)
-{
-	struct graph_step *steps = graph->steps.items;
-	ARRAY_EACH(step, contentions) {
-		steps[*step].lock = lock;
-		const struct graph_step *release = &steps[steps[*step].awaited];
-		struct graph_step *next = release->next == NO_STEP ? NULL : &steps[release->next];
-		if (next && next->link == LINK_ASSUMED &&
-		    steps[next->awaited].actor == steps[*step].actor)
-			next->link = LINK_NONE;
-	}
-}
-
 static void keep_locks(struct locks *locks, struct finder *finder, struct graph *graph,
 		       const struct trace *trace)
 {
@@ -273,7 +278,8 @@ static void keep_locks(struct locks *locks, struct finder *finder, struct graph 
 			ARRAY_SORT(&draft->lock.takers, longest_taker_first);
 			draft->lock.held = held_stacks(holds, finder, draft);
 			ARRAY_PUSH(locks, draft->lock);
-			mark_waits(graph, &draft->contentions, (uint8_t)locks->count);
+			ARRAY_EACH(step, &draft->contentions)
+				graph->steps.items[*step].lock = (uint8_t)locks->count;
 		} else {
 			ARRAY_FREE(&draft->lock.takers);
 		}
@@ -302,20 +308,39 @@ void locks_find(struct locks *locks, struct graph *graph, const struct trace *tr
 	ARRAY_FREE(&finder.places);
 }
 
-void locks_weigh_change(const struct locks *locks, const struct graph *graph, const float *speedups,
-			float shares[static MOST_LOCKS + 1])
+static float saved_share(const struct lock *lock, const struct graph *graph, const float *speedups)
 {
+	double held_ns = 1, saved_ns[2] = {0};
+	for (size_t i = 0; i < graph->cells.count; i++) {
+		const struct replay_cell *cell = &graph->cells.items[i];
+		bool held = lock->held[cell->stack];
+		held_ns += held ? cell->time_ns : 0;
+		saved_ns[held] += speedups[i] * cell->time_ns;
+	}
+	bool confined = saved_ns[true] >= CONFINED_SHARE * (saved_ns[true] + saved_ns[false]);
+	return confined ? (float)(saved_ns[true] / held_ns) : 0;
+}
+
+void locks_weigh_change(const struct locks *locks, const struct graph *graph, const float *speedups,
+			struct hold_change *change)
+{
+	AUTO_FREE bool *held = NULL; /* by cell */
 	for (size_t i = 0; i < locks->count; i++) {
-		double held_ns = 1, saved_ns[2] = {0};
-		for (size_t k = 0; k < graph->cells.count; k++) {
-			const struct replay_cell *cell = &graph->cells.items[k];
-			bool held = locks->items[i].held[cell->stack];
-			held_ns += held ? cell->time_ns : 0;
-			saved_ns[held] += speedups[k] * cell->time_ns;
-		}
-		bool confined =
-			saved_ns[true] >= CONFINED_SHARE * (saved_ns[true] + saved_ns[false]);
-		shares[i + 1] = confined ? (float)(saved_ns[true] / held_ns) : 0;
+		change->saved_shares[i + 1] = saved_share(&locks->items[i], graph, speedups);
+		if (change->saved_shares[i + 1] == 0)
+			continue;
+		held = held ?: xcalloc(graph->cells.count, sizeof *held);
+		for (size_t k = 0; k < graph->cells.count; k++)
+			held[k] |= locks->items[i].held[graph->cells.items[k].stack];
+	}
+	if (!held)
+		return;
+	memset(change->held_shares, 0, graph->pools.count * sizeof *change->held_shares);
+	ARRAY_EACH(sample, &graph->samples) {
+		if (!held[sample->cell] || sample->step == NO_STEP)
+			continue;
+		uint32_t pool = graph_pool_of(graph, sample);
+		change->held_shares[pool] += graph->pools.items[pool].sample_share;
 	}
 }
 

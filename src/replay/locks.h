@@ -33,17 +33,19 @@ struct locks {
 	ARRAY_FIELDS(struct lock); /* most awaited first */
 };
 
-/*
- * The graph has its sightings. This marks the steps that waited for each lock, and takes back what
- * was assumed of them as handovers of work: nobody waits for a thread to take a lock.
- */
+/* The graph has its sightings. This marks the steps that waited for each lock. */
 void locks_find(struct locks *locks, struct graph *graph, const struct trace *trace,
 		const struct catalog *catalog);
 void locks_deinit(struct locks *locks);
 
-/*
- * For each lock, from index 1: the share of its hold that a speedup for each cell saves; or 0 if
- * the change is not confined to code that holds it.
- */
+/* What a change does to the holds of the locks to which it is confined. */
+struct hold_change {
+	/* For each lock, from index 1: the share of all its holds that is saved; 0 for other locks.
+	 */
+	float saved_shares[MOST_LOCKS + 1];
+	float *held_shares; /* for each pool: of its time, for which one of those locks is held */
+};
+
+/* `speedups` has one for each cell. */
 void locks_weigh_change(const struct locks *locks, const struct graph *graph, const float *speedups,
-			float shares[static MOST_LOCKS + 1]);
+			struct hold_change *change);

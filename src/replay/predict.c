@@ -107,7 +107,7 @@ struct forward {
 	struct schedule schedule;
 	float *speedups; /* by cell */
 	float *shares;   /* by pool */
-	float hold_shares[MOST_LOCKS + 1];
+	struct hold_change holds;
 	double untried_slope;
 	size_t spent_steps;
 };
@@ -117,7 +117,9 @@ static struct forward forward_begin(const struct goal *goal)
 	const struct graph *graph = &goal->replay->graph;
 	return (struct forward){.goal = goal,
 				.speedups = xcalloc(graph->cells.count + 1, sizeof(float)),
-				.shares = xcalloc(graph->pools.count + 1, sizeof(float))};
+				.shares = xcalloc(graph->pools.count + 1, sizeof(float)),
+				.holds.held_shares =
+					xcalloc(graph->pools.count + 1, sizeof(float))};
 }
 
 static void forward_end(struct forward *forward)
@@ -125,6 +127,7 @@ static void forward_end(struct forward *forward)
 	schedule_deinit(&forward->schedule);
 	free(forward->speedups);
 	free(forward->shares);
+	free(forward->holds.held_shares);
 }
 
 static void forward_select(struct forward *forward, const struct cell_change *change)
@@ -137,7 +140,7 @@ static void forward_select(struct forward *forward, const struct cell_change *ch
 		forward->speedups[cell] = change->speedups ? (float)change->speedups[cell] : 1;
 	}
 	locks_weigh_change(&forward->goal->replay->locks, graph, forward->speedups,
-			   forward->hold_shares);
+			   &forward->holds);
 	forward->untried_slope = 0;
 	ARRAY_EACH(sample, &graph->samples) {
 		if (forward->speedups[sample->cell] == 0 || sample->step == NO_STEP)
@@ -156,7 +159,7 @@ static double run_span(struct forward *forward, const struct gauge *gauge, doubl
 {
 	const struct graph *graph = &forward->goal->replay->graph;
 	struct scenario scenario = {forward->shares, speedup, lenient,
-				    forward->goal->yardstick.involved, forward->hold_shares};
+				    forward->goal->yardstick.involved, &forward->holds};
 	schedule_run(&forward->schedule, graph, gauge->span, &scenario);
 	forward->spent_steps += gauge->span->end_step - gauge->span->first_step;
 	return gauge_gain(gauge, graph, &forward->schedule);
@@ -169,7 +172,7 @@ static struct prediction forward_tail(struct forward *forward, const struct cell
 	struct scenario scenario = {.shares = forward->shares,
 				    .speedup = speedup,
 				    .involved = goal->yardstick.involved,
-				    .hold_shares = forward->hold_shares};
+				    .holds = &forward->holds};
 	struct estimate gain =
 		tail_gain(&goal->tail, &goal->replay->graph, &goal->yardstick, &scenario);
 	forward->spent_steps += goal->tail.tried_steps;

@@ -10,6 +10,8 @@
 /* A process that competes for a processor keeps it for a time slice, which is longer than this. */
 #define BRIEF_TURN_NS (500 * MICROSECOND)
 #define LONGEST_QUEUE_NS (20 * MILLISECOND)
+/* Of a scene's work. */
+#define PINNED_SHARE 0.9
 
 enum {
 	MOST_STEP_SAMPLES = 8
@@ -313,6 +315,16 @@ static void take(struct scene_builder *builder, const struct cue *cue)
 		take_visit(builder, NULL, event);
 }
 
+static bool is_pinned(const struct scene_builder *builder)
+{
+	const struct graph *graph = builder->graph;
+	const struct catalog_thread *threads = builder->catalog->threads.items;
+	double work_ns[2] = {0};
+	for (uint32_t i = builder->scene.first_step; i < builder->scene.end_step; i++)
+		work_ns[threads[graph_thread_of(graph, i)].pinned] += graph->steps.items[i].work_ns;
+	return work_ns[true] > PINNED_SHARE * (work_ns[true] + work_ns[false]);
+}
+
 void scene_builder_add(struct scene_builder *builder, const struct stretch *stretch, double scale)
 {
 	struct graph *graph = builder->graph;
@@ -334,7 +346,8 @@ void scene_builder_add(struct scene_builder *builder, const struct stretch *stre
 
 	builder->scene.end_step = (uint32_t)graph->steps.count;
 	builder->scene.end_actor = (uint32_t)graph->actors.count;
-	builder->scene.confined = processors_are_confining(&builder->players.processors);
+	builder->scene.confined =
+		processors_are_confining(&builder->players.processors) || is_pinned(builder);
 	ARRAY_PUSH(&graph->scenes, builder->scene);
 	processors_deinit(&builder->players.processors);
 	scopes_settle(&builder->scopes, graph, &builder->scene);

@@ -157,16 +157,30 @@ static double shortened_wait_ns(const struct scheduler *scheduler, const struct 
 	return step->wait_pool ? wait_ns * remaining_share(scheduler, step->wait_pool) : wait_ns;
 }
 
+/* Of the hold that a step waited for; or of the lock's usual one, if that has no samples. */
+static double saved_share_of_hold(const struct scheduler *scheduler, const struct graph_step *step)
+{
+	const struct scenario *scenario = scheduler->scenario;
+	const struct graph_step *holder = &scheduler->graph->steps.items[step->awaited];
+	const float *held = scenario->holds->held_shares, *saved = scenario->shares;
+	double wait_ns = holder->wait_pool ? holder->wait_ns : 0;
+	double held_ns = holder->work_ns * held[holder->pool] + wait_ns * held[holder->wait_pool];
+	double saved_ns =
+		holder->work_ns * saved[holder->pool] + wait_ns * saved[holder->wait_pool];
+	return held_ns > 0 ? MIN(saved_ns / held_ns, 1) : scenario->holds->saved_shares[step->lock];
+}
+
 /*
  * In the faster program threads come to a lock in another order, and nobody waits for a hold that
- * has not begun. So where only the holds shrink, each wait shrinks at least as much.
+ * has not begun. So where only the holds shrink, each wait shrinks at least as its hold does.
  */
 static void limit_lock_wait(struct scheduler *scheduler, uint32_t index)
 {
 	const struct graph_step *step = &scheduler->steps[index];
 	const struct scenario *scenario = scheduler->scenario;
-	double saved =
-		scenario->hold_shares ? scenario->speedup * scenario->hold_shares[step->lock] : 0;
+	if (!scenario->holds || scenario->holds->saved_shares[step->lock] == 0)
+		return;
+	double saved = scenario->speedup * saved_share_of_hold(scheduler, step);
 	if (saved > 0)
 		start_after(scheduler, index,
 			    MAX(1 - saved, 0) * ((double)step->wait_ns + step->latency_ns));

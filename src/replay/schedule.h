@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "replay/graph.h"
+#include "replay/locks.h"
 
 /* A run of steps within one scene. What they await from before it has happened. */
 struct step_span {
@@ -24,8 +24,7 @@ struct scenario {
 	/* By actor. The others are background, and go on using a processor after their last step.
 	 */
 	const bool *involved;
-	/* By a step's lock: speedup x this is saved of the hold, and nothing else. May be NULL. */
-	const float *hold_shares;
+	const struct hold_change *holds; /* at a speedup of 1; may be NULL */
 };
 
 /* Times count from the span's start. */

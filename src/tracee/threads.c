@@ -104,6 +104,15 @@ void threads_set_name(struct threads *threads, const struct thread *thread, cons
 		catalog_string(threads->catalog, name);
 }
 
+void threads_count_sample(struct threads *threads, struct thread *thread)
+{
+	if (__builtin_popcountll(++thread->samples) != 1)
+		return;
+	int allowed = proc_allowed_processors(thread->tid);
+	if (allowed > 0)
+		threads->catalog->threads.items[thread->number].pinned = allowed == 1;
+}
+
 void threads_set_program(struct threads *threads, const struct process *process, const char *name)
 {
 	name = catalog_string(threads->catalog, name);

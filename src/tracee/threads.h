@@ -73,6 +73,7 @@ struct thread {
 	unsigned escapes;         /* times in a row that it could not be held, while overdue */
 	int64_t escapes_floor_ns; /* the ledger's, when they were counted */
 	int64_t sampled_ns, switched_ns;
+	uint64_t samples;
 	int64_t trap_ns; /* lately spent on counting visits */
 
 	struct thread_link sibling, active, unasked, paused, restarting;
@@ -124,6 +125,8 @@ struct thread *threads_add(struct threads *threads, pid_t pid, pid_t tid,
 void threads_remove(struct threads *threads, struct thread *thread, int64_t now_ns);
 void threads_change_id(struct threads *threads, struct thread *thread, pid_t tid);
 void threads_set_name(struct threads *threads, const struct thread *thread, const char *name);
+/* Now and then, and ever more seldom, this looks at whether the thread is pinned. */
+void threads_count_sample(struct threads *threads, struct thread *thread);
 void threads_set_program(struct threads *threads, const struct process *process, const char *name);
 
 void threads_activate(struct threads *threads, struct thread *thread);

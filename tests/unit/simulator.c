@@ -119,8 +119,8 @@ static void fill_catalog(struct catalog *catalog, const struct machine *machine)
 {
 	catalog_init(catalog);
 	for (uint32_t i = 1; i <= machine->threads_started; i++)
-		catalog_add_thread(catalog,
-				   (struct catalog_thread){1, (pid_t)i, "model", "model", false});
+		catalog_add_thread(catalog, (struct catalog_thread){1, (pid_t)i, "model", "model",
+								    .outside = false});
 	catalog_point(catalog, "visit", machine->program->latency);
 	for (uint32_t i = 0; i <= SPIN_STACK; i++) {
 		AUTO_FREE char *location = xasprintf("model.c:%u", i + 1);

@@ -61,13 +61,13 @@ static int by_time(const void *left, const void *right)
 	return ORDER(a->event.time_ns, b->event.time_ns) ?: ORDER(a->order, b->order);
 }
 
-static void fill_catalog(struct catalog *catalog)
+static void fill_catalog(struct catalog *catalog, bool pinned)
 {
 	catalog_init(catalog);
 	for (pid_t i = 1; i < STORY_THREADS; i++)
 		catalog_add_thread(catalog,
 				   (struct catalog_thread){i < FIRST_PROCESS ? 1 : i, i, "",
-							   "story", i == STORY_CLIENT});
+							   "story", i == STORY_CLIENT, pinned});
 	catalog_point(catalog, "visit", false);
 	for (uint32_t code = 0; code < CODES; code++) {
 		AUTO_FREE char *name = xasprintf("code_%u", code);
@@ -89,7 +89,7 @@ static void fill_catalog(struct catalog *catalog)
 
 void story_replay(struct story *story, double length, enum objective_kind kind)
 {
-	fill_catalog(&story->catalog);
+	fill_catalog(&story->catalog, story->pinned);
 	story->trace = (struct trace){
 		.facts = {WAKERS_EXACT, STORY_PROCESSORS, ns_of(PERIOD), .kernel_sampled = true},
 		.surroundings = story->surroundings,

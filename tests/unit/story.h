@@ -31,6 +31,7 @@ struct story {
 	ARRAY(struct told_event) events;
 	struct time_ranges kept; /* all of it if empty */
 	struct surroundings surroundings;
+	bool pinned; /* every thread is */
 	struct catalog catalog;
 	struct trace trace;
 	struct replay *replay;

@@ -47,8 +47,8 @@ static struct scene *scene_create(uint64_t seed)
 	struct scene *scene = NEW(struct scene);
 	catalog_init(&scene->catalog);
 	scene->random = random_seeded(seed);
-	scene->thread = catalog_add_thread(&scene->catalog,
-					   (struct catalog_thread){1, 1, "app", "app", false});
+	scene->thread = catalog_add_thread(
+		&scene->catalog, (struct catalog_thread){1, 1, "app", "app", .outside = false});
 	for (uint32_t i = 0; i < FUNCTIONS; i++) {
 		scene->sites[i] = (uint32_t)((i + seed) % FUNCTIONS);
 		catalog_set_site(&scene->catalog, scene->sites[i],

@@ -302,6 +302,47 @@ TEST(shorter_holds_gain_what_they_really_do_though_the_order_changes)
 	}
 }
 
+/* Two threads alternate under a lock that is never free. One holds for A, the other for B. */
+TEST(a_wait_shrinks_with_the_hold_that_it_was_for_and_not_with_another)
+{
+	STORY story = {0};
+	for (int i = 0; i < 200; i++) {
+		uint32_t thread = 1 + (uint32_t)i % 2;
+		double from = 2.5 * i + 0.5 * (i % 2), to = from + 4 - thread;
+		story_turn(&story, thread, thread - 1, from, to + 0.02, i % 2 ? CODE_B : CODE_A,
+			   EVENT_BLOCK);
+		story_wake(&story, to, 3 - thread, thread);
+		if (thread == 1)
+			story_visit(&story, from + 0.01, thread, VISIT_PROGRESS);
+		look(&story, to + 1, thread, STORY_MUTEX,
+		     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
+	}
+	replay_with_waits(&story, 500);
+	assert_int_equal(replay_locks(story.replay)->count, 1);
+	assert_within(half(&story, 1 << CODE_A), 0.3, 0.01);
+	assert_within(half(&story, 1 << CODE_B), 0.2, 0.01);
+}
+
+/* The first thread runs A, and every 20 ms finds a lock in the hands of one that runs C.
+ * Only the longer waits are seen. */
+TEST(a_busy_thread_that_is_seldom_met_at_a_lock_holds_nobody_back)
+{
+	STORY story = {0};
+	story_turn(&story, 2, 1, 0, 1000, CODE_C, EVENT_EXIT);
+	for (int i = 0; i < 50; i++) {
+		double at = 20 * i;
+		story_turn(&story, 1, 0, at, at + (i % 10 ? 19.97 : 19.5), CODE_A, EVENT_BLOCK);
+		story_visit(&story, at + 10, 1, VISIT_PROGRESS);
+		if (i % 10 == 0)
+			look(&story, at + 19.7, 1, STORY_MUTEX,
+			     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
+		story_wake(&story, at + 20, 1, 2);
+	}
+	replay_with_waits(&story, 1000);
+	assert_within(half(&story, 1 << CODE_A), 0.5, 0.02);
+	assert_within(half(&story, 1 << CODE_C), 0, 0.01);
+}
+
 TEST(a_condition_is_no_lock)
 {
 	STORY story = {0};
@@ -373,6 +414,8 @@ int main(void)
 		cmocka_unit_test(a_lock_is_held_also_where_nobody_waits_for_it_yet),
 		cmocka_unit_test(shorter_holds_gain_what_they_really_do_though_the_order_changes),
 		cmocka_unit_test(waits_count_though_the_looks_lengthened_those_that_were_seen),
+		cmocka_unit_test(a_wait_shrinks_with_the_hold_that_it_was_for_and_not_with_another),
+		cmocka_unit_test(a_busy_thread_that_is_seldom_met_at_a_lock_holds_nobody_back),
 		cmocka_unit_test(a_condition_is_no_lock),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
 	};

@@ -52,6 +52,27 @@ TEST(a_join_that_never_blocked_levels_the_curve_off_and_is_doubted)
 	assert_int_equal(curve.points[1].doubts, 0);
 }
 
+/* One processor runs A for 100 ms. On the other, two threads run B for 40 ms each. */
+TEST(pinned_threads_do_not_move_to_a_processor_that_a_speedup_frees)
+{
+	for (int pinned = 0; pinned < 2; pinned++) {
+		STORY story = {.pinned = pinned};
+		story_start(&story, 0, 1, NO_THREAD);
+		story_turn(&story, 1, 0, 0, 100, CODE_A, EVENT_BLOCK);
+		for (uint32_t thread = 2; thread <= 3; thread++) {
+			story_start(&story, 0, thread, 1);
+			story_turn(&story, thread, 1, 40 * (thread - 2), 40 * (thread - 1), CODE_B,
+				   EVENT_EXIT);
+		}
+		story_turn(&story, 1, 0, 100.01, 101, CODE_C, EVENT_EXIT);
+		story_replay(&story, 101, OBJECTIVE_WHOLE_RUN);
+		if (pinned)
+			assert_near(half(&story, CODE_A), 0.2);
+		else
+			assert_true(half(&story, CODE_A) > 0.3);
+	}
+}
+
 TEST(a_joint_gain_is_not_the_sum)
 {
 	STORY story = {0};
@@ -95,6 +116,23 @@ TEST(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end)
 	story_replay(&story, 200, OBJECTIVE_WHOLE_RUN);
 	assert_near(story_slope(&story, CODE_A), 0.99);
 	assert_near(half(&story, CODE_A), 0.495);
+}
+
+TEST(a_busy_thread_that_is_only_brushed_against_holds_nobody_back)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_start(&story, 0, 2, 1);
+	story_turn(&story, 2, 1, 0, 200, CODE_B, EVENT_EXIT);
+	for (int i = 0; i < 20; i++) {
+		double end = 10 * (i + 1);
+		story_turn(&story, 1, 0, 10 * i, end - (i == 7 ? 0.3 : 0.02), CODE_A, EVENT_BLOCK);
+		story_wake(&story, end, 1, 2);
+	}
+	story_turn(&story, 1, 0, 200, 200.1, CODE_C, EVENT_EXIT);
+	story_replay(&story, 200.1, OBJECTIVE_WHOLE_RUN);
+	assert_near(half(&story, CODE_A), 0.5);
+	assert_near(half(&story, CODE_B), 0);
 }
 
 TEST(a_helper_that_a_timer_s_thread_drives_holds_nobody_back)
@@ -357,6 +395,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_join_that_never_blocked_levels_the_curve_off_and_is_doubted),
+		cmocka_unit_test(pinned_threads_do_not_move_to_a_processor_that_a_speedup_frees),
+		cmocka_unit_test(a_busy_thread_that_is_only_brushed_against_holds_nobody_back),
 		cmocka_unit_test(a_joint_gain_is_not_the_sum),
 		cmocka_unit_test(the_timeline_shows_who_ran_and_who_mattered),
 		cmocka_unit_test(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end),

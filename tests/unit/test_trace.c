@@ -36,8 +36,8 @@ static struct recording *begin(void)
 	struct catalog *catalog = &recording->catalog;
 	catalog_init(catalog);
 	for (pid_t tid = 1; tid <= THREADS; tid++)
-		catalog_add_thread(catalog,
-				   (struct catalog_thread){7, tid, "worker", "app", false});
+		catalog_add_thread(catalog, (struct catalog_thread){7, tid, "worker", "app",
+								    .outside = false});
 	catalog_point(catalog, "frame", false);
 	catalog_set_site(catalog, STACKS, (struct catalog_site){"app.c:1", "main", true});
 	for (uint32_t i = 0; i < STACKS; i++) {
