@@ -27,7 +27,9 @@ enum __attribute__((packed)) ending {
 	ENDING_CUT, /* nothing happened */
 	ENDING_WAIT,
 	ENDING_SIGNAL, /* it woke or created a thread */
-	ENDING_VISIT,
+	ENDING_PROGRESS,
+	ENDING_SCOPE_BEGIN,
+	ENDING_SCOPE_END,
 	ENDING_EXIT,
 };
 

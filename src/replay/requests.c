@@ -8,17 +8,45 @@
 #define LEAST_CALM_SHARE 0.1
 #define LEAST_FITTING 0.25
 
-/* For each step: its thread's time up to its end, without the profiler's share. */
-static double *own_clocks(const struct graph *graph)
+/* A step, and the time that the profiler and the host had taken from its actor by its end. */
+struct toll {
+	uint32_t step;
+	double taken_ns;
+};
+
+struct tolls {
+	struct toll *all; /* by actor, then by step */
+	size_t *firsts;   /* for each actor, and one more */
+};
+
+static struct tolls sum_tolls(const struct graph *graph)
 {
-	double *clocks_ns = xcalloc(graph->steps.count + 1, sizeof *clocks_ns);
-	for (size_t i = 0; i < graph->steps.count; i++) {
-		const struct graph_step *step = &graph->steps.items[i];
-		clocks_ns[i] += (double)(step->end_ns - step_start_ns(step));
-		if (step->next != NO_STEP)
-			clocks_ns[step->next] = clocks_ns[i];
+	struct tolls tolls = {xcalloc(graph->steps.count + 1, sizeof *tolls.all),
+			      xcalloc(graph->actors.count + 1, sizeof *tolls.firsts)};
+	const struct graph_step *steps = graph->steps.items;
+	for (size_t actor = 0, count = 0; actor < graph->actors.count; actor++) {
+		double taken_ns = 0;
+		for (uint32_t i = graph->actors.items[actor].first; i != NO_STEP;
+		     i = steps[i].next) {
+			tolls.all[count++] = (struct toll){i, taken_ns};
+			if (steps[i].next != NO_STEP)
+				taken_ns += (double)(step_start_ns(&steps[steps[i].next]) -
+						     steps[i].end_ns);
+		}
+		tolls.firsts[actor + 1] = count;
 	}
-	return clocks_ns;
+	return tolls;
+}
+
+/* By the end of the actor's last step up to `step`, which may be another's. */
+static double taken_until(const struct tolls *tolls, uint32_t actor, uint32_t step)
+{
+	size_t low = tolls->firsts[actor], high = tolls->firsts[actor + 1];
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+		*(tolls->all[middle].step <= step ? &low : &high) = middle;
+	}
+	return tolls->all[low].taken_ns;
 }
 
 static void prefer_calm(struct requests *requests, const struct time_ranges *disturbed)
@@ -42,7 +70,7 @@ static void prefer_calm(struct requests *requests, const struct time_ranges *dis
 void requests_collect(struct requests *requests, const struct graph *graph,
 		      const struct trace *trace, const struct yardstick *yardstick, uint32_t point)
 {
-	AUTO_FREE double *clocks_ns = own_clocks(graph);
+	struct tolls tolls = sum_tolls(graph);
 	const struct graph_step *steps = graph->steps.items;
 	const struct weighted_span *spans = yardstick->spans.items;
 	uint32_t at = 0;
@@ -54,9 +82,13 @@ void requests_collect(struct requests *requests, const struct graph *graph,
 		if (at == yardstick->spans.count || visit->begin < spans[at].span.first_step)
 			continue;
 		struct time_range time = {steps[visit->begin].end_ns, visit->time_ns};
-		double latency_ns = steps[visit->begin].actor == steps[visit->step].actor
-					    ? clocks_ns[visit->step] - clocks_ns[visit->begin]
-					    : time_range_length(time);
+		/* A request that was handed over is delayed by what delays the thread that ends it.
+		 */
+		uint32_t ender = steps[visit->step].actor;
+		double latency_ns =
+			MAX(time_range_length(time) - taken_until(&tolls, ender, visit->step) +
+				    taken_until(&tolls, ender, visit->begin),
+			    0);
 		/* The longer a request, the less likely that both of its ends are in a span. */
 		double fitting =
 			MAX(1 - time_range_length(time) / time_range_length(spans[at].span.time),
@@ -64,6 +96,8 @@ void requests_collect(struct requests *requests, const struct graph *graph,
 		ARRAY_PUSH(requests, (struct request){latency_ns, spans[at].scale / fitting, time,
 						      visit->begin, visit->step, at});
 	}
+	free(tolls.all);
+	free(tolls.firsts);
 	prefer_calm(requests, &trace->disturbed);
 }
 

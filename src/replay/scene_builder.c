@@ -234,12 +234,16 @@ static void take_sample(struct scene_builder *builder, struct player *player,
 static void take_visit(struct scene_builder *builder, struct player *player,
 		       const struct event *event)
 {
+	static const enum ending endings[] = {[VISIT_PROGRESS] = ENDING_PROGRESS,
+					      [VISIT_BEGIN] = ENDING_SCOPE_BEGIN,
+					      [VISIT_END] = ENDING_SCOPE_END};
 	struct graph *graph = builder->graph;
 	struct graph_visit visit = {event->time_ns, NO_STEP, NO_STEP, event->visit.point,
 				    (float)event->visit.count};
 	if (player) {
 		spins_end(&builder->players, player, event->time_ns);
-		visit.step = strand_close(&player->strand, graph, ENDING_VISIT, event->time_ns);
+		visit.step = strand_close(&player->strand, graph, endings[event->visit.role],
+					  event->time_ns);
 	}
 	if (player && event->visit.role != VISIT_PROGRESS && visit.count > 0)
 		scopes_add(&builder->scopes, graph, event, visit.step,

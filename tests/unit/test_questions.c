@@ -98,6 +98,38 @@ TEST(time_in_the_queue_behind_a_slow_request_counts)
 	assert_within(half(&story, 1 << CODE_B), 10 / 15.75, 0.02);
 }
 
+TEST(short_steps_inside_a_scope_share_no_samples_with_those_outside)
+{
+	STORY story = {0};
+	run_on(&story, 1, 0);
+	for (int i = 0; i < 500; i++) {
+		request(&story, 0.4 * i, 0.2, 0);
+		story_work(&story, 1, 0.4 * i + 0.2, 0.4 * i + 0.4, CODE_B);
+	}
+	story_replay(&story, 200, OBJECTIVE_LATENCY);
+	assert_within(half(&story, 1 << CODE_A), 0.5, 0.01);
+	assert_within(half(&story, 1 << CODE_B), 0, 0.01);
+}
+
+TEST(what_the_profiler_took_is_no_part_of_a_request_that_changed_threads)
+{
+	STORY story = {0};
+	run_on(&story, 1, 0);
+	run_on(&story, 2, 0);
+	for (int i = 0; i < 100; i++) {
+		block(&story, 2, 5 * i + 0.5);
+		story_visit(&story, 5 * i + 1, 1, VISIT_BEGIN);
+		story_wake(&story, 5 * i + 1.01, 2, 1);
+		run_on(&story, 2, 5 * i + 1.01);
+		story_tell(&story, 5 * i + 3,
+			   (struct event){0, EVENT_OVERHEAD, 2,
+					  .overhead = {OVERHEAD_STEAL, MILLISECOND}});
+		story_visit(&story, 5 * i + 4, 2, VISIT_END);
+	}
+	story_replay(&story, 500, OBJECTIVE_LATENCY);
+	assert_within(quantile_ms(&story, 0.5), 2, 0.001);
+}
+
 TEST(beginnings_with_no_end_do_not_lengthen_other_requests)
 {
 	for (uint64_t seed = 0; seed < 20; seed++) {
@@ -416,6 +448,9 @@ int main(void)
 		cmocka_unit_test(waits_count_though_the_looks_lengthened_those_that_were_seen),
 		cmocka_unit_test(a_wait_shrinks_with_the_hold_that_it_was_for_and_not_with_another),
 		cmocka_unit_test(a_busy_thread_that_is_seldom_met_at_a_lock_holds_nobody_back),
+		cmocka_unit_test(short_steps_inside_a_scope_share_no_samples_with_those_outside),
+		cmocka_unit_test(
+			what_the_profiler_took_is_no_part_of_a_request_that_changed_threads),
 		cmocka_unit_test(a_condition_is_no_lock),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
 	};
