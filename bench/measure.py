@@ -60,8 +60,10 @@ def share_with_nobody(coztrace: str) -> str:
 def read_report(coztrace: str, profile: Path = PROFILE, view: str = "") -> dict[str, Any]:
     """A profile with nothing in it gives a report with no results."""
     by = ["--by", view] if view else []
-    output = subprocess.run([coztrace, "report", "--json", *by, profile], capture_output=True).stdout
-    return {"results": [], "warnings": [], **json.loads(output or "{}")}
+    done = subprocess.run([coztrace, "report", "--json", *by, profile], capture_output=True)
+    if done.returncode < 0:
+        sys.exit(f"the report was ended by signal {-done.returncode}")
+    return {"results": [], "warnings": [], **json.loads(done.stdout or "{}")}
 
 
 def point_at(result: dict[str, Any], percent: int) -> Optional[dict[str, Any]]:
