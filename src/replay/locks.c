@@ -111,6 +111,14 @@ static uint32_t taking_site(struct finder *finder, const struct catalog_stack *s
 	return sites[at];
 }
 
+/* A look is dated only roughly, so one at a futex may fall on a wait that a client ended. */
+static bool awaits_program(const struct graph *graph, const struct graph_step *step)
+{
+	return (step_waited_for_thread(step) || step->link == LINK_BRIEF) &&
+	       !graph->actors.items[step->actor].outside &&
+	       !graph->actors.items[graph->steps.items[step->awaited].actor].outside;
+}
+
 static void find_places(struct finder *finder)
 {
 	struct pair_index index = {0}, variables = {0};
@@ -118,7 +126,7 @@ static void find_places(struct finder *finder)
 		const struct sighting *sighting = &finder->graph->sightings.items[i];
 		const struct catalog_stack *stack = &finder->catalog->stacks.items[sighting->stack];
 		if (!sighting->word ||
-		    finder->graph->steps.items[sighting->step].link == LINK_SLEEP ||
+		    !awaits_program(finder->graph, &finder->graph->steps.items[sighting->step]) ||
 		    mentions(stack->callee, signal_words))
 			continue;
 		bool is_lock;
@@ -177,7 +185,6 @@ static void make_drafts(struct finder *finder)
 		root->number = root->number ?: (uint32_t)finder->drafts.count + 1;
 		struct draft *draft = ARRAY_AT(&finder->drafts, root->number - 1);
 		draft->lock.variable = draft->lock.variable ?: place->variable;
-		draft->lock.waited_ns += place->waited_ns;
 		draft->named_lock |= place->named_lock;
 		ARRAY_PUSH(&draft->lock.takers, (struct lock_taker){place->site, place->waited_ns});
 	}
@@ -195,6 +202,17 @@ static void vote(struct ballot *ballot, uint32_t draft)
 	ballot->lead += ballot->draft == draft ? 1 : -1;
 }
 
+/* By stack: negative if it was mostly seen in waits for the outside, and so strayed into others. */
+static int *find_leanings(const struct finder *finder)
+{
+	const struct graph *graph = finder->graph;
+	int *leanings = xcalloc(finder->catalog->stacks.count, sizeof *leanings);
+	ARRAY_EACH(sighting, &graph->sightings)
+		leanings[sighting->stack] +=
+			awaits_program(graph, &graph->steps.items[sighting->step]) ? 1 : -1;
+	return leanings;
+}
+
 /*
  * A wait that was not seen is for the lock that most of its pool's sightings were for. The briefest
  * are hardly ever seen, and go by their thread's other waits for the program.
@@ -205,27 +223,45 @@ static void assign_waits(struct finder *finder)
 	AUTO_FREE struct ballot *pools = xcalloc(graph->pools.count, sizeof *pools);
 	AUTO_FREE struct ballot *threads = xcalloc(finder->catalog->threads.count, sizeof *threads);
 	AUTO_FREE struct ballot *seen = xcalloc(graph->steps.count, sizeof *seen);
+	AUTO_FREE int *leanings = find_leanings(finder);
 	for (size_t i = 0; i < graph->sightings.count; i++) {
 		const struct sighting *sighting = &graph->sightings.items[i];
 		const struct graph_step *step = &graph->steps.items[sighting->step];
-		if (!sighting->looked)
+		if (!sighting->looked || !awaits_program(graph, step) ||
+		    (!sighting->word && leanings[sighting->stack] < 0))
 			continue;
 		uint32_t draft =
 			finder->sighted[i] ? root_of(finder, finder->sighted[i] - 1)->number : 0;
 		vote(&seen[sighting->step], draft);
 		vote(&pools[step->wait_pool], draft);
-		if (step->link != LINK_SLEEP)
-			vote(&threads[graph_thread_of(graph, sighting->step)], draft);
+		vote(&threads[graph_thread_of(graph, sighting->step)], draft);
 	}
 	for (uint32_t i = 0; i < graph->steps.count; i++) {
 		const struct graph_step *step = &graph->steps.items[i];
+		if (!awaits_program(graph, step))
+			continue;
 		struct ballot ballot = seen[i].lead ? seen[i] : pools[step->wait_pool];
-		if (!ballot.lead && (step_waited_for_thread(step) || step->link == LINK_BRIEF) &&
-		    step->wait_ns < UNSEEN_WAIT_NS)
+		if (!ballot.lead && step->wait_ns < UNSEEN_WAIT_NS)
 			ballot = threads[graph_thread_of(graph, i)];
 		if (ballot.lead && ballot.draft)
 			ARRAY_PUSH(&finder->drafts.items[ballot.draft - 1].contentions, i);
 	}
+}
+
+/* The waits give a lock's time, and the looks share it out among its takers. */
+static void time_waits(struct draft *draft, const struct graph *graph)
+{
+	const struct scene *scene = graph->scenes.items;
+	ARRAY_EACH(step, &draft->contentions) {
+		while (*step >= scene->end_step)
+			scene++;
+		draft->lock.waited_ns += scene->scale * graph->steps.items[*step].wait_ns;
+	}
+	double seen_ns = 0;
+	ARRAY_EACH(taker, &draft->lock.takers)
+		seen_ns += taker->waited_ns;
+	ARRAY_EACH(taker, &draft->lock.takers)
+		taker->waited_ns *= seen_ns > 0 ? draft->lock.waited_ns / seen_ns : 0;
 }
 
 static bool is_mutual(const struct finder *finder, const struct contentions *contentions)
@@ -270,6 +306,8 @@ static bool *held_stacks(struct holds *holds, struct finder *finder, const struc
 static void keep_locks(struct locks *locks, struct finder *finder, struct graph *graph,
 		       const struct trace *trace)
 {
+	ARRAY_EACH(draft, &finder->drafts)
+		time_waits(draft, graph);
 	ARRAY_SORT(&finder->drafts, longest_draft_first);
 	struct holds *holds = holds_create(graph, trace, finder->catalog);
 	ARRAY_EACH(draft, &finder->drafts) {

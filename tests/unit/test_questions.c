@@ -30,7 +30,9 @@ static double quantile_ms(const struct story *story, double quantile)
 
 static void run_on(struct story *story, uint32_t thread, double at)
 {
-	story_tell(story, at, (struct event){0, EVENT_SWITCH_IN, thread, .processor = thread - 1});
+	story_tell(story, at,
+		   (struct event){0, EVENT_SWITCH_IN, thread,
+				  .processor = (thread - 1) % STORY_PROCESSORS});
 }
 
 static void block(struct story *story, uint32_t thread, double at)
@@ -375,6 +377,33 @@ TEST(a_busy_thread_that_is_seldom_met_at_a_lock_holds_nobody_back)
 	assert_within(half(&story, 1 << CODE_C), 0, 0.01);
 }
 
+/* In each 4 ms a thread sleeps for 1, and waits as long for a lock, where most looks are late. */
+TEST(looks_that_strayed_from_a_sleep_do_not_hide_a_lock)
+{
+	STORY story = {0};
+	story_turn(&story, 2, 1, 0, 400, CODE_C, EVENT_EXIT);
+	for (int i = 0; i < 100; i++) {
+		double at = 4 * i;
+		story_turn(&story, 1, 0, at, at + 1, CODE_A, EVENT_BLOCK);
+		look(&story, at + 1.5, 1, STORY_SYNC, (struct wait_clue){0});
+		story_wake(&story, at + 2, 1, NO_THREAD);
+		story_turn(&story, 1, 0, at + 2, at + 3, CODE_B, EVENT_BLOCK);
+		story_visit(&story, at + 2.5, 1, VISIT_PROGRESS);
+		if (i % 5 == 0)
+			look(&story, at + 3.5, 1, STORY_MUTEX,
+			     (struct wait_clue){WAIT_FOR_PEER, 64, .word = 1});
+		else if (i % 5 < 3)
+			look(&story, at + 3.5, 1, STORY_SYNC, (struct wait_clue){0});
+		story_wake(&story, at + 4, 1, 2);
+	}
+	replay_with_waits(&story, 400);
+	assert_int_equal(replay_locks(story.replay)->count, 1);
+	assert_true(replay_locks(story.replay)->items->held[CODE_C]);
+	assert_within(replay_locks(story.replay)->items->waited_ns / MILLISECOND, 100, 5);
+	assert_within(replay_locks(story.replay)->items->takers.items->waited_ns / MILLISECOND, 100,
+		      5);
+}
+
 TEST(a_condition_is_no_lock)
 {
 	STORY story = {0};
@@ -384,15 +413,15 @@ TEST(a_condition_is_no_lock)
 static void tell_nonsense(struct story *story, struct random *random)
 {
 	double at = (double)random_below(random, 400) / 4;
-	uint32_t thread = 1 + (uint32_t)random_below(random, 3),
-		 any = (uint32_t)random_next(random);
+	static const uint32_t threads[] = {NO_THREAD, 1, 2, 3, STORY_CLIENT};
+	uint32_t thread = threads[1 + random_below(random, 4)], any = (uint32_t)random_next(random);
 	switch (random_below(random, 7)) {
 	case 0:
 		return run_on(story, thread, at);
 	case 1:
 		return block(story, thread, at);
 	case 2:
-		return story_wake(story, at, thread, any % 4);
+		return story_wake(story, at, thread, threads[any % 5]);
 	case 3:
 		return story_work(story, thread, at, at + 0.1, any % CODES);
 	case 4:
@@ -451,6 +480,7 @@ int main(void)
 		cmocka_unit_test(short_steps_inside_a_scope_share_no_samples_with_those_outside),
 		cmocka_unit_test(
 			what_the_profiler_took_is_no_part_of_a_request_that_changed_threads),
+		cmocka_unit_test(looks_that_strayed_from_a_sleep_do_not_hide_a_lock),
 		cmocka_unit_test(a_condition_is_no_lock),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
 	};
