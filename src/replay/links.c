@@ -43,6 +43,7 @@ enum company {
 struct habit {
 	double work_ns, queued_ns, sleep_ns, life_ns;
 	double sleeps, wakings;
+	double turns, turns_ns; /* waits for another thread that are more than a brush */
 	double waited_ns[COMPANIES], locked_out_ns;
 	double short_waits, short_waits_ns, brushes;
 	bool is_helper;
@@ -52,6 +53,7 @@ struct habit {
 	uint32_t last_woken;         /* the step that `last_waker` ended the wait of */
 	double handovers, reversals; /* the second soon after it had woken its waker */
 	double takeovers;            /* handovers at which it took its waker's processor */
+	double linked;               /* handovers that have got their backpressure so far */
 };
 
 struct linker {
@@ -65,10 +67,19 @@ static struct habit *habit_of(const struct linker *linker, uint32_t step)
 	return &linker->habits[linker->graph->steps.items[step].actor - linker->scene->first_actor];
 }
 
+/* It waits to be given work between its sleeps, so those are for a device and not for the clock. */
+static bool is_fed(const struct habit *habit)
+{
+	return habit->turns > MOST_OF_ALL * habit->sleeps &&
+	       habit->turns_ns > SLIGHT_SHARE * habit->life_ns;
+}
+
 static bool is_paced(const struct habit *habit)
 {
-	return habit->is_helper || habit->work_ns < PACED_SHARE * habit->sleep_ns ||
-	       (habit->work_ns < habit->sleep_ns && habit->wakings < SELDOM_SHARE * habit->sleeps);
+	bool sleepy =
+		habit->work_ns < PACED_SHARE * habit->sleep_ns ||
+		(habit->work_ns < habit->sleep_ns && habit->wakings < SELDOM_SHARE * habit->sleeps);
+	return habit->is_helper || (sleepy && !is_fed(habit));
 }
 
 /* A helper that mostly waits for such threads keeps their pace too. */
@@ -97,6 +108,12 @@ static bool is_short_wait(const struct graph_step *step)
 	return step_waited_for_thread(step) && step->wait_ns < SHORT_WAIT_NS;
 }
 
+/* Unless the kernel dates the wake-up, a wait also holds the time that its thread took to wake. */
+static bool is_brush(const struct linker *linker, const struct graph_step *step)
+{
+	return step->wait_ns < (linker->graph->facts.tier == WAKERS_EXACT ? 1 : 2) * BRUSH_NS;
+}
+
 static void settle_brushes(struct linker *linker)
 {
 	struct graph_step *steps = linker->graph->steps.items;
@@ -106,7 +123,7 @@ static void settle_brushes(struct linker *linker)
 		struct habit *habit = habit_of(linker, i);
 		habit->short_waits++;
 		habit->short_waits_ns += steps[i].wait_ns;
-		habit->brushes += steps[i].wait_ns < BRUSH_NS;
+		habit->brushes += is_brush(linker, &steps[i]);
 	}
 	for (uint32_t i = linker->scene->first_step; i < linker->scene->end_step; i++) {
 		const struct habit *habit = habit_of(linker, i);
@@ -128,6 +145,10 @@ static void observe(struct linker *linker)
 		habit->sleeps += steps[i].link == LINK_SLEEP;
 		if (step_waited_for_thread(&steps[i]))
 			habit_of(linker, steps[i].awaited)->wakings++;
+		if (step_waited_for_thread(&steps[i]) && !is_brush(linker, &steps[i])) {
+			habit->turns++;
+			habit->turns_ns += steps[i].wait_ns;
+		}
 		habit->life_ns += (double)(steps[i].end_ns - step_start_ns(&steps[i]));
 	}
 }
@@ -216,15 +237,21 @@ static bool is_meeting(const struct linker *linker, const struct graph_step *ste
 	       is_part_of_broadcast(signal) || is_part_of_broadcast(&steps[signal->next]);
 }
 
+/*
+ * A waker begins a stretch with no lead, and must end it with none. A lead is gained only once, and
+ * would otherwise count again for every stretch.
+ */
 static void add_backpressure(struct linker *linker, uint32_t number)
 {
 	struct graph_step *steps = linker->graph->steps.items;
 	const struct graph_step *step = &steps[number];
-	const struct habit *habit = habit_of(linker, number);
+	struct habit *habit = habit_of(linker, number);
+	bool is_last = ++habit->linked == habit->handovers && habit->handovers > QUEUE_DEPTH;
 	uint32_t held = steps[step->awaited].next;
 	if (held == NO_STEP || steps[held].link != LINK_NONE || is_paced(habit))
 		return;
-	uint32_t arrival = habit->arrivals[is_meeting(linker, step, habit) ? 0 : QUEUE_DEPTH];
+	uint32_t arrival =
+		habit->arrivals[is_last || is_meeting(linker, step, habit) ? 0 : QUEUE_DEPTH];
 	if (2 * habit->takeovers > habit->handovers && end_of_takeover(linker, number) != NO_STEP)
 		arrival = end_of_takeover(linker, number);
 	if (arrival < held) {

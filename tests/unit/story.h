@@ -31,7 +31,8 @@ struct story {
 	ARRAY(struct told_event) events;
 	struct time_ranges kept; /* all of it if empty */
 	struct surroundings surroundings;
-	bool pinned; /* every thread is */
+	bool pinned;   /* every thread is */
+	bool inferred; /* the wakers are */
 	struct catalog catalog;
 	struct trace trace;
 	struct replay *replay;

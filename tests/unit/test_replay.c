@@ -118,21 +118,58 @@ TEST(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end)
 	assert_near(half(&story, CODE_A), 0.495);
 }
 
+/* With inferred wakers, each wait lasts until its thread runs again. */
 TEST(a_busy_thread_that_is_only_brushed_against_holds_nobody_back)
 {
-	STORY story = {0};
-	story_start(&story, 0, 1, NO_THREAD);
-	story_start(&story, 0, 2, 1);
-	story_turn(&story, 2, 1, 0, 200, CODE_B, EVENT_EXIT);
-	for (int i = 0; i < 20; i++) {
-		double end = 10 * (i + 1);
-		story_turn(&story, 1, 0, 10 * i, end - (i == 7 ? 0.3 : 0.02), CODE_A, EVENT_BLOCK);
-		story_wake(&story, end, 1, 2);
+	for (int inferred = 0; inferred < 2; inferred++) {
+		STORY story = {.inferred = inferred};
+		story_start(&story, 0, 1, NO_THREAD);
+		story_start(&story, 0, 2, 1);
+		story_turn(&story, 2, 1, 0, 400, CODE_B, EVENT_EXIT);
+		for (int i = 0; i < 20; i++) {
+			double end = 20 * (i + 1), wait = inferred ? 0.06 : 0.02;
+			story_turn(&story, 1, 0, 20 * i, end - (i == 7 ? 0.3 : wait), CODE_A,
+				   EVENT_BLOCK);
+			story_wake(&story, end, 1, 2);
+		}
+		story_turn(&story, 1, 0, 400, 400.1, CODE_C, EVENT_EXIT);
+		story_replay(&story, 400.1, OBJECTIVE_WHOLE_RUN);
+		assert_near(half(&story, CODE_A), 0.5);
+		assert_near(half(&story, CODE_B), 0);
 	}
-	story_turn(&story, 1, 0, 200, 200.1, CODE_C, EVENT_EXIT);
-	story_replay(&story, 200.1, OBJECTIVE_WHOLE_RUN);
-	assert_near(half(&story, CODE_A), 0.5);
-	assert_near(half(&story, CODE_B), 0);
+}
+
+/* A buffer is filled every 8 ms. Another thread works on it, and then sleeps for `device` ms. */
+static double gain_of_filling(int rounds, double work, double device)
+{
+	STORY story = {0};
+	story_turn(&story, 1, 0, 0, 8 * rounds + 1, CODE_A, EVENT_PREEMPT);
+	story_turn(&story, 2, 1, 0, work + device, CODE_B, EVENT_BLOCK);
+	story_visit(&story, 0.01, 1, VISIT_PROGRESS);
+	for (int round = 1; round <= rounds; round++) {
+		double at = 8 * round;
+		story_wake(&story, at, 2, 1);
+		story_visit(&story, at + 0.01, 1, VISIT_PROGRESS);
+		story_turn(&story, 2, 1, at, at + work, CODE_B, EVENT_BLOCK);
+		if (device > 0) {
+			story_wake(&story, at + work + device, 2, NO_THREAD);
+			story_turn(&story, 2, 1, at + work + device, at + work + device + 0.01,
+				   CODE_B, EVENT_BLOCK);
+		}
+	}
+	story_replay(&story, 8 * rounds + 7, OBJECTIVE_THROUGHPUT);
+	return half(&story, CODE_A);
+}
+
+TEST(a_thread_that_is_fed_holds_its_feeder_back_although_it_mostly_sleeps)
+{
+	assert_near(gain_of_filling(50, 2, 4), 0.25);
+	assert_near(gain_of_filling(50, 0.2, 5.8), 0.25);
+}
+
+TEST(the_lead_that_a_queue_allows_is_no_gain_in_a_short_stretch)
+{
+	assert_near(gain_of_filling(4, 6, 0), 0.25);
 }
 
 TEST(a_helper_that_a_timer_s_thread_drives_holds_nobody_back)
@@ -400,6 +437,9 @@ int main(void)
 		cmocka_unit_test(a_joint_gain_is_not_the_sum),
 		cmocka_unit_test(the_timeline_shows_who_ran_and_who_mattered),
 		cmocka_unit_test(a_sleeping_helper_holds_nothing_up_at_a_lock_or_at_its_end),
+		cmocka_unit_test(
+			a_thread_that_is_fed_holds_its_feeder_back_although_it_mostly_sleeps),
+		cmocka_unit_test(the_lead_that_a_queue_allows_is_no_gain_in_a_short_stretch),
 		cmocka_unit_test(a_helper_that_a_timer_s_thread_drives_holds_nobody_back),
 		cmocka_unit_test(a_thread_that_ends_with_its_process_is_not_waited_for),
 		cmocka_unit_test(jobs_go_to_whichever_slot_is_free),
