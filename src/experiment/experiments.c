@@ -72,8 +72,16 @@ bool experiments_are_sure(const struct experiments *experiments)
 {
 	bool checks = !experiments->settings.no_pause && planner_has_trials(experiments->planner) &&
 		      !agenda_spares_program(&experiments->agenda);
-	return shortlist_is_precise(&experiments->agenda.shortlist) &&
-	       (!checks || planner_has_decided(experiments->planner));
+	const struct shortlist *shortlist = &experiments->agenda.shortlist;
+	if (!checks || experiments->settings.one_site)
+		return shortlist_is_precise(shortlist) &&
+		       (!checks || planner_has_decided(experiments->planner));
+	for (size_t i = 0; i < shortlist->count; i++)
+		if (shortlist_may_lead(shortlist, i) &&
+		    !planner_has_decided_on(experiments->planner,
+					    subject_of(shortlist->sites[i].site, EXPERIMENT_CPU)))
+			return false;
+	return shortlist_is_precise(shortlist);
 }
 
 static double planned_share(const struct experiments *experiments, int kind)

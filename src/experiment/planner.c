@@ -325,6 +325,13 @@ bool planner_has_decided(const struct planner *planner)
 	return planner->recent.count > 0 && !any_pace_in_doubt(planner);
 }
 
+bool planner_has_decided_on(const struct planner *planner, uint32_t subject)
+{
+	return subject < planner->subjects.count &&
+	       is_decided(planner, &planner->subjects.items[subject]) &&
+	       !any_pace_in_doubt(planner);
+}
+
 bool planner_has_fresh_baseline(const struct planner *planner)
 {
 	return planner->baseline_is_fresh;

@@ -54,6 +54,7 @@ struct expectation {
 void planner_expect(struct planner *planner, uint32_t subject, struct expectation expectation);
 /* Whether more trials of the subjects that were seen lately would tell little. */
 bool planner_has_decided(const struct planner *planner);
+bool planner_has_decided_on(const struct planner *planner, uint32_t subject);
 /* Whether the last experiment was a baseline, and was reported. */
 bool planner_has_fresh_baseline(const struct planner *planner);
 /* Makes the next experiment a baseline. */

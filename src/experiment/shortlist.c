@@ -8,7 +8,13 @@
 #define LEAST_WORTH 0.04
 /* How likely a hot site is taken to matter, although the trace vouches that it does not. */
 #define SURPRISE_CHANCE 0.25
+/* A slope is precise with an error below this, or below that share of itself. */
 #define PRECISE_SLOPE_ERROR 0.025
+#define PRECISE_SHARE 0.08
+/* A site that trails the first by this many errors will stay behind it. */
+#define SURE_ERRORS 3
+/* A shorter trace may be of one phase. */
+#define SHORTEST_SURE_NS SECOND
 
 /* Sums over the samples in which a site is the innermost of its kind. */
 struct own_sums {
@@ -113,10 +119,10 @@ static struct shortlist_entry predict(const struct replay *replay, const struct 
 struct shortlist shortlist_make(const struct trace *trace, const struct catalog *catalog,
 				struct objective objective, unsigned kinds)
 {
-	struct shortlist shortlist = {.objective = objective};
+	double span_ns = (double)(trace->time.end_ns - trace->time.start_ns);
+	struct shortlist shortlist = {.objective = objective, .span_ns = span_ns};
 	struct replay *replay = replay_create(trace, catalog);
 	struct goal *goal = goal_create(replay, &objective);
-	double span_ns = (double)(trace->time.end_ns - trace->time.start_ns);
 	struct site_sums sums =
 		goal ? sum_by_site(replay, goal, catalog, span_ns, kinds) : (struct site_sums){0};
 	shortlist.pauses_mislead =
@@ -147,13 +153,28 @@ const struct shortlist_entry *shortlist_leader(const struct shortlist *shortlist
 	return leader;
 }
 
+/* The part of the error in a site's worth that a longer recording would shrink. */
+static double noise_of(const struct shortlist_entry *site)
+{
+	const struct prediction *slope = &site->slope;
+	double noise = sqrt(MAX(square(slope->gain.error) - square(slope->model_error), 0));
+	return slope->gain.value > site->worth ? noise * site->worth / slope->gain.value : noise;
+}
+
+bool shortlist_may_lead(const struct shortlist *shortlist, size_t index)
+{
+	const struct shortlist_entry *first = shortlist->sites, *site = &shortlist->sites[index];
+	return !(first->worth - site->worth > SURE_ERRORS * hypot(noise_of(first), noise_of(site)));
+}
+
 bool shortlist_is_precise(const struct shortlist *shortlist)
 {
 	for (size_t i = 0; i < shortlist->count; i++) {
-		const struct prediction *slope = &shortlist->sites[i].slope;
-		if (!(square(slope->gain.error) - square(slope->model_error) <
-		      square(PRECISE_SLOPE_ERROR)))
+		const struct shortlist_entry *site = &shortlist->sites[i];
+		if (!isfinite(site->slope.gain.error) ||
+		    (shortlist_may_lead(shortlist, i) &&
+		     noise_of(site) >= MAX(PRECISE_SLOPE_ERROR, PRECISE_SHARE * site->worth)))
 			return false;
 	}
-	return shortlist->count > 0;
+	return shortlist->count > 0 && shortlist->span_ns >= SHORTEST_SURE_NS;
 }

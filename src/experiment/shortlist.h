@@ -23,6 +23,7 @@ struct shortlist {
 	struct shortlist_entry sites[SHORTLIST_LENGTH]; /* by worth */
 	bool pauses_mislead;                            /* too much would run on during them */
 	size_t count;
+	double span_ns; /* of the trace */
 };
 
 enum shortlist_kinds {
@@ -36,5 +37,7 @@ struct shortlist shortlist_make(const struct trace *trace, const struct catalog 
 
 /* The site with the highest slope, or NULL. */
 const struct shortlist_entry *shortlist_leader(const struct shortlist *shortlist);
-/* Whether more of the trace would change little in the leading estimates. */
+/* Whether the site is the first, or too close to it to be told apart. */
+bool shortlist_may_lead(const struct shortlist *shortlist, size_t index);
+/* Whether more of the trace would change little in the estimates of those that may lead. */
 bool shortlist_is_precise(const struct shortlist *shortlist);

@@ -59,7 +59,7 @@ static void init_takers(struct recorder *r)
 	bool guides = !settings->no_pause && !experiments.one_site && !settings->end_to_end;
 	r->shortlist_maker = (struct shortlist_maker){
 		&r->experiments, guides || settings->until_sure || status_wanted(),
-		.lines_only = settings->by == BY_LINE};
+		.urgent = settings->until_sure, .lines_only = settings->by == BY_LINE};
 	run_fail(&r->status, worker_start(&r->shortlist_maker.worker, -1));
 	r->ledger.longest_pause_ns = MIN(settings->longest_pause_ns, LEDGER_LONGEST_PAUSE_NS);
 	say_detail("wake-ups are %s, and time in the kernel is %s", exact ? "recorded" : "inferred",

@@ -7,9 +7,10 @@
 /* Work has no steady state, so its estimates are of the present phase alone. */
 #define PHASE_NS SECOND
 
-/* Replays may take a hundredth of one processor. */
+/* Replays may take a hundredth of one processor, and this many times more if they are urgent. */
 enum {
-	GAP_PER_COST = 100
+	GAP_PER_COST = 100,
+	URGENCY = 3
 };
 
 struct shortlist_job {
@@ -46,7 +47,7 @@ static void finish_shortlist(struct job *job)
 		experiments_set_shortlist(maker->experiments, &order->shortlist);
 		gap_ns = MAX(gap_ns, GAP_PER_COST * order->cost_ns);
 	}
-	maker->due_ns = now_ns + gap_ns;
+	maker->due_ns = now_ns + MAX(gap_ns / (maker->urgent ? URGENCY : 1), SHORTEST_GAP_NS);
 }
 
 void shortlist_maker_start(struct shortlist_maker *maker, struct surroundings surroundings)

@@ -8,6 +8,7 @@
 struct shortlist_maker {
 	struct experiments *experiments;
 	bool wanted;
+	bool urgent;     /* the recording ends as soon as a list is sure */
 	bool lines_only; /* otherwise functions too, or only those where the experiments say so */
 
 	struct worker worker;

@@ -256,6 +256,26 @@ TEST(no_pause_runs_no_experiment_and_still_becomes_sure)
 	assert_true(outcome.sure);
 }
 
+static struct shortlist two_sites(double second_slope, double second_error)
+{
+	return (struct shortlist){
+		.sites = {{.worth = 0.5, .slope.gain = {0.5, 0.02}},
+			  {.worth = second_slope, .slope.gain = {second_slope, second_error}}},
+		.count = 2,
+		.span_ns = 2 * SECOND};
+}
+
+TEST(only_sites_that_may_lead_must_be_precise)
+{
+	struct shortlist far = two_sites(0.1, 0.06), near = two_sites(0.4, 0.06),
+			 tied = two_sites(0.49, 0.02), brief = two_sites(0.1, 0.01);
+	brief.span_ns = SECOND / 2;
+	assert_true(shortlist_is_precise(&far));
+	assert_false(shortlist_is_precise(&near));
+	assert_true(shortlist_is_precise(&tied) && shortlist_may_lead(&tied, 1));
+	assert_false(shortlist_is_precise(&brief));
+}
+
 TEST(a_budget_forgets_what_was_spent_long_ago)
 {
 	struct budget budget = {.share = 0.1};
@@ -275,6 +295,7 @@ int main(void)
 		cmocka_unit_test(a_trial_in_which_pauses_let_a_timeout_expire_is_left_out),
 		cmocka_unit_test(pauses_keep_to_the_budget),
 		cmocka_unit_test(no_pause_runs_no_experiment_and_still_becomes_sure),
+		cmocka_unit_test(only_sites_that_may_lead_must_be_precise),
 		cmocka_unit_test(a_budget_forgets_what_was_spent_long_ago),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
