@@ -157,21 +157,23 @@ static int64_t median(int64_t *values, size_t count)
 	return count ? values[count / 2] : 0;
 }
 
-/* An interrupt shows as a gap between two readings of the clock. */
+/*
+ * An interrupt shows as a gap between two readings of the clock. A host may add many shorter ones,
+ * so only the longest in each period counts.
+ */
 int64_t calibrate_interrupt(void)
 {
 	const struct perf_spec spec = {
 		.role = PERF_ROLE_SAMPLER, .period = 200 * MICROSECOND, .threads_only = true};
 	AUTO_CLOSE int fd = perf_open(&spec, 0, -1);
-	int64_t gaps_ns[BATCHES], last_ns = clock_now_ns(), end_ns = last_ns + 20 * MILLISECOND;
-	size_t count = 0;
-	while (count < BATCHES && last_ns < end_ns) {
-		int64_t now_ns = clock_now_ns();
-		if (now_ns - last_ns > MICROSECOND)
-			gaps_ns[count++] = now_ns - last_ns;
-		last_ns = now_ns;
-	}
-	return MIN(median(gaps_ns, count), 50 * MICROSECOND);
+	int64_t longest_ns[BATCHES] = {0}, last_ns = clock_now_ns();
+	for (size_t i = 0; i < BATCHES; i++)
+		for (int64_t end_ns = last_ns + (int64_t)spec.period; last_ns < end_ns;) {
+			int64_t now_ns = clock_now_ns();
+			longest_ns[i] = MAX(longest_ns[i], now_ns - last_ns);
+			last_ns = now_ns;
+		}
+	return MIN(median(longest_ns, BATCHES), 50 * MICROSECOND);
 }
 
 struct rally {
