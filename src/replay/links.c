@@ -111,7 +111,7 @@ static bool is_short_wait(const struct graph_step *step)
 /* Unless the kernel dates the wake-up, a wait also holds the time that its thread took to wake. */
 static bool is_brush(const struct linker *linker, const struct graph_step *step)
 {
-	return step->wait_ns < (linker->graph->facts.tier == WAKERS_EXACT ? 1 : 2) * BRUSH_NS;
+	return step->wait_ns < (linker->graph->facts.tier == WAKERS_EXACT ? 1.0 : 2.0) * BRUSH_NS;
 }
 
 static void settle_brushes(struct linker *linker)

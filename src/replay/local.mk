@@ -32,6 +32,7 @@ libcoztrace_a_SOURCES += \
 	src/replay/sleeps.c src/replay/sleeps.h \
 	src/replay/spins.c src/replay/spins.h \
 	src/replay/strand.c src/replay/strand.h \
+	src/replay/surplus.c src/replay/surplus.h \
 	src/replay/tail.c src/replay/tail.h \
 	src/replay/timeline.c \
 	src/replay/yardstick.c src/replay/yardstick.h

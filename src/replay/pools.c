@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "replay/pair_index.h"
+#include "replay/surplus.h"
 
 enum {
 	FULL_POOL_SAMPLES = 16,
@@ -27,8 +28,6 @@ struct pool_draft {
 struct pooling {
 	struct graph *graph;
 	uint32_t *step_samples;
-	uint32_t *roles; /* by thread */
-	struct pair_index kind_index;
 	ARRAY(struct step_kind) kinds;
 	ARRAY(struct pool_draft) drafts;
 };
@@ -67,13 +66,28 @@ static uint32_t shape_of(const struct graph *graph, const struct graph_step *ste
 	       (step->link == LINK_SLEEP);
 }
 
-static void place_step(struct pooling *pooling, uint32_t number, enum ending opening)
+/* Gives each step the number of its kind, and returns how many kinds there are. */
+static size_t sort_steps(const struct graph *graph, const struct catalog *catalog, uint32_t *kinds)
+{
+	AUTO_FREE uint32_t *roles = assign_roles(graph, catalog);
+	AUTO_FREE enum ending *openings = xcalloc(graph->actors.count + 1, sizeof *openings);
+	struct pair_index index = {0};
+	size_t count = 0;
+	for (uint32_t i = 0; i < graph->steps.count; i++) {
+		const struct graph_step *step = &graph->steps.items[i];
+		kinds[i] = pair_index_find(&index, roles[graph->actors.items[step->actor].thread],
+					   shape_of(graph, step, openings[step->actor]));
+		count = MAX(count, kinds[i] + 1);
+		openings[step->actor] = step->ending;
+	}
+	pair_index_deinit(&index);
+	return count;
+}
+
+static void place_step(struct pooling *pooling, uint32_t number, uint32_t index)
 {
 	struct graph *graph = pooling->graph;
 	struct graph_step *step = &graph->steps.items[number];
-	uint32_t role = pooling->roles[graph->actors.items[step->actor].thread];
-	uint32_t index =
-		pair_index_find(&pooling->kind_index, role, shape_of(graph, step, opening));
 	struct step_kind *kind = ARRAY_AT(&pooling->kinds, index);
 	if (!kind->open_pool) {
 		ARRAY_PUSH(&graph->pools, (struct sample_pool){0});
@@ -130,20 +144,16 @@ static void weigh_samples(struct pooling *pooling)
 
 void pools_form(struct graph *graph, const struct catalog *catalog)
 {
+	AUTO_FREE uint32_t *step_kinds = xcalloc(graph->steps.count + 1, sizeof *step_kinds);
+	surplus_drop(graph, catalog, step_kinds, sort_steps(graph, catalog, step_kinds));
 	AUTO_FREE uint32_t *step_samples = xcalloc(graph->steps.count + 1, sizeof *step_samples);
-	AUTO_FREE uint32_t *roles = assign_roles(graph, catalog);
-	AUTO_FREE enum ending *openings = xcalloc(graph->actors.count + 1, sizeof *openings);
 	ARRAY_EACH(sample, &graph->samples)
 		if (sample->step != NO_STEP)
 			step_samples[sample->step]++;
-	struct pooling pooling = {.graph = graph, .step_samples = step_samples, .roles = roles};
-	for (uint32_t i = 0; i < graph->steps.count; i++) {
-		const struct graph_step *step = &graph->steps.items[i];
-		place_step(&pooling, i, openings[step->actor]);
-		openings[step->actor] = step->ending;
-	}
+	struct pooling pooling = {.graph = graph, .step_samples = step_samples};
+	for (uint32_t i = 0; i < graph->steps.count; i++)
+		place_step(&pooling, i, step_kinds[i]);
 	weigh_samples(&pooling);
-	pair_index_deinit(&pooling.kind_index);
 	ARRAY_FREE(&pooling.kinds);
 	ARRAY_FREE(&pooling.drafts);
 }

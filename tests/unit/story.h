@@ -33,6 +33,7 @@ struct story {
 	struct surroundings surroundings;
 	bool pinned;   /* every thread is */
 	bool inferred; /* the wakers are */
+	double switch_cost;
 	struct catalog catalog;
 	struct trace trace;
 	struct replay *replay;

@@ -357,6 +357,24 @@ TEST(a_busy_neighbour_takes_a_share_of_the_processor)
 	assert_near(half(&story, CODE_A), 0.5);
 }
 
+/* Each turn is half code and half a call, which also gets the samples of the watching. */
+TEST(samples_of_a_watched_switch_take_nothing_from_the_code)
+{
+	STORY story = {.switch_cost = 0.1};
+	for (int turn = 0; turn < 200; turn++) {
+		double at = 0.45 * turn;
+		run_from(&story, 1, 0, at);
+		story_work(&story, 1, at, at + 0.1, CODE_A);
+		for (int twice = 0; twice < 2; twice++)
+			story_work(&story, 1, at + 0.1, at + 0.2, (enum code)STORY_SYNC);
+		story_visit(&story, at + 0.2, 1, VISIT_PROGRESS);
+		mark(&story, 1, at + 0.2, EVENT_BLOCK);
+	}
+	story_replay(&story, 90, OBJECTIVE_THROUGHPUT);
+	assert_within(half(&story, CODE_A) * goal_baseline(story.goal).time_ns / MICROSECOND, 50,
+		      2);
+}
+
 TEST(one_visit_is_no_rate)
 {
 	STORY story = {0};
@@ -451,6 +469,7 @@ int main(void)
 			latency_includes_the_queue_and_no_request_is_served_before_it_comes),
 		cmocka_unit_test(sleeps_until_a_deadline_are_a_doubt_and_other_sleeps_are_not),
 		cmocka_unit_test(a_busy_neighbour_takes_a_share_of_the_processor),
+		cmocka_unit_test(samples_of_a_watched_switch_take_nothing_from_the_code),
 		cmocka_unit_test(one_visit_is_no_rate),
 		cmocka_unit_test(lost_events_are_a_doubt),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),
