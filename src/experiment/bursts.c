@@ -58,7 +58,7 @@ void bursts_take(struct bursts *bursts, const struct event *event)
 static bool traps_fit(const struct bursts *bursts)
 {
 	int64_t counted_ns = MAX(bursts->now_ns - bursts->opened_ns, SHORTEST_BURST_NS);
-	return bursts->trap_balance_ns >= 0 ||
+	return bursts->limits.traps >= 1 || bursts->trap_balance_ns >= 0 ||
 	       bursts->trap_cost_ns <= bursts->limits.traps * (double)counted_ns;
 }
 

@@ -24,13 +24,14 @@ static void repeat(struct bursts *bursts, unsigned count, struct event event)
 		bursts_take(bursts, &event);
 }
 
-static struct outcome watch(struct habits habits, struct cost_limits limits, int64_t length_ns,
-			    uint64_t seed)
+static struct outcome watch_after(int64_t lull_ns, struct habits habits, struct cost_limits limits,
+				  int64_t length_ns, uint64_t seed)
 {
 	struct bursts bursts;
 	bursts_init(&bursts, limits, facts, seed, 0);
 	struct outcome outcome = {.bursts = 1};
-	for (int64_t now_ns = MILLISECOND; now_ns <= length_ns; now_ns += MILLISECOND) {
+	bursts_tick(&bursts, lull_ns, 0, false);
+	for (int64_t now_ns = lull_ns + MILLISECOND; now_ns <= length_ns; now_ns += MILLISECOND) {
 		unsigned visits = bursts.traps_rest ? 0 : habits.visits;
 		unsigned lost = (bursts.open * habits.switches + visits) * 10 / 500;
 		repeat(&bursts,
@@ -51,6 +52,12 @@ static struct outcome watch(struct habits habits, struct cost_limits limits, int
 	outcome.watched = (double)bursts.watched_ns / (double)length_ns;
 	outcome.counted = 1 - (double)bursts.uncounted_ns / (double)length_ns;
 	return outcome;
+}
+
+static struct outcome watch(struct habits habits, struct cost_limits limits, int64_t length_ns,
+			    uint64_t seed)
+{
+	return watch_after(0, habits, limits, length_ns, seed);
 }
 
 TEST(any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow)
@@ -77,6 +84,13 @@ TEST(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time)
 	struct cost_limits some = {0.02, 0.02, 0.01}, none = {1, 1, 1};
 	assert_true(watch((struct habits){8, 2, 1}, some, 10 * SECOND, 1).watched == 1);
 	assert_true(watch((struct habits){1, 50, 50}, none, 10 * SECOND, 1).watched == 1);
+}
+
+TEST(without_a_limit_traps_never_rest_even_if_they_fill_every_processor_after_a_lull)
+{
+	struct cost_limits none = {1, 1, 1};
+	assert_true(watch_after(SECOND, (struct habits){2, 0, 200}, none, 5 * SECOND, 1).counted ==
+		    1);
 }
 
 TEST(traps_go_on_counting_in_the_gaps_only_if_they_fit)
@@ -108,6 +122,8 @@ int main(void)
 		cmocka_unit_test(
 			any_program_is_watched_within_the_limits_and_for_most_of_what_they_allow),
 		cmocka_unit_test(a_cheap_program_and_any_without_a_limit_are_watched_all_the_time),
+		cmocka_unit_test(
+			without_a_limit_traps_never_rest_even_if_they_fill_every_processor_after_a_lull),
 		cmocka_unit_test(traps_go_on_counting_in_the_gaps_only_if_they_fit),
 		cmocka_unit_test(a_brief_flurry_of_visits_is_counted_exactly),
 		cmocka_unit_test(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts),
