@@ -42,7 +42,7 @@ STAGE size_t sort_words(void)
 STAGE long look_up_words(size_t count)
 {
 	long found = 0;
-	for (size_t i = 0; i < WORDS; i += 2)
+	for (size_t i = 0; i < WORDS; i += 5)
 		found += bsearch(words[i], sorted, count, sizeof *sorted, (comparison)strcmp) !=
 			 NULL;
 	return found;

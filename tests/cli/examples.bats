@@ -32,7 +32,7 @@ profile_example() {
 @test "batch, with no option" {
 	cc -O2 -g -pthread -o batch "$ROOT/examples/batch.c"
 	run -0 --separate-stderr ./coztrace ./batch 5
-	assert_output "250000 words found"
+	assert_output "100000 words found"
 	run -0 ./coztrace report --json --by function
 	assert_equal "$(jq -r '.results[0].point' <<<"$output")" end-to-end
 	run jq -r '.results[] | select(any(.curve[]; .line_speedup == 0.5)) | .function' <<<"$output"
