@@ -13,7 +13,7 @@
 
 enum {
 	WORDS = 100000,
-	LOG_LINES = 70000 /* in each round */
+	LOG_LINES = 52000 /* in each round */
 };
 
 static char words[WORDS][16], sorted[WORDS][16];
