@@ -153,18 +153,26 @@ def compare(label: str, truth: float, said: float, allowed: float) -> bool:
     return met
 
 
+def compare_latencies(label: str, client: Figures, requests: dict[str, float]) -> Iterator[bool]:
+    for figure, key in {"mean": "baseline_ns", "p50": "median_ns", "p99": "p99_ns"}.items():
+        yield compare(f"{label}, {figure} in ms", client[figure], (requests.get(key) or 0) / 1e6,
+                      MOST_ERROR * client[figure] + LATENCY_ALLOWANCE_MS)
+
+
 def check_figures(name: str, args: argparse.Namespace) -> Iterator[bool]:
+    """The client's figures are those during the recording, and the mean of bare runs around it."""
     with running(SERVICES[name]) as server:
         for pace, rate in {"fixed": FIXED_RATE, "waiting": 0}.items():
-            own = record(f"{name}-{pace}", server, args.seconds, rate, args)
+            before = server.drive(args.seconds, rate)
+            during = record(f"{name}-{pace}", server, args.seconds, rate, args)
+            after = server.drive(args.seconds, rate)
+            bare = {figure: (before[figure] + after[figure]) / 2 for figure in before}
             points = {point["name"]: point for point in read_report(args.coztrace).get("points", [])}
-            period_ns = points.get("replies", {}).get("baseline_ns")
-            yield compare(f"{name}, {pace}, replies a second", own["rate"],
-                          1e9 / period_ns if period_ns else 0, MOST_RATE_ERROR * own["rate"])
-            for figure, key in {"mean": "baseline_ns", "p50": "median_ns", "p99": "p99_ns"}.items():
-                yield compare(f"{name}, {pace}, {figure} in ms", own[figure],
-                              (points.get("requests", {}).get(key) or 0) / 1e6,
-                              MOST_ERROR * own[figure] + LATENCY_ALLOWANCE_MS)
+            for when, client, key in (("during", during, "counted_ns"), ("bare", bare, "baseline_ns")):
+                period_ns = points.get("replies", {}).get(key)
+                yield compare(f"{name}, {pace}, {when}, replies a second", client["rate"],
+                              1e9 / period_ns if period_ns else 0, MOST_RATE_ERROR * client["rate"])
+                yield from compare_latencies(f"{name}, {pace}, {when}", client, points.get("requests", {}))
 
 
 def check_saturation(name: str, args: argparse.Namespace) -> Iterator[bool]:

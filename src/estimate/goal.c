@@ -248,6 +248,7 @@ static bool sum_up(struct goal *goal, const struct objective *objective, const s
 	goal->misfit = objective->alteration ? 0 : MIN(fabs(costs->misfit_ns / costs->total_ns), 1);
 	goal->is_sample = kind != OBJECTIVE_WHOLE_RUN || target->by_proxy;
 	goal->baseline.time_ns = whole_ns / (counts_marks ? costs->count : target->visits);
+	goal->baseline.counted_ns = objective->alteration ? NAN : objective->counted_ns ?: NAN;
 	goal->baseline.kept_visits = kind == OBJECTIVE_WORK ? costs->count : target->kept_visits;
 	attribute(goal, costs->parts, whole_ns);
 	find_pace(goal, &costs->meter, objective->within != NULL);

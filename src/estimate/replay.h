@@ -62,6 +62,7 @@ void goal_destroy(struct goal *goal);
 struct goal_baseline {
 	/* The whole run, the time between visits or the mean latency, less the profiler's share. */
 	double time_ns;
+	double counted_ns; /* between the visits that were counted, with that share; or NAN */
 	double kept_visits;
 	double running_share;   /* of the critical path; the rest waits for the outside */
 	double displaced_share; /* of the critical path: untraced processes had the processor */

@@ -5,8 +5,8 @@
 /* Of its requests and calls. A thread that blocks for each may still get a stray event. */
 #define INTERLEAVED_SHARE 0.1
 
-/* Of its calls. A client that sleeps more seldom is too busy to show what it waits for. */
-#define TELLING_SLEEPS_SHARE 0.1
+/* A client that has slept more seldom has not shown what it waits for. */
+#define TELLING_SLEEPS 30
 
 /* How far a track has been followed. */
 struct hand {
@@ -155,11 +155,10 @@ static void find_habits(struct runs *runs, const struct model *model)
 		double left = MAX(tally->left, tally->has_many_clients ? tally->looped : 0);
 		runs->threads[i].does_jobs |= runs->errands.is_helper[i];
 		runs->threads[i].interleaves = left > INTERLEAVED_SHARE * tally->begun;
-		runs->threads[i].keeps_own_time =
-			2 * tally->timed_calls > tally->calls ||
-			(model->catalog->threads.items[i].outside &&
-			 tally->sleeps > TELLING_SLEEPS_SHARE * tally->calls &&
-			 4 * tally->full_sleeps < 3 * tally->sleeps);
+		runs->threads[i].keeps_own_time = 2 * tally->timed_calls > tally->calls ||
+						  (model->catalog->threads.items[i].outside &&
+						   tally->sleeps >= TELLING_SLEEPS &&
+						   4 * tally->full_sleeps < 3 * tally->sleeps);
 		runs->threads[i].idle_object = tallies[i].idle_object.leader;
 	}
 }

@@ -177,6 +177,7 @@ static void init_counters(struct recorder *r)
 		&r->points,
 		&r->images,
 		&r->survey,
+		&r->watching.bursts,
 		r->setup.ebpf.programs,
 		settings->warmup_ns,
 		.may_end_soon = settings->command && settings->duration_ns == NEVER,

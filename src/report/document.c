@@ -175,6 +175,7 @@ static json_t *point_of(const struct point_summary *summary)
 		{"name", json_from_bytes(summary->point.name)},
 		{"metric", json_string(metric_name(&summary->point))},
 		{"baseline_ns", json_from_double(summary->baseline_cost_ns)},
+		{"counted_ns", json_from_double(summary->goals.baseline.counted_ns ?: NAN)},
 		{"quantile", json_from_double(summary->quantile ?: NAN)},
 		{"requests", summary->point.latency
 				     ? json_integer((json_int_t)summary->requests.count)

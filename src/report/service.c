@@ -7,7 +7,7 @@
 #include "report/wording.h"
 #include "trace/profile/json_text.h"
 
-/* Of a request's time. */
+/* Of a request's time, or of the rate. */
 #define LEAST_SHOWN_SHARE 0.025
 #define SLOW_CLASS_FACTOR 2
 
@@ -102,6 +102,11 @@ char *requests_text(const struct analysis *analysis)
 		text_append(&text, " (99%% within %s)", tail);
 	if (rate)
 		text_append(&text, ", at %s a second", rate);
+	double counted_ns = replies ? replies->goals.baseline.counted_ns : NAN;
+	if (replies && counted_ns > (1 + LEAST_SHOWN_SHARE) * replies->baseline_cost_ns) {
+		AUTO_FREE char *counted = rate_text(counted_ns);
+		text_append(&text, " (%s while recorded)", counted);
+	}
 	text_append(&text, ".");
 	return text;
 }

@@ -201,5 +201,5 @@ struct stream_facts {
 	int64_t interrupt_ns; /* what one interrupt takes from a thread */
 	int64_t switch_ns; /* what being watched adds to a turn on a processor, half at each end */
 	bool kernel_sampled;
-	int64_t socket_ns; /* what an EVENT_SOCKET costs; it is not stored */
+	int64_t socket_ns; /* what an EVENT_SOCKET takes from its thread */
 };

@@ -98,14 +98,14 @@ static void fill_catalog(struct catalog *catalog, bool pinned, uint32_t queued_p
 void story_replay(struct story *story, double length, enum objective_kind kind)
 {
 	fill_catalog(&story->catalog, story->pinned, story->queued_percent);
-	story->trace = (struct trace){.facts = {story->inferred ? WAKERS_INFERRED : WAKERS_EXACT,
-						STORY_PROCESSORS, ns_of(PERIOD),
-						.switch_ns = ns_of(story->switch_cost),
-						.kernel_sampled = true},
-				      .surroundings = story->surroundings,
-				      .time = {0, ns_of(length)},
-				      .has_start = true,
-				      .has_end = true};
+	story->trace = (struct trace){
+		.facts = {story->inferred ? WAKERS_INFERRED : WAKERS_EXACT, STORY_PROCESSORS,
+			  ns_of(PERIOD), .switch_ns = ns_of(story->switch_cost),
+			  .socket_ns = ns_of(story->socket_cost), .kernel_sampled = true},
+		.surroundings = story->surroundings,
+		.time = {0, ns_of(length)},
+		.has_start = true,
+		.has_end = true};
 	if (!story->kept.count)
 		story_keep(story, 0, length);
 	ARRAY_SORT(&story->events, by_time);

@@ -36,7 +36,7 @@ struct story {
 	bool pinned;             /* every thread is */
 	bool inferred;           /* the wakers are */
 	uint32_t queued_percent; /* of every thread */
-	double switch_cost;
+	double switch_cost, socket_cost;
 	struct catalog catalog;
 	struct trace trace;
 	struct replay *replay;

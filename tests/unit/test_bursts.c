@@ -136,6 +136,18 @@ TEST(missed_visits_are_estimated_from_the_time_since_their_point_was_armed)
 	assert_true(bursts_missed_for_each(&bursts, armed) == 2);
 }
 
+TEST(counting_replies_in_a_gap_is_a_cost_that_delays_no_burst)
+{
+	struct bursts bursts;
+	bursts_init(&bursts, (struct cost_limits){0.02, 0.02, 1},
+		    (struct stream_facts){.socket_ns = 250}, 1, 0);
+	bursts_change(&bursts);
+	double balance_ns = bursts.balance_ns;
+	bursts_take_counted_replies(&bursts, 100000);
+	assert_true(bursts_tick(&bursts, SECOND, 0, false) == 50 * MILLISECOND);
+	assert_true(bursts.balance_ns == balance_ns);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -149,6 +161,7 @@ int main(void)
 		cmocka_unit_test(traps_go_on_counting_in_the_gaps_only_if_they_fit),
 		cmocka_unit_test(a_brief_flurry_of_visits_is_counted_exactly),
 		cmocka_unit_test(traps_that_would_take_most_of_a_burst_are_off_in_most_bursts),
+		cmocka_unit_test(counting_replies_in_a_gap_is_a_cost_that_delays_no_burst),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -471,6 +471,82 @@ TEST(requests_that_overlap_on_a_connection_are_not_timed)
 	story_deinit(&story);
 }
 
+static void send_to_other_end(struct story *story, struct actor *sender, uint64_t connection)
+{
+	bool is_server = sender->thread != STORY_CLIENT;
+	struct event event = {0, EVENT_SOCKET, sender->thread,
+			      .socket = {SOCKET_ARRIVAL, 1, 0, connection, FRONT, !is_server}};
+	story_tell(story, sender->free += 0.001, event);
+	event.socket.action = SOCKET_SEND;
+	event.socket.is_server = is_server;
+	story_tell(story, sender->free += 0.001, event);
+}
+
+static void nap(struct story *story, struct actor *client, double until, uint32_t waker)
+{
+	story_tell(story, client->free += 0.001,
+		   (struct event){.kind = EVENT_BLOCK, .thread = STORY_CLIENT});
+	story_wake(story, until, STORY_CLIENT, waker);
+	story_tell(story, client->free = until,
+		   (struct event){0, EVENT_SWITCH_IN, STORY_CLIENT, .processor = 1});
+}
+
+/*
+ * A recorded client makes 16 calls for each time that it sleeps. It sleeps either until its answers
+ * have come, or afterwards until its next calls are due.
+ */
+static double run_busy_client(struct story *story, bool waits)
+{
+	enum {
+		CALLS = 16
+	};
+	struct actor loop = {READER, .free = 0.01}, client = {STORY_CLIENT, .free = 0.1};
+	story_tell(story, 0, (struct event){0, EVENT_SWITCH_IN, READER, .processor = 0});
+	story_tell(story, 0, (struct event){0, EVENT_SWITCH_IN, STORY_CLIENT, .processor = 1});
+	for (uint32_t round = 0; round < REQUESTS / CALLS; round++) {
+		for (uint64_t i = 1; i <= CALLS; i++)
+			send_to_other_end(story, &client, i);
+		sleep_until(story, &loop, client.free + 0.0005, OBJECT_DESCRIPTOR, STORY_CLIENT);
+		for (uint64_t i = 1; i <= CALLS; i++) {
+			use_socket(story, loop.free += 0.001, READER, SOCKET_READ, i);
+			work(story, &loop, 0.1, CODE_A);
+			story_visit(story, loop.free += 0.001, READER, VISIT_PROGRESS);
+			send_to_other_end(story, &loop, i);
+		}
+		if (waits)
+			nap(story, &client, loop.free += 0.001, READER);
+		client.free = loop.free += 0.001;
+		for (uint64_t i = 1; i <= CALLS; i++)
+			story_tell(story, client.free += 0.001,
+				   (struct event){0, EVENT_SOCKET, STORY_CLIENT,
+						  .socket = {SOCKET_READ, 1, 0, i, FRONT}});
+		if (!waits)
+			nap(story, &client, client.free + 0.2, NO_THREAD);
+	}
+	return client.free + 0.01;
+}
+
+TEST(a_client_that_seldom_sleeps_still_shows_whether_it_waits)
+{
+	for (int waits = 0; waits < 2; waits++) {
+		struct story story = {0};
+		story_replay(&story, run_busy_client(&story, waits), OBJECTIVE_THROUGHPUT);
+		assert_int_equal(replay_service(story.replay)->clients_wait, waits);
+		story_deinit(&story);
+	}
+}
+
+TEST(the_cost_of_recording_reads_and_sends_is_taken_off)
+{
+	struct story cheap = {0}, dear = {.socket_cost = 0.01};
+	story_replay(&cheap, run_batches(&cheap, 0.5), OBJECTIVE_THROUGHPUT);
+	story_replay(&dear, run_batches(&dear, 0.5), OBJECTIVE_THROUGHPUT);
+	double saved_ns = goal_baseline(cheap.goal).time_ns - goal_baseline(dear.goal).time_ns;
+	assert_near(saved_ns / MILLISECOND, 2 * dear.socket_cost, 0.002, 0);
+	story_deinit(&cheap);
+	story_deinit(&dear);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -485,6 +561,8 @@ int main(void)
 		cmocka_unit_test(a_sample_that_lengthens_its_segment_still_stands_for_the_others),
 		cmocka_unit_test(requests_that_take_far_longer_are_a_class_with_a_handler),
 		cmocka_unit_test(requests_that_overlap_on_a_connection_are_not_timed),
+		cmocka_unit_test(a_client_that_seldom_sleeps_still_shows_whether_it_waits),
+		cmocka_unit_test(the_cost_of_recording_reads_and_sends_is_taken_off),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

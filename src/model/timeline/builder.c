@@ -434,6 +434,10 @@ static void take_socket(struct timeline_builder *builder, struct followed_thread
 				       &(struct event){event->time_ns, EVENT_SWITCH_IN,
 						       event->thread, .processor = processor});
 	}
+	if (followed) {
+		followed->cutter.overhead_ns += (double)builder->timeline->facts.socket_ns;
+		builder->stretch.priced_ns += (double)builder->timeline->facts.socket_ns;
+	}
 	turns_take(&builder->turns, followed, event);
 }
 

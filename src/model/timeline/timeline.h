@@ -84,7 +84,7 @@ struct timeline_stretch {
 	bool confined; /* threads are pinned, or queued for one processor while another idled */
 	uint32_t carrier_count; /* if tasks queued for those while processors idled; otherwise 0 */
 	uint32_t loss_count;
-	double priced_ns; /* what its switches and traps are reckoned to have cost */
+	double priced_ns; /* what its switches, sockets and traps are reckoned to have cost */
 };
 
 /* Something that threads wait for. One with no identity, such as a timer, is its thread's own. */

@@ -567,7 +567,7 @@ static __always_inline int put_transfer(struct ebpf_record *record, struct sock 
 	return put_socket(record, sock);
 }
 
-/* Outside a soft interrupt, a packet is one that had to wait for its socket, and has no sender. */
+/* Data has a known sender in the unix domain, and while a thread's own packet is delivered. */
 static __always_inline int put_arrival(struct sock *sock, unsigned inode)
 {
 	bool is_own = inode && *own_socket_slot(inode) == inode;
@@ -576,9 +576,9 @@ static __always_inline int put_arrival(struct sock *sock, unsigned inode)
 		return 0;
 	struct ebpf_record record = {.kind = EBPF_ARRIVAL, .socket.inode = inode};
 	struct task_struct *current = bpf_get_current_task_btf();
-	bool is_delivered = preempt_count(current) & SERVING_SOFT_INTERRUPT ||
-			    BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX;
-	if (is_delivered && !is_interrupted(current))
+	const struct delivery *delivery = find_delivery();
+	if ((delivery && delivery->packet) ||
+	    (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX && !is_interrupted(current)))
 		record.current = ids_of(current);
 	return put_socket(&record, sock);
 }

@@ -57,6 +57,11 @@ void bursts_take(struct bursts *bursts, const struct event *event)
 	}
 }
 
+void bursts_take_counted_replies(struct bursts *bursts, uint64_t count)
+{
+	bursts->unpaid_ns += 2 * (double)count * (double)bursts->facts.socket_ns;
+}
+
 static bool traps_fit(const struct bursts *bursts)
 {
 	int64_t counted_ns = MAX(bursts->now_ns - bursts->opened_ns, SHORTEST_BURST_NS);

@@ -59,6 +59,8 @@ struct counting_mark {
 void bursts_init(struct bursts *bursts, struct cost_limits limits, struct stream_facts facts,
 		 uint64_t seed, int64_t now_ns);
 void bursts_take(struct bursts *bursts, const struct event *event);
+/* In a gap the kernel still looks at each read and each send, in order to count the replies. */
+void bursts_take_counted_replies(struct bursts *bursts, uint64_t count);
 /*
  * Returns the cost since the last tick. `own_ns` is the supervisor's processor time since then.
  * `prepaid`: another budget pays for this time.

@@ -89,6 +89,7 @@ static void weigh_runs(struct goals *goals)
 	ARRAY_EACH(each, &goals->runs) {
 		each->weight /= all_ns;
 		struct goal_baseline own = goal_baseline(each->goal);
+		goals->baseline.counted_ns += each->weight * own.counted_ns;
 		goals->baseline.running_share += each->weight * own.running_share;
 		goals->baseline.clock_share += each->weight * own.clock_share;
 		goals->baseline.displaced_share += each->weight * own.displaced_share;

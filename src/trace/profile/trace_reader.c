@@ -63,6 +63,7 @@ static bool take_start(struct trace_reader *reader, struct run *run, const struc
 		.period_ns = period_ns,
 		.interrupt_ns = interrupt_ns,
 		.switch_ns = MAX(whole_number(fields, "switch", SECOND), 0),
+		.socket_ns = MAX(whole_number(fields, "socket", SECOND), 0),
 		.kernel_sampled = fields_flag(fields, "kernel_sampled"),
 	};
 	run->trace.has_start = fields_flag(fields, "with_program");

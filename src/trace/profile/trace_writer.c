@@ -161,6 +161,7 @@ struct trace_writer *trace_writer_create(const struct trace_origin *origin,
 	record_set(record, "period", json_integer(origin->facts.period_ns));
 	record_set(record, "interrupt", json_integer(origin->facts.interrupt_ns));
 	record_set(record, "switch", json_integer(origin->facts.switch_ns));
+	record_set(record, "socket", json_integer(origin->facts.socket_ns));
 	record_set_flag(record, "exact_wakers", origin->facts.tier == WAKERS_EXACT);
 	record_set_flag(record, "kernel_sampled", origin->facts.kernel_sampled);
 	record_set_flag(record, "with_program", origin->has_start);

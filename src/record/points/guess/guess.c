@@ -84,9 +84,11 @@ void guess_take_send(void *context, struct thread *thread, int64_t time_ns,
 /* The kernel has counted these in a gap. */
 static void take_counted_replies(struct guess *guess)
 {
-	if (!guess->over && guess->sees_sends)
-		count_replies(guess, NO_THREAD, guess->status->now_ns,
-			      ebpf_take_replies(guess->ebpf));
+	if (guess->over || !guess->sees_sends)
+		return;
+	uint64_t count = ebpf_take_replies(guess->ebpf);
+	bursts_take_counted_replies(guess->bursts, count);
+	count_replies(guess, NO_THREAD, guess->status->now_ns, count);
 }
 
 /* A search for the candidate in one image, by the reader. */

@@ -6,6 +6,7 @@
 
 #include "os/ebpf/loader.h"
 #include "os/peers/survey.h"
+#include "record/experiment/bursts.h"
 #include "record/points/guess/chooser.h"
 #include "record/points/image/image.h"
 
@@ -15,6 +16,7 @@ struct guess {
 	struct points *points;
 	struct images *images;
 	struct survey *survey;
+	struct bursts *bursts;
 	struct ebpf *ebpf; /* or NULL */
 	int64_t warmup_ns;
 	bool may_end_soon; /* a command that was given no time limit */
