@@ -1,11 +1,6 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 int64_t clock_read_ns(clockid_t clock)
 {
@@ -64,37 +59,4 @@ int64_t timespec_to_ns(struct timespec time)
 {
 	const int64_t most_seconds = NEVER / SECOND / 2;
 	return CLAMP(time.tv_sec, 0, most_seconds) * SECOND + CLAMP(time.tv_nsec, 0, SECOND);
-}
-
-/*
- * From Linux 6.12, a thread with a shorter slice preempts one with a longer. glibc 2.36 has no
- * wrapper, and <linux/sched/types.h> clashes with <sched.h>.
- */
-static void set_time_slice(int64_t slice_ns)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice_ns, deadline_ns, period_ns;
-	} attributes = {.size = sizeof attributes,
-			.policy = SCHED_OTHER,
-			.nice = getpriority(PRIO_PROCESS, (id_t)gettid()),
-			.slice_ns = (uint64_t)slice_ns};
-	if (sched_getscheduler(0) == SCHED_OTHER)
-		syscall(SYS_sched_setattr, 0, &attributes, 0);
-}
-
-void clock_be_punctual(void)
-{
-	prctl(PR_SET_TIMERSLACK, 1UL);
-	setpriority(PRIO_PROCESS, (id_t)gettid(), -20);
-	set_time_slice(100 * MICROSECOND);
-}
-
-/* The kernel's own slice is at most 3 ms. */
-void clock_give_way(void)
-{
-	set_time_slice(4 * MILLISECOND);
 }

@@ -25,8 +25,3 @@ void clock_sleep(int64_t length_ns);
 struct timespec timespec_from_ns(int64_t ns);
 /* Saturates, since the value may come from another program. */
 int64_t timespec_to_ns(struct timespec time);
-
-/* Asks the scheduler to run the calling thread as soon as it wakes, as far as it may. */
-void clock_be_punctual(void);
-/* Asks it to let waking threads preempt the caller and its new threads, which keep their share. */
-void clock_give_way(void);

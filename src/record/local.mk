@@ -6,6 +6,7 @@ libcoztrace_a_SOURCES += \
 	src/record/members.c src/record/members.h \
 	src/record/output.c src/record/output.h \
 	src/record/perf_setup.c src/record/perf_setup.h \
+	src/record/precedence.c src/record/precedence.h \
 	src/record/record.c src/record/record.h \
 	src/record/recorder.c src/record/recorder.h \
 	src/record/sampling.c src/record/sampling.h \
@@ -26,4 +27,4 @@ libcoztrace_a_SOURCES += \
 	src/record/waits.c src/record/waits.h \
 	src/record/watching.c src/record/watching.h
 
-check_PROGRAMS += tests/unit/test_causes
+check_PROGRAMS += tests/unit/test_causes tests/unit/test_precedence

@@ -31,11 +31,11 @@ static int64_t allowed_period_ns(int64_t wanted_ns)
 struct error *record(const struct record_settings *settings, const struct supervisor_link *link)
 {
 	size_t descriptor_limit = perf_setup_raise_descriptor_limit();
-	clock_give_way();
 	struct record_settings allowed = *settings;
 	allowed.period_ns = allowed_period_ns(affordable_period_ns(settings));
 	struct recorder recorder = {
 		.settings = &allowed, .link = link, .symbols = symbols_create(&settings->scope)};
+	precedence_init(&recorder.precedence);
 	/*
 	 * A command waits for the set-up, so the kernel's names are read meanwhile. A running
 	 * program is better served if we take only one processor at a time.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "record/points/guess/guess.h"
+#include "record/precedence.h"
 #include "record/shortlist_maker.h"
 #include "record/status_line.h"
 #include "record/stops.h"
@@ -20,6 +21,7 @@ struct recorder {
 
 	/* Those that make events. */
 	struct perf_setup setup;
+	struct precedence precedence;
 	struct threads threads;
 	struct event_source source;
 	struct sampling sampling;

@@ -115,6 +115,13 @@ static void schedule_tick(struct tracer *tracer)
 								      : CALM_TICK_NS);
 }
 
+/* A recording with no gaps, and the ring of a program's markers, lose records if it is late. */
+static bool is_awaited(const struct recorder *recorder)
+{
+	return recorder->tracing.has_tracees || recorder->pauses.wanted ||
+	       !recorder->setup.has_budget || images_need_every_tick(&recorder->images);
+}
+
 static void turn(struct tracer *tracer)
 {
 	struct recorder *recorder = tracer->recorder;
@@ -133,6 +140,7 @@ static void turn(struct tracer *tracer)
 	}
 	recorder->pauses.wanted &= !recorder->status.finishing;
 	tracer->pause_ends_ns = pauses_end_due(&recorder->pauses);
+	precedence_choose(&recorder->precedence, is_awaited(recorder));
 }
 
 /* No thread may be left with a signal of ours, pending or in a stop that we have not seen. */
@@ -237,7 +245,8 @@ static void *trace(void *context)
 	struct recorder *recorder = tracer->recorder;
 	bool is_first = tracer->tid == 0;
 	tracer->tid = gettid();
-	clock_be_punctual();
+	precedence_choose(&recorder->precedence,
+			  recorder->settings->command || is_awaited(recorder));
 	output_divert_messages(&recorder->output);
 	if (is_first) {
 		recorder_start(recorder);
@@ -248,6 +257,7 @@ static void *trace(void *context)
 	if (recorder->status.finishing)
 		let_go(tracer);
 	watching_leave_thread(&recorder->watching);
+	precedence_leave(&recorder->precedence);
 	return NULL;
 }
 
