@@ -16,6 +16,8 @@
 /* What the waits of one resource were like. Most are counts of waits. */
 struct evidence {
 	double waits, waited_ns, takers_life_ns;
+	double run_up_ns; /* just before the waits, the takers waited elsewhere for the same givers
+			   */
 	double takers, takers_sleeps;
 	double for_sleepers_ns; /* of the waiting: for givers that mostly sleep */
 	double longest_job_ns;  /* if there is one taker */
@@ -118,6 +120,39 @@ static void find_collectors(struct classifier *classifier)
 	}
 }
 
+/* Whether the segment's thread works for at most so long after it. */
+static bool is_nearly_done(const struct model *model, uint32_t number, double most_ns)
+{
+	while (most_ns >= 0 && (number = model_segment(model, number)->next) != NO_SEGMENT)
+		most_ns -= model_segment(model, number)->work_ns;
+	return most_ns >= 0;
+}
+
+/*
+ * A thread gives jobs to a helper with time to spare, and waits only once: for the last tenth of
+ * the last job, or less. A job is seldom so nearly done by chance, so the helper was told to stop.
+ */
+static bool stops_helper(const struct model *model, const struct resource *resource)
+{
+	const struct timeline_segment *own = model_segment(model, resource->waits.items[0]);
+	uint32_t giver = model->waits[resource->waits.items[0]].giver;
+	if (resource->waits.count > 1 || !is_nearly_done(model, giver, own->wait_ns) ||
+	    10 * own->wait_ns > model_summary_of(model, giver)->work_ns)
+		return false;
+	double jobs = 0, idle_ns = 0, last_job_ns = 0;
+	for (uint32_t at = giver; at != NO_SEGMENT; at = model->waits[at].previous) {
+		last_job_ns += jobs == 0 ? model_segment(model, at)->work_ns : 0;
+		if (model_resource_of(model, at)->class != WAITS_FOR_THREAD)
+			continue;
+		if (model_segment(model, model->waits[at].giver)->track != own->track)
+			return false;
+		jobs++;
+		idle_ns += model_segment(model, at)->wait_ns;
+	}
+	return jobs > 2 && 4 * idle_ns > model_summary_of(model, giver)->life_ns &&
+	       10 * own->wait_ns < last_job_ns;
+}
+
 static void describe_threads(struct classifier *classifier)
 {
 	const struct model *model = classifier->model;
@@ -136,7 +171,8 @@ static void describe_threads(struct classifier *classifier)
 		own->spins_then_sleeps += segment->spun && segment->object;
 		own->spins_then_locks += segment->spun && class == WAITS_FOR_LOCK;
 		if (model->waits[i].giver != NO_SEGMENT && model->waits[i].resource &&
-		    (class == WAITS_FOR_THREAD || class == WAITS_BY_POLLING))
+		    (class == WAITS_FOR_THREAD || class == WAITS_BY_POLLING) &&
+		    !stops_helper(model, model_resource_of(model, i)))
 			classifier->threads[timeline_thread_of(timeline, model->waits[i].giver)]
 				.is_awaited = true;
 	}
@@ -182,6 +218,26 @@ static bool is_in_burst(const struct model *model, const struct resource *resour
 	return before || after;
 }
 
+/* How long the thread had already waited for the same giver elsewhere, with only glances between.
+ */
+static double run_up_ns(const struct model *model, uint32_t wait)
+{
+	uint32_t giver = model_segment(model, model->waits[wait].giver)->track;
+	double waited_ns = 0;
+	for (uint32_t at = model->waits[wait].previous; at != NO_SEGMENT;
+	     at = model->waits[at].previous) {
+		const struct timeline_segment *segment = model_segment(model, at);
+		bool is_for_giver = segment->opening == OPENING_WAKE &&
+				    model_segment(model, segment->waker)->track == giver &&
+				    model->waits[at].resource != model->waits[wait].resource;
+		if (segment->work_ns > 4 * GLANCE_NS ||
+		    (segment->opening != OPENING_NONE && !is_for_giver))
+			break;
+		waited_ns += segment->wait_ns;
+	}
+	return waited_ns;
+}
+
 static struct evidence weigh(struct classifier *classifier, uint32_t number, const uint32_t *woken)
 {
 	const struct model *model = classifier->model;
@@ -193,6 +249,7 @@ static struct evidence weigh(struct classifier *classifier, uint32_t number, con
 		uint32_t giver = model->waits[*wait].giver;
 		double waited_ns = (double)segment->wait_ns + segment->latency_ns;
 		evidence.waited_ns += waited_ns;
+		evidence.run_up_ns += run_up_ns(model, *wait);
 		if (track_mostly_sleeps(model_summary_of(model, giver)))
 			evidence.for_sleepers_ns += waited_ns;
 		evidence.brief += segment->wait_ns < 4 * GLANCE_NS;
@@ -236,7 +293,7 @@ static bool is_most(double count, const struct evidence *evidence)
 /* Slight waits for a thread's work would mean that the two happen to be all but equally fast. */
 static bool is_chance(const struct resource *resource, const struct evidence *evidence)
 {
-	double share = evidence->waited_ns / evidence->takers_life_ns;
+	double share = (evidence->waited_ns + evidence->run_up_ns) / evidence->takers_life_ns;
 	bool for_sleepers = 2 * evidence->for_sleepers_ns > evidence->waited_ns &&
 			    !is_most(evidence->from_fed, evidence);
 	bool like_a_lock = resource->stack == NO_STACK && is_most(evidence->brief, evidence);
@@ -427,6 +484,8 @@ static void classify(struct classifier *classifier, uint32_t number, const uint3
 	    is_between_jobs(classifier->model, resource, &evidence)) {
 		resource_set_kind(resource, RESOURCE_CHANCE);
 		resource->is_pool = resource->may_be_pool = false;
+	} else if (stops_helper(classifier->model, resource)) {
+		resource->kinds[READING_LIKELY] = resource->kinds[READING_LOOSE] = RESOURCE_CHANCE;
 	} else if (is_most(evidence.guessed, &evidence) ||
 		   (!resource->object &&
 		    evidence.waited_ns < SLIGHT_SHARE * evidence.takers_life_ns)) {

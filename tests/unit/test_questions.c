@@ -478,6 +478,34 @@ TEST(a_busy_thread_that_is_seldom_met_at_a_lock_holds_nobody_back)
 }
 
 /* In each 4 ms a thread sleeps for 1, and waits as long for a lock, where most looks are late. */
+/* The first thread spends the second half of the run at a lock that the other holds until its end.
+ */
+TEST(a_brief_join_is_no_chance_if_the_thread_was_already_waiting_for_the_other)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_start(&story, 0, 2, 1);
+	run_on(&story, 1, 0);
+	story_work(&story, 1, 0, 50, CODE_A);
+	sleep_on_futex(&story, 1, 50,
+		       (struct wait_object){OBJECT_FUTEX, NO_CALL, 64, NEVER, .expects_two = true},
+		       STORY_MUTEX);
+	run_on(&story, 2, 0);
+	story_work(&story, 2, 0, 48, CODE_C);
+	story_work(&story, 2, 48, 99.06, CODE_B);
+	story_tell(&story, 99.06, (struct event){.kind = EVENT_EXIT, .thread = 2});
+	story_wake(&story, 99, 1, 2);
+	story_turn(&story, 1, 0, 99, 99.02, CODE_C, EVENT_BLOCK);
+	story_tell(&story, 99.02,
+		   (struct event){0, EVENT_WAIT_OBJECT, 1,
+				  .object = {OBJECT_FUTEX, NO_CALL, 640, NEVER}});
+	story_wake(&story, 99.05, 1, 2);
+	story_turn(&story, 1, 0, 99.07, 100, CODE_C, EVENT_EXIT);
+	story_replay(&story, 100, OBJECTIVE_WHOLE_RUN);
+	assert_within(half(&story, 1 << CODE_A), 0, 0.01);
+	assert_within(half(&story, 1 << CODE_B), 0.25, 0.01);
+}
+
 TEST(looks_that_strayed_from_a_sleep_do_not_hide_a_lock)
 {
 	STORY story = {0};
@@ -586,6 +614,8 @@ int main(void)
 		cmocka_unit_test(short_steps_inside_a_scope_share_no_samples_with_those_outside),
 		cmocka_unit_test(
 			what_the_profiler_took_is_no_part_of_a_request_that_changed_threads),
+		cmocka_unit_test(
+			a_brief_join_is_no_chance_if_the_thread_was_already_waiting_for_the_other),
 		cmocka_unit_test(looks_that_strayed_from_a_sleep_do_not_hide_a_lock),
 		cmocka_unit_test(a_condition_is_no_lock),
 		cmocka_unit_test(events_that_make_no_sense_give_finite_answers),

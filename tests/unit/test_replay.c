@@ -210,6 +210,33 @@ TEST(a_taker_that_has_fallen_behind_holds_nobody_back)
 	assert_near(half(&story, CODE_A), 0.5);
 }
 
+/* A writer works for 200 ms, and gives a helper four short jobs and a long one. Then it waits. */
+static struct prediction gain_of_writing(double wait)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_start(&story, 0, 2, 1);
+	story_turn(&story, 1, 0, 0, 200, CODE_A, EVENT_BLOCK);
+	story_turn(&story, 2, 1, 0, 0.01, CODE_B, EVENT_BLOCK);
+	for (int job = 1; job <= 5; job++) {
+		story_wake(&story, 20 * job, 2, 1);
+		story_turn(&story, 2, 1, 20 * job, job < 5 ? 20 * job + 4 : 200 + wait + 0.01,
+			   CODE_B, EVENT_BLOCK);
+	}
+	story_wake(&story, 200 + wait, 1, 2);
+	story_turn(&story, 1, 0, 200 + wait, 201 + wait, CODE_C, EVENT_EXIT);
+	story_replay(&story, 201 + wait, OBJECTIVE_WHOLE_RUN);
+	return story_gain(&story, 1U << CODE_A, 0.5);
+}
+
+TEST(a_helper_that_ends_a_long_job_as_soon_as_it_is_awaited_was_told_to_stop)
+{
+	struct prediction stopped = gain_of_writing(3);
+	assert_near(stopped.gain.value, 100.0 / 204);
+	assert_true(stopped.doubts & DOUBT_UNSEEN_WAITS);
+	assert_near(gain_of_writing(50).gain.value, 50.0 / 251);
+}
+
 TEST(a_thread_that_is_fed_holds_its_feeder_back_although_it_mostly_sleeps)
 {
 	assert_near(gain_of_filling(50, 2, 4), 0.25);
@@ -541,6 +568,8 @@ int main(void)
 			a_thread_that_is_fed_holds_its_feeder_back_although_it_mostly_sleeps),
 		cmocka_unit_test(
 			a_taker_that_nobody_ever_waited_for_may_hold_its_giver_back_or_not),
+		cmocka_unit_test(
+			a_helper_that_ends_a_long_job_as_soon_as_it_is_awaited_was_told_to_stop),
 		cmocka_unit_test(a_taker_that_has_fallen_behind_holds_nobody_back),
 		cmocka_unit_test(the_lead_that_a_queue_allows_is_no_gain_in_a_short_stretch),
 		cmocka_unit_test(a_helper_that_a_timer_s_thread_drives_holds_nobody_back),
