@@ -21,7 +21,7 @@ struct evidence {
 	double takers, takers_sleeps;
 	double for_sleepers_ns; /* of the waiting: for givers that mostly sleep */
 	double longest_job_ns;  /* if there is one taker */
-	double brief, guessed;
+	double brief, guessed, interruptions;
 	double in_bursts;   /* the giver woke others at the same moment */
 	double bursts;      /* also those of one wake-up */
 	double idle_jobs;   /* the taker found nothing to do */
@@ -253,6 +253,7 @@ static struct evidence weigh(struct classifier *classifier, uint32_t number, con
 		if (track_mostly_sleeps(model_summary_of(model, giver)))
 			evidence.for_sleepers_ns += waited_ns;
 		evidence.brief += segment->wait_ns < 4 * GLANCE_NS;
+		evidence.interruptions += model->waits[*wait].interrupts;
 		evidence.guessed += segment->guessed;
 		uint32_t next = wait + 1 < resource->waits.items + resource->waits.count
 					? wait[1]
@@ -352,6 +353,7 @@ static void classify_handover(const struct model *model, struct resource *resour
 	}
 	if (is_named_barrier(model, resource) || is_mutual ||
 	    (is_broadcast && is_for_all && !evidence->takers_only_tick &&
+	     !is_most(evidence->interruptions, evidence) &&
 	     4 * evidence->idle_jobs < evidence->waits)) {
 		resource_set_kind(resource, RESOURCE_BARRIER);
 		if (!is_named_barrier(model, resource) && evidence->from_takers == 0)

@@ -92,10 +92,14 @@ static void join_timeouts(struct finder *finder, uint32_t woken)
 		model->waits[at].resource = finder->vanishing;
 	while (at != NO_SEGMENT && model_segment(model, at)->opening == OPENING_NONE)
 		at = model->waits[at].previous;
-	model->waits[woken].interrupts = at != NO_SEGMENT && is_unwoken(model, at) &&
-					 can_time_out(model, at) &&
-					 model->waits[at].object == model->waits[woken].object &&
-					 model_segment(model, at)->timeout_ns > 0;
+	if (at == NO_SEGMENT || !is_unwoken(model, at) || !can_time_out(model, at))
+		return;
+	/* A plain sleep is ended by another thread only as its own is cancelled or killed. */
+	const struct timeline_segment *own = model_segment(model, woken);
+	bool is_same =
+		model->waits[at].object == model->waits[woken].object ||
+		(own->ending == ENDING_EXIT && own->object == model_segment(model, at)->object);
+	model->waits[woken].interrupts = is_same && model_segment(model, at)->timeout_ns > 0;
 }
 
 /* A wait for an interpreter's lock times out only to ask its holder for it, and then goes on. */

@@ -288,6 +288,32 @@ TEST(a_thread_that_only_ticks_is_no_party_to_a_barrier)
 	assert_near(half(&story, CODE_A), 0.5);
 }
 
+/* A progress bar has been drawn only three times when the process ends it, and an idle thread. */
+TEST(a_sleep_that_the_end_of_the_process_cuts_short_is_no_barrier)
+{
+	STORY story = {0};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_turn(&story, 1, 0, 0, 200, CODE_A, EVENT_EXIT);
+	story_start(&story, 0, 2, 1);
+	story_start(&story, 0, 3, 1);
+	for (int round = 0; round < 4; round++) {
+		double at = 50.2 * round;
+		story_turn(&story, 2, 1, at, at + 0.2, CODE_B, EVENT_BLOCK);
+		story_tell(&story, at + 0.2,
+			   (struct event){
+				   0, EVENT_WAIT_OBJECT, 2,
+				   .object = {OBJECT_TIMER, NO_CALL,
+					      .deadline_ns = llround((at + 50.2) * MILLISECOND)}});
+	}
+	story_turn(&story, 3, 2, 0, 0.1, CODE_B, EVENT_BLOCK);
+	for (uint32_t thread = 2; thread <= 3; thread++) {
+		story_wake(&story, 199 + 0.001 * thread, thread, 1);
+		story_turn(&story, thread, thread - 1, 199.01, 199.02, CODE_B, EVENT_EXIT);
+	}
+	story_replay(&story, 200, OBJECTIVE_WHOLE_RUN);
+	assert_near(half(&story, CODE_A), 0.5);
+}
+
 TEST(a_thread_that_ends_with_its_process_is_not_waited_for)
 {
 	STORY story = {0};
@@ -574,6 +600,7 @@ int main(void)
 		cmocka_unit_test(the_lead_that_a_queue_allows_is_no_gain_in_a_short_stretch),
 		cmocka_unit_test(a_helper_that_a_timer_s_thread_drives_holds_nobody_back),
 		cmocka_unit_test(a_thread_that_only_ticks_is_no_party_to_a_barrier),
+		cmocka_unit_test(a_sleep_that_the_end_of_the_process_cuts_short_is_no_barrier),
 		cmocka_unit_test(a_thread_that_ends_with_its_process_is_not_waited_for),
 		cmocka_unit_test(jobs_go_to_whichever_slot_is_free),
 		cmocka_unit_test(what_the_profiler_took_is_not_part_of_the_run),
