@@ -31,7 +31,7 @@ const char *doubt_reason(unsigned doubts)
 		 "the workers were never seen to run their code at once, so it may hold a lock"},
 		{DOUBT_CONTENDING,
 		 "the trace does not show what the lock would cost if it were free"},
-		{DOUBT_MISFIT, "its replay does not keep the program's own pace"},
+		{DOUBT_MISFIT, "a replay of the unchanged program does not take the recorded time"},
 		{DOUBT_PACED, "a clock or a client seems to set the pace"},
 		{DOUBT_HIDDEN_CLIENTS, "a client that could not be watched may not keep up"},
 		{DOUBT_NEIGHBOURS, "a busy neighbour may take another share if the load changes"},
@@ -41,7 +41,8 @@ const char *doubt_reason(unsigned doubts)
 		{DOUBT_BRIEF_THREADS, "many threads end too soon to be sampled fairly"},
 		{DOUBT_SPINS, "threads wait by spinning, which does not show whom they wait for"},
 		{DOUBT_GAPS, "the trace does not show which threads' work counts"},
-		{DOUBT_UNSEEN_WAITS, "it depends on waits that never happened in the recording"},
+		{DOUBT_UNSEEN_WAITS, "the faster code may have to wait for other threads, and the "
+				     "recording does not show whether it would"},
 		{DOUBT_GUESSED_WAKERS, "who woke whom had to be guessed"},
 	};
 	for (size_t i = 0; i < COUNT_OF(reasons); i++)

@@ -439,10 +439,10 @@ char *coverage_text(const struct analysis *analysis)
 	if (isnan(analysis->cost_share))
 		return TAKE(basis);
 	AUTO_FREE char *part = analysis->watched_share < 0.95
-				       ? xasprintf(", and watched %.0f%% of it",
+				       ? xasprintf(", and traced %.0f%% of the run, in bursts",
 						   ceil(100 * analysis->watched_share))
 				       : xstrdup("");
-	return xasprintf("%s. Recording took about %.0f%% of its time%s", basis,
+	return xasprintf("%s. Recording slowed the program by about %.0f%%%s", basis,
 			 ceil(100 * analysis->cost_share), part);
 }
 

@@ -407,5 +407,7 @@ char *bare_function_name(const char *function)
 		at--;
 		depth += (*at == ')') - (*at == '(');
 	}
-	return at > function ? xstrndup(function, (size_t)(at - function)) : xstrdup(function);
+	/* After a space, as in the name of a thread, brackets hold no parameters. */
+	return at > function && at[-1] != ' ' ? xstrndup(function, (size_t)(at - function))
+					      : xstrdup(function);
 }
