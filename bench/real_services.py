@@ -30,6 +30,7 @@ from servers import server_environment, started
 
 MOST_ERROR, MOST_RATE_ERROR, LATENCY_ALLOWANCE_MS, MOST_REPORT_S = 0.1, 0.02, 0.1, 2
 FIXED_RATE = 3000
+CONNECTIONS = 64  # at any rate, since a server's highest rate depends on their number
 TRUTH_S = 1
 
 # A client runs for so many seconds against a port, at a rate or, given 0, as fast as it is answered.
@@ -52,7 +53,7 @@ class Pool(NamedTuple):
 
 
 def load(request: str, port: int, seconds: int, rate: float) -> Figures:
-    shape = [64, rate, 0] if rate else [32]
+    shape = [CONNECTIONS, rate, 0] if rate else [CONNECTIONS]
     return dict(json.loads(run(["taskset", "-c", "1", "./load", port, request, seconds, *shape])))
 
 

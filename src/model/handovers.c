@@ -10,6 +10,8 @@
  */
 #define SLIGHT_SHARE 0.05
 #define NEGLIGIBLE_SHARE 0.001
+/* A job that is so many times as long as the wait for its end may have been cut short. */
+#define STOPPED_JOB_FACTOR 10
 /* A giver that was kept from its processor for longer would have been moved to another. */
 #define TIME_SLICE_NS (3 * MILLISECOND)
 
@@ -129,15 +131,17 @@ static bool is_nearly_done(const struct model *model, uint32_t number, double mo
 }
 
 /*
- * A thread gives jobs to a helper with time to spare, and waits only once: for the last tenth of
- * the last job, or less. A job is seldom so nearly done by chance, so the helper was told to stop.
+ * A thread gives several jobs to a helper with time to spare, and waits only once, for a sliver of
+ * the last. A job is seldom so nearly done by luck, so the helper was told to stop. That wait would
+ * be as brief at any speed, like a chance meeting. Only a whole run shows all of this.
  */
 static bool stops_helper(const struct model *model, const struct resource *resource)
 {
 	const struct timeline_segment *own = model_segment(model, resource->waits.items[0]);
 	uint32_t giver = model->waits[resource->waits.items[0]].giver;
-	if (resource->waits.count > 1 || !is_nearly_done(model, giver, own->wait_ns) ||
-	    10 * own->wait_ns > model_summary_of(model, giver)->work_ns)
+	if (resource->waits.count > 1 || !model->has_start || model->timeline.stretches.count > 1 ||
+	    STOPPED_JOB_FACTOR * own->wait_ns > model_summary_of(model, giver)->work_ns ||
+	    !is_nearly_done(model, giver, own->wait_ns))
 		return false;
 	double jobs = 0, idle_ns = 0, last_job_ns = 0;
 	for (uint32_t at = giver; at != NO_SEGMENT; at = model->waits[at].previous) {
@@ -149,8 +153,8 @@ static bool stops_helper(const struct model *model, const struct resource *resou
 		jobs++;
 		idle_ns += model_segment(model, at)->wait_ns;
 	}
-	return jobs > 2 && 4 * idle_ns > model_summary_of(model, giver)->life_ns &&
-	       10 * own->wait_ns < last_job_ns;
+	bool has_time_to_spare = 4 * idle_ns > model_summary_of(model, giver)->life_ns;
+	return jobs > 2 && has_time_to_spare && STOPPED_JOB_FACTOR * own->wait_ns < last_job_ns;
 }
 
 static void describe_threads(struct classifier *classifier)

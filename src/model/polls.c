@@ -94,11 +94,11 @@ static void join_timeouts(struct finder *finder, uint32_t woken)
 		at = model->waits[at].previous;
 	if (at == NO_SEGMENT || !is_unwoken(model, at) || !can_time_out(model, at))
 		return;
-	/* A plain sleep is ended by another thread only as its own is cancelled or killed. */
+	/* Another thread ends a plain sleep only by cancelling or killing the sleeper. */
 	const struct timeline_segment *own = model_segment(model, woken);
-	bool is_same =
-		model->waits[at].object == model->waits[woken].object ||
-		(own->ending == ENDING_EXIT && own->object == model_segment(model, at)->object);
+	bool is_killed_asleep = own->ending == ENDING_EXIT &&
+				model->timeline.objects.items[own->object].kind == OBJECT_TIMER;
+	bool is_same = is_killed_asleep || model->waits[at].object == model->waits[woken].object;
 	model->waits[woken].interrupts = is_same && model_segment(model, at)->timeout_ns > 0;
 }
 

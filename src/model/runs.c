@@ -5,7 +5,7 @@
 /* Of its requests and calls. A thread that blocks for each may still get a stray event. */
 #define INTERLEAVED_SHARE 0.1
 
-/* A client that has slept more seldom has not shown what it waits for. */
+/* Fewer sleeps of a client than this do not show what it waits for. */
 #define TELLING_SLEEPS 30
 
 /* How far a track has been followed. */

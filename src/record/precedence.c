@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "os/kernel/proc.h"
 
 /* From Linux 6.12, a thread with a shorter slice preempts one with a longer. The usual is 3 ms at
  * most. */
@@ -16,8 +17,10 @@
 /* One turn of another thread makes no crowd. */
 #define LEAST_QUEUED_NS (20 * MILLISECOND)
 
+/* Beside a busy thread, one that is so much nicer queues for so many times as long as it runs. */
 enum {
-	NICE_STEPS_BACK = 10 /* which leaves a thread a tenth of a processor that it shares */
+	NICE_STEPS_BACK = 10,
+	QUEUEING_WHEN_BACK = 9,
 };
 
 /* glibc 2.36 has no wrapper, and <linux/sched/types.h> clashes with <sched.h>. */
@@ -58,35 +61,40 @@ void precedence_init(struct precedence *precedence)
 	set_own_slice(LONG_SLICE_NS);
 }
 
-/*
- * Beside one busy thread for each processor, ours queue for as long as they run, or for nine times
- * as long if they stand back. Half of that counts as a crowd.
- */
-bool precedence_finds_crowd(enum standing standing, struct thread_times times)
+bool precedence_finds_crowd(struct queueing queueing)
 {
-	int64_t beside_busy_ns = times.run_ns * (standing == STANDING_BACK ? 9 : 1);
-	return times.queued_ns > MAX(beside_busy_ns / 2, LEAST_QUEUED_NS);
+	return queueing.actual_ns > MAX(queueing.beside_busy_ns / 2, LEAST_QUEUED_NS);
 }
 
-static void check_for_crowd(struct precedence *precedence)
+/* Returns the queueing since the last call. */
+static struct queueing read_queueing(struct precedence *precedence)
 {
 	struct ids tids = {0};
-	struct thread_times all = {0}, before = precedence->times;
+	struct queueing all = {0}, before = precedence->queueing;
 	proc_threads(getpid(), &tids);
 	ARRAY_EACH(tid, &tids) {
-		struct thread_times own = proc_thread_times(*tid);
-		all.run_ns += own.run_ns;
-		all.queued_ns += own.queued_ns;
+		struct thread_times times = proc_thread_times(*tid);
+		bool is_back = getpriority(PRIO_PROCESS, (id_t)*tid) > precedence->given_nice;
+		all.actual_ns += times.queued_ns;
+		all.beside_busy_ns += times.run_ns * (is_back ? QUEUEING_WHEN_BACK : 1);
 	}
 	ARRAY_FREE(&tids);
-	precedence->times = all;
+	precedence->queueing = all;
 	precedence->checked_ns = clock_now_ns();
+	return (struct queueing){all.actual_ns - before.actual_ns,
+				 all.beside_busy_ns - before.beside_busy_ns};
+}
+
+/* The set-up is judged first, and after that only time in which the threads stood back. */
+static void check_for_crowd(struct precedence *precedence)
+{
+	bool is_due = precedence->standing == STANDING_BACK &&
+		      clock_now_ns() > precedence->checked_ns + CHECK_GAP_NS;
+	if (precedence->is_crowded || (precedence->checked_ns && !is_due))
+		return;
+	precedence->is_crowded = precedence_finds_crowd(read_queueing(precedence));
 	/* A kernel that keeps no such times could not tell us of a crowd. */
-	precedence->is_crowded =
-		all.run_ns == 0 ||
-		precedence_finds_crowd(precedence->standing,
-				       (struct thread_times){all.run_ns - before.run_ns,
-							     all.queued_ns - before.queued_ns});
+	precedence->is_crowded |= precedence->queueing.beside_busy_ns == 0;
 }
 
 static void go_first(struct precedence *precedence)
@@ -98,20 +106,21 @@ static void go_first(struct precedence *precedence)
 	precedence->standing = STANDING_FIRST;
 }
 
-/* Only a user who may raise a priority could undo lowering one. The tracer thread keeps its own. */
+/* The tracer thread keeps its priority, since it is the one that gives the others theirs back. */
 static void stand_back(struct precedence *precedence)
 {
-	if (set_nice(gettid(), PRIO_MIN))
-		set_nice_of_others(precedence->given_nice + NICE_STEPS_BACK);
+	bool may_raise_priority = set_nice(gettid(), PRIO_MIN);
 	set_nice(gettid(), precedence->given_nice);
+	if (may_raise_priority)
+		set_nice_of_others(precedence->given_nice + NICE_STEPS_BACK);
 	set_own_slice(LONG_SLICE_NS);
 	precedence->standing = STANDING_BACK;
+	read_queueing(precedence);
 }
 
 void precedence_choose(struct precedence *precedence, bool is_awaited)
 {
-	if (!is_awaited && !precedence->is_crowded &&
-	    clock_now_ns() > precedence->checked_ns + CHECK_GAP_NS)
+	if (!is_awaited)
 		check_for_crowd(precedence);
 	bool goes_first = is_awaited || precedence->is_crowded;
 	if (goes_first && precedence->standing != STANDING_FIRST)

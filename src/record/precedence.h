@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "os/kernel/proc.h"
+#include "base/common.h"
 
 enum standing {
 	STANDING_AS_GIVEN,
@@ -15,12 +15,17 @@ enum standing {
 	STANDING_BACK,
 };
 
+/* How long our threads have waited for a processor, and would have with a busy thread on each. */
+struct queueing {
+	int64_t actual_ns, beside_busy_ns;
+};
+
 struct precedence {
 	enum standing standing;
 	int given_nice;
 	bool is_crowded;
 	int64_t checked_ns;
-	struct thread_times times; /* of all our threads, at that moment */
+	struct queueing queueing; /* up to that moment */
 };
 
 /* For the first thread, before it starts any other. */
@@ -30,5 +35,5 @@ void precedence_choose(struct precedence *precedence, bool is_awaited);
 /* For a tracer thread that ends. */
 void precedence_leave(struct precedence *precedence);
 
-/* Whether threads that ran and queued for so long were short of processors. Pure. */
-bool precedence_finds_crowd(enum standing standing, struct thread_times times);
+/* Whether the machine has too little time to spare. Pure. */
+bool precedence_finds_crowd(struct queueing queueing);

@@ -115,10 +115,14 @@ static void schedule_tick(struct tracer *tracer)
 								      : CALM_TICK_NS);
 }
 
-/* A recording with no gaps, and the ring of a program's markers, lose records if it is late. */
+/*
+ * A command's start, tracees and pauses wait for the tracer thread. A recording with no gaps, and
+ * the ring of a program's markers, overflow if it is late.
+ */
 static bool is_awaited(const struct recorder *recorder)
 {
-	return recorder->tracing.has_tracees || recorder->pauses.wanted ||
+	return (recorder->settings->command && !recorder->status.begun) ||
+	       recorder->tracing.has_tracees || recorder->pauses.wanted ||
 	       !recorder->setup.has_budget || images_need_every_tick(&recorder->images);
 }
 
@@ -245,8 +249,7 @@ static void *trace(void *context)
 	struct recorder *recorder = tracer->recorder;
 	bool is_first = tracer->tid == 0;
 	tracer->tid = gettid();
-	precedence_choose(&recorder->precedence,
-			  recorder->settings->command || is_awaited(recorder));
+	precedence_choose(&recorder->precedence, is_awaited(recorder));
 	output_divert_messages(&recorder->output);
 	if (is_first) {
 		recorder_start(recorder);

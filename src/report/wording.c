@@ -442,7 +442,7 @@ char *coverage_text(const struct analysis *analysis)
 				       ? xasprintf(", and traced %.0f%% of the run, in bursts",
 						   ceil(100 * analysis->watched_share))
 				       : xstrdup("");
-	return xasprintf("%s. Recording slowed the program by about %.0f%%%s", basis,
+	return xasprintf("%s. Recording took about %.0f%% of its time%s", basis,
 			 ceil(100 * analysis->cost_share), part);
 }
 

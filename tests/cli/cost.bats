@@ -72,7 +72,7 @@ load herd
 	run -0 ./coztrace report -v
 	assert_output --regexp "visits +about [0-9]+ of calls"
 	assert_output --regexp "Throughput of calls: [0-9]+ visits"
-	assert_regex "${output//$'\n'/ }" "Recording slowed the program by about [0-9]+%"
+	assert_regex "${output//$'\n'/ }" "Recording took about [0-9]+% of its time"
 	run -0 ./coztrace report --json
 	assert_equal "$(jq '.recording | [.visits_estimated, .cost_share > 0]' -c <<<"$output")" "[true,true]"
 }

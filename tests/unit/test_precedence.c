@@ -36,7 +36,7 @@ TEST(helpers_stand_back_only_while_nothing_waits_for_the_tracer_and_only_if_they
 	sem_wait(&helper.has_begun);
 	struct precedence precedence;
 	precedence_init(&precedence);
-	precedence.checked_ns = NEVER / 2; /* so the machine's real load does not count */
+	precedence.checked_ns = 1; /* so the machine's real load is not judged */
 	int given = precedence.given_nice;
 	precedence_choose(&precedence, true);
 	int first = nice_of(gettid()), back = first == PRIO_MIN ? MIN(given + 10, 19) : given;
@@ -56,19 +56,17 @@ TEST(helpers_stand_back_only_while_nothing_waits_for_the_tracer_and_only_if_they
 	pthread_join(thread, NULL);
 }
 
-static bool finds_crowd(enum standing standing, int64_t run_ms, int64_t queued_ms)
+static bool finds_crowd(int64_t actual_ms, int64_t beside_busy_ms)
 {
 	return precedence_finds_crowd(
-		standing, (struct thread_times){run_ms * MILLISECOND, queued_ms * MILLISECOND});
+		(struct queueing){actual_ms * MILLISECOND, beside_busy_ms * MILLISECOND});
 }
 
 TEST(a_busy_thread_on_each_processor_is_a_crowd_and_a_half_idle_machine_is_none)
 {
-	assert_true(finds_crowd(STANDING_AS_GIVEN, 50, 50));
-	assert_true(finds_crowd(STANDING_BACK, 10, 90));
-	assert_false(finds_crowd(STANDING_AS_GIVEN, 75, 25));
-	assert_false(finds_crowd(STANDING_BACK, 50, 50));
-	assert_false(finds_crowd(STANDING_BACK, 0, 4));
+	assert_true(finds_crowd(50, 50));
+	assert_false(finds_crowd(25, 75));
+	assert_false(finds_crowd(4, 0));
 }
 
 int main(void)

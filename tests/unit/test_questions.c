@@ -75,6 +75,22 @@ TEST(a_rare_slow_line_leads_the_tail_until_other_requests_are_the_slowest)
 	assert_within(curve.points[3].gain.value, 0.7, 0.01);
 }
 
+TEST(a_quantile_that_no_request_has_reached_has_no_sure_gain)
+{
+	for (int requests = 50; requests <= 2000; requests *= 40) {
+		STORY story = {0};
+		double at = 0;
+		run_on(&story, 1, 0);
+		for (int i = 0; i < requests; i++)
+			at = request(&story, at, 1, 1);
+		story_replay(&story, at, OBJECTIVE_LATENCY);
+		aim(&story, (struct objective){OBJECTIVE_LATENCY, .quantile = 0.99});
+		struct estimate gain = story_gain(&story, 1 << CODE_A, 0.5).gain;
+		assert_within(gain.value, 0.25, 0.01);
+		assert_int_equal(estimate_margin(gain, 0.05) < gain.value, requests > 100);
+	}
+}
+
 /* A request comes each millisecond. Of each 200, one takes 20.5 ms, and 40 queue behind it. */
 TEST(time_in_the_queue_behind_a_slow_request_counts)
 {
@@ -597,6 +613,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			a_rare_slow_line_leads_the_tail_until_other_requests_are_the_slowest),
+		cmocka_unit_test(a_quantile_that_no_request_has_reached_has_no_sure_gain),
 		cmocka_unit_test(time_in_the_queue_behind_a_slow_request_counts),
 		cmocka_unit_test(beginnings_with_no_end_do_not_lengthen_other_requests),
 		cmocka_unit_test(an_end_whose_thread_is_unknown_is_no_missing_end),

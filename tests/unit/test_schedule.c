@@ -80,6 +80,20 @@ TEST(a_running_thread_overtakes_a_sleeper_only_where_a_mutex_lets_it)
 	}
 }
 
+/* The second actor asks after the third, while the first still has the only unit. */
+TEST(a_counter_that_keeps_order_serves_the_earlier_step_though_it_asked_later)
+{
+	for (int keeps_order = 0; keeps_order < 2; keeps_order++) {
+		SCRIPT script = MACHINE(3);
+		ARRAY_PUSH(&script.counters,
+			   (struct semaphore){.units = 1, .keeps_order = keeps_order});
+		ACTOR(&script, TAKE_ONE(0), RUN(100), PUT_ONE);
+		uint32_t second = ACTOR(&script, RUN(20), TAKE_ONE(0), RUN(10), PUT_ONE);
+		ACTOR(&script, RUN(10), TAKE_ONE(0), RUN(50), PUT_ONE);
+		assert_float_equal(end_of(&script, second, 0), keeps_order ? 110 : 160, 0.01F);
+	}
+}
+
 TEST(a_clock_takes_back_what_a_speedup_saves_and_a_sleep_does_not)
 {
 	for (int is_clock = 0; is_clock < 2; is_clock++) {
@@ -165,6 +179,8 @@ int main(void)
 		cmocka_unit_test(
 			threads_share_processors_by_their_weights_and_none_gets_more_than_one),
 		cmocka_unit_test(a_running_thread_overtakes_a_sleeper_only_where_a_mutex_lets_it),
+		cmocka_unit_test(
+			a_counter_that_keeps_order_serves_the_earlier_step_though_it_asked_later),
 		cmocka_unit_test(a_clock_takes_back_what_a_speedup_saves_and_a_sleep_does_not),
 		cmocka_unit_test(a_job_is_skipped_once_the_signal_for_the_next_has_come),
 		cmocka_unit_test(actors_that_await_each_other_still_end),

@@ -84,12 +84,13 @@ static void weigh_runs(struct goals *goals)
 		each->weight = MAX(own.time_ns, 1) * visits;
 		all_ns += each->weight;
 		goals->baseline.kept_visits += visits;
+		goals->baseline.counted_ns += own.counted_ns * visits;
 	}
+	goals->baseline.counted_ns /= goals->baseline.kept_visits;
 	goals->baseline.time_ns = all_ns / goals->baseline.kept_visits;
 	ARRAY_EACH(each, &goals->runs) {
 		each->weight /= all_ns;
 		struct goal_baseline own = goal_baseline(each->goal);
-		goals->baseline.counted_ns += each->weight * own.counted_ns;
 		goals->baseline.running_share += each->weight * own.running_share;
 		goals->baseline.clock_share += each->weight * own.clock_share;
 		goals->baseline.displaced_share += each->weight * own.displaced_share;
