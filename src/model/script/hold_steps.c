@@ -114,8 +114,11 @@ static void write_hold(struct hold_plan *plan, struct spell hold)
 	const struct lock *lock = lock_of(plan->writer->model, hold.mutex);
 	double spared_ns = lock->spared_share * hold.length_ns;
 	take_mutex(plan->writer, hold, units);
-	writer_add(plan->writer, plan->kind, hold.length_ns - spared_ns)->part =
-		holds_by_the_clock(plan->writer, lock) ? 0 : hold.part;
+	struct step *step = writer_add(plan->writer, plan->kind, hold.length_ns - spared_ns);
+	step->part = holds_by_the_clock(plan->writer, lock) ? 0 : hold.part;
+	/* Sharing its processor would stretch each hold, where a kernel preempts only a few. */
+	if (step->rank == RANK_NORMAL && !is_interpreter_lock(lock->variable))
+		step->rank = RANK_PROMPT;
 	writer_add_transfer(plan->writer, STEP_PUT, hold.mutex, units);
 	if (spared_ns > 0)
 		write_unlocked(plan, hold.part, spared_ns);
