@@ -177,7 +177,6 @@ static void init_counters(struct recorder *r)
 		&r->points,
 		&r->images,
 		&r->survey,
-		&r->watching.bursts,
 		r->setup.ebpf.programs,
 		settings->warmup_ns,
 		.may_end_soon = settings->command && settings->duration_ns == NEVER,
@@ -404,6 +403,8 @@ void recorder_tick(struct recorder *recorder)
 	inform_latency_budget(recorder);
 	target_tick(&recorder->target);
 	guess_tick(&recorder->guess);
+	bursts_take_counted_replies(&recorder->watching.bursts,
+				    TAKE(recorder->guess.counted_in_gaps));
 	bool may_get_point = status->now_ns < status->started_ns + BUILD_PATIENCE_NS;
 	ARRAY_EACH(point, &recorder->points.all)
 		may_get_point |= !(*point)->armed_ns;

@@ -87,7 +87,7 @@ static void take_counted_replies(struct guess *guess)
 	if (guess->over || !guess->sees_sends)
 		return;
 	uint64_t count = ebpf_take_replies(guess->ebpf);
-	bursts_take_counted_replies(guess->bursts, count);
+	guess->counted_in_gaps += count;
 	count_replies(guess, NO_THREAD, guess->status->now_ns, count);
 }
 

@@ -6,7 +6,6 @@
 
 #include "os/ebpf/loader.h"
 #include "os/peers/survey.h"
-#include "record/experiment/bursts.h"
 #include "record/points/guess/chooser.h"
 #include "record/points/image/image.h"
 
@@ -16,14 +15,14 @@ struct guess {
 	struct points *points;
 	struct images *images;
 	struct survey *survey;
-	struct bursts *bursts;
 	struct ebpf *ebpf; /* or NULL */
 	int64_t warmup_ns;
 	bool may_end_soon; /* a command that was given no time limit */
 
 	struct chooser chooser;
 	bool over;
-	bool sees_sends; /* BPF tells of each, so replies need no trap */
+	bool sees_sends;          /* BPF tells of each, so replies need no trap */
+	uint64_t counted_in_gaps; /* the caller takes these, to pay for them */
 
 	/* Of the chooser's current candidate. */
 	unsigned serial, lookups;
