@@ -8,6 +8,9 @@
 /* The standard errors from which a difference is not chance. */
 #define SURE_ERRORS 4
 
+/* On a busy machine, a woken thread may run so long after its waker has stopped. */
+#define LATE_START_NS (10 * MILLISECOND)
+
 enum {
 	LEAST_CYCLES = 6,
 	MOST_SKIPPED_BEATS = 16,
@@ -126,10 +129,26 @@ static bool is_illusion(const struct model *model, const struct resource *resour
 	       model->timeline.sampled_ns > (1 - STEADY_SHARE) * run_ns;
 }
 
+/*
+ * A waker that has to be inferred may be missed. That is likely where a thread's one wait at a
+ * futex or in an event loop has no timeout, ends just after another thread ran, and leads to its
+ * exit.
+ */
+static bool is_missed_dismissal(const struct model *model, const struct resource *resource)
+{
+	uint32_t number = resource->waits.items[0];
+	const struct timeline_segment *own = model_segment(model, number);
+	enum object_kind kind = model->timeline.objects.items[own->object].kind;
+	return model->timeline.facts.tier != WAKERS_EXACT && resource->waits.count == 1 &&
+	       (kind == OBJECT_FUTEX || kind == OBJECT_DESCRIPTOR) && own->timeout_ns == 0 &&
+	       own->ending == ENDING_EXIT && number > 0 && own[-1].track != own->track &&
+	       own->end_ns - own[-1].end_ns < LATE_START_NS;
+}
+
 static void classify(const struct model *model, struct resource *resource, struct cycles *cycles)
 {
 	resource_set_kind(resource, RESOURCE_DELAY);
-	if (is_illusion(model, resource)) {
+	if (is_illusion(model, resource) || is_missed_dismissal(model, resource)) {
 		resource->kinds[READING_LIKELY] = resource->kinds[READING_LOOSE] = RESOURCE_NOTHING;
 		return;
 	}

@@ -40,11 +40,12 @@ with_totals() {
 
 @test "answer: more workers, a wait and code are ranked together, in replies a second" {
 	run -0 first_screen pool.jsonl
-	assert_line --index 3 --regexp '^The limit is the 2 workers in store_worker, busy (99|100)% of the time'
-	assert_line --index 4 --regexp '^For more replies a second +Now -> then +95% interval$'
-	assert_line --index 5 --regexp '^  4 workers in store_worker, not 2 +567 -> 1[01][0-9]0 +[0-9]+ to [0-9]+$'
-	assert_line --index 6 --regexp '^  read_disk twice as fast +567 -> 9[0-9][0-9] '
-	assert_line --index 7 --partial '100% of its time is waiting in usleep'
+	assert_regex "${lines[0]} ${lines[1]}" 'at 567 a second \(509 while recorded\)'
+	assert_line --index 4 --regexp '^The limit is the 2 workers in store_worker, busy (99|100)% of the time'
+	assert_line --index 5 --regexp '^For more replies a second +Now -> then +95% interval$'
+	assert_line --index 6 --regexp '^  4 workers in store_worker, not 2 +567 -> 1[01][0-9]0 +[0-9]+ to [0-9]+$'
+	assert_line --index 7 --regexp '^  read_disk twice as fast +567 -> 9[0-9][0-9] '
+	assert_line --index 8 --partial '100% of its time is waiting in usleep'
 	refute_output --partial warning
 	assert_equal "$(query '.answer.changes | map(.program_speedup) | . == (sort | reverse)' pool.jsonl)" true
 }

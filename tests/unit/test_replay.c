@@ -314,6 +314,23 @@ TEST(a_sleep_that_the_end_of_the_process_cuts_short_is_no_barrier)
 	assert_near(half(&story, CODE_A), 0.5);
 }
 
+/* An event loop is told to end, and gets a processor only well after its waker has blocked. */
+TEST(a_thread_whose_dismissal_was_not_inferred_does_not_set_the_end)
+{
+	STORY story = {.inferred = true};
+	story_start(&story, 0, 1, NO_THREAD);
+	story_start(&story, 0, 2, 1);
+	story_turn(&story, 1, 0, 0, 100, CODE_A, EVENT_BLOCK);
+	story_turn(&story, 2, 1, 0, 0.1, CODE_B, EVENT_BLOCK);
+	story_tell(&story, 1,
+		   (struct event){0, EVENT_WAIT_OBJECT, 2,
+				  .object = {OBJECT_DESCRIPTOR, NO_CALL, 8, NEVER}});
+	story_turn(&story, 2, 1, 106, 106.05, CODE_B, EVENT_EXIT);
+	story_turn(&story, 1, 0, 106.06, 107, CODE_C, EVENT_EXIT);
+	story_replay(&story, 107, OBJECTIVE_WHOLE_RUN);
+	assert_within(half(&story, CODE_A), 0.48, 0.02);
+}
+
 TEST(a_thread_that_ends_with_its_process_is_not_waited_for)
 {
 	STORY story = {0};
@@ -601,6 +618,7 @@ int main(void)
 		cmocka_unit_test(a_helper_that_a_timer_s_thread_drives_holds_nobody_back),
 		cmocka_unit_test(a_thread_that_only_ticks_is_no_party_to_a_barrier),
 		cmocka_unit_test(a_sleep_that_the_end_of_the_process_cuts_short_is_no_barrier),
+		cmocka_unit_test(a_thread_whose_dismissal_was_not_inferred_does_not_set_the_end),
 		cmocka_unit_test(a_thread_that_ends_with_its_process_is_not_waited_for),
 		cmocka_unit_test(jobs_go_to_whichever_slot_is_free),
 		cmocka_unit_test(what_the_profiler_took_is_not_part_of_the_run),

@@ -81,6 +81,9 @@ static void take_wait(struct finder *finder, uint32_t number, enum resource_kind
 	case RESOURCE_SIGNAL:
 		return merge_signals(finder, number);
 	case RESOURCE_BARRIER:
+		/* An inferred waker may have stopped long before, and cannot have waited then. */
+		if (wait->previous > wait->giver && model->timeline.facts.tier != WAKERS_EXACT)
+			return;
 		return add(finder,
 			   (struct assumed_wait){
 				   finder->burst_starts[wait->giver - finder->span->first_segment],
